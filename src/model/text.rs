@@ -1,0 +1,178 @@
+//! Text that is safe to show, and the small pieces of wording that every front end shares.
+
+use std::borrow::Cow;
+use std::cmp::Ordering;
+
+use unicode_segmentation::UnicodeSegmentation;
+use unicode_width::UnicodeWidthStr;
+
+const TAB: &str = "    ";
+
+/// Whether a character could move the cursor or reorder the text around it.
+fn is_hazard(c: char) -> bool {
+    c.is_control()
+        || matches!(c, '\u{61c}' | '\u{200e}' | '\u{200f}' | '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+}
+
+/// Drops escape sequences and control characters, except line feeds and tabs.
+pub fn strip_controls(text: &str) -> Cow<'_, str> {
+    let unwanted = |c: char| is_hazard(c) && c != '\n' && c != '\t';
+    if !text.contains(unwanted) {
+        return Cow::Borrowed(text);
+    }
+    // Line by line, so that an unterminated sequence cannot swallow the rest of a trace.
+    let pieces = text.split_inclusive('\n').flat_map(anstream::adapter::strip_str);
+    Cow::Owned(pieces.flat_map(str::chars).filter(|&c| !unwanted(c)).collect())
+}
+
+/// Text for a terminal: no controls but line feeds, and tabs expanded.
+pub fn printable(text: &str) -> String {
+    strip_controls(text).replace('\t', TAB)
+}
+
+/// Text for one cell or line of a terminal.
+pub fn one_line(text: &str) -> String {
+    strip_controls(text).replace(['\n', '\t'], " ")
+}
+
+/// The longest run of `graphemes` that fits in `width` columns, in bytes.
+fn fitting<'a>(graphemes: impl Iterator<Item = &'a str>, width: usize) -> usize {
+    let mut used = 0;
+    let fits = |grapheme: &&str| {
+        used += grapheme.width();
+        used <= width
+    };
+    graphemes.take_while(fits).map(str::len).sum()
+}
+
+/// Cuts the end off a line that is wider than `width`.
+pub fn truncate<'a>(line: &'a str, width: usize, ellipsis: &str) -> Cow<'a, str> {
+    if line.width() <= width {
+        return Cow::Borrowed(line);
+    }
+    let Some(room) = width.checked_sub(ellipsis.width()) else { return Cow::Borrowed("") };
+    Cow::Owned(format!("{}{ellipsis}", &line[..fitting(line.graphemes(true), room)]))
+}
+
+/// A test's own name: what follows its file, package and class.
+pub fn own_name(id: &str) -> &str {
+    // Parameters may hold separators of their own.
+    let stem = &id[..id.find(['[', '(']).unwrap_or(id.len())];
+    let start = match stem.rfind("::") {
+        Some(at) => at + 2,
+        None if stem.contains(' ') => 0,
+        None => stem.rfind(['.', '#']).map_or(0, |at| at + 1),
+    };
+    &id[start..]
+}
+
+/// Shortens a test id from the left, so that the test's own name survives.
+pub fn shorten_id<'a>(id: &'a str, width: usize, ellipsis: &str) -> Cow<'a, str> {
+    if id.width() <= width {
+        return Cow::Borrowed(id);
+    }
+    let name = own_name(id);
+    match width.checked_sub(ellipsis.width()) {
+        Some(room) if name.width() <= room => {
+            let kept = fitting(id.graphemes(true).rev(), room);
+            Cow::Owned(format!("{ellipsis}{}", &id[id.len() - kept..]))
+        }
+        _ => truncate(name, width, ellipsis),
+    }
+}
+
+/// `1 run`, `12,000 runs`.
+pub fn count(n: usize, noun: &str) -> String {
+    format!("{} {noun}{}", grouped(n), if n == 1 { "" } else { "s" })
+}
+
+/// `12,000`.
+pub fn grouped(n: usize) -> String {
+    match n {
+        0..1000 => n.to_string(),
+        _ => format!("{},{:03}", grouped(n / 1000), n % 1000),
+    }
+}
+
+/// `14%`, with a decimal where rounding would hide a rare flake.
+pub fn percent(fraction: f64) -> String {
+    format!("{}%", percent_number(fraction))
+}
+
+pub(super) fn percent_number(fraction: f64) -> String {
+    match fraction * 100.0 {
+        p if p > 0.0 && p < 0.095 => format!("{p:.2}"),
+        p if p > 0.0 && p < 2.95 => format!("{p:.1}"),
+        p => format!("{p:.0}"),
+    }
+}
+
+/// `2.1 h`, `38 m`.
+pub fn hours(hours: f64) -> String {
+    match hours * 60.0 {
+        m if m <= 0.0 => "0 m".to_owned(),
+        m if m < 0.5 => "<1 m".to_owned(),
+        m if m < 59.5 => format!("{m:.0} m"),
+        _ if hours < 99.95 => format!("{hours:.1} h"),
+        _ => format!("{hours:.0} h"),
+    }
+}
+
+/// `120 ms`, `4.2 s`, `3.5 min`.
+pub fn millis(ms: u64) -> String {
+    match ms {
+        0..1000 => format!("{ms} ms"),
+        1000..120_000 => format!("{:.1} s", ms as f64 / 1e3),
+        _ => format!("{:.1} min", ms as f64 / 6e4),
+    }
+}
+
+/// The usual abbreviation of a commit id.
+pub fn short_commit(commit: &str) -> &str {
+    let is_hash = commit.len() > 12 && commit.bytes().all(|b| b.is_ascii_hexdigit());
+    if is_hash { &commit[..7] } else { commit }
+}
+
+/// Orders names as people count: `run-2` before `run-10`.
+pub fn natural_order(a: &str, b: &str) -> Ordering {
+    fn pieces(text: &str) -> impl Iterator<Item = (usize, &[u8])> {
+        let numbers = text.as_bytes().chunk_by(|a, b| a.is_ascii_digit() && b.is_ascii_digit());
+        numbers.map(|piece| {
+            let digits = &piece[piece.iter().take_while(|&&b| b == b'0').count()..];
+            (if piece[0].is_ascii_digit() { digits.len() } else { usize::MAX }, digits)
+        })
+    }
+    pieces(a).cmp(pieces(b)).then_with(|| a.cmp(b))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn controls_never_reach_the_terminal() {
+        let hostile = "\x1b[31mred\x1b[0m\t\u{9b}\u{202e}ok\r\n\x1b]0;never closed\nnext";
+        assert_eq!(printable(hostile), "red    ok\nnext");
+        assert_eq!(one_line("a\nb\tc\x07"), "a b c");
+    }
+
+    #[test]
+    fn truncation_counts_columns_and_keeps_graphemes_whole() {
+        assert_eq!(truncate("日本語です", 6, "…"), "日本…");
+        assert_eq!(truncate("e\u{301}e\u{301}e\u{301}", 2, "…"), "e\u{301}…");
+        assert_eq!(truncate("abc", 0, "…"), "");
+    }
+
+    #[test]
+    fn a_shortened_id_keeps_the_tests_own_name() {
+        assert_eq!(shorten_id("tests/test_a.py::test_x[a::b]", 18, "…"), "….py::test_x[a::b]");
+        assert_eq!(shorten_id("org.shop.TestLedgerTotals", 10, "…"), "TestLedge…");
+    }
+
+    #[test]
+    fn numbers_in_names_sort_by_value() {
+        let mut names = ["run-10", "run-9", "run-010b", "build"];
+        names.sort_by(|a, b| natural_order(a, b));
+        assert_eq!(names, ["build", "run-9", "run-10", "run-010b"]);
+    }
+}
