@@ -1,0 +1,71 @@
+//! Makes a runner's text fit to store: no colour, no controls, no credentials, a bounded length.
+
+use std::borrow::Cow;
+
+use super::{INPUT_LIMIT, colour, secrets};
+use crate::model::text::strip_controls;
+
+/// Stands where the middle of a long text was.
+const GAP: &str = "\n[...]\n";
+/// How far a cut moves to fall between lines, or else between words.
+const CUT_SLACK: usize = 200;
+/// One step can uncover work for another, as when a cut leaves half a value. Real text settles in two passes.
+const MOST_PASSES: usize = 8;
+
+/// Cleans `text` into at most `limit` bytes. Cleaning the result again changes nothing.
+pub(super) fn clean(text: &str, limit: usize) -> String {
+    let mut text = bound(text, 2 * INPUT_LIMIT);
+    for _ in 0..MOST_PASSES {
+        match pass(&text, limit) {
+            Some(changed) => text = Cow::Owned(changed),
+            None => break,
+        }
+    }
+    text.into_owned()
+}
+
+/// The cleaned text, if it differs. Masking precedes the cut, which could part a credential from its label.
+fn pass(text: &str, limit: usize) -> Option<String> {
+    let visible = strip_controls(text);
+    let plain = colour::strip(&visible);
+    let masked = secrets::mask(plain.trim());
+    let bounded = bound(&masked, limit);
+    (bounded != text).then(|| bounded.into_owned())
+}
+
+/// Keeps both ends: a trace starts with what failed, and often ends with why.
+fn bound(text: &str, limit: usize) -> Cow<'_, str> {
+    if text.len() <= limit {
+        return Cow::Borrowed(text);
+    }
+    let half = limit.saturating_sub(GAP.len()) / 2;
+    let head = &text[..text.floor_char_boundary(half)];
+    let tail = &text[text.ceil_char_boundary(text.len() - half)..];
+    let breaks = ['\n', ' '];
+    let end = breaks.iter().filter_map(|&c| head.rfind(c)).find(|at| head.len() - at < CUT_SLACK);
+    let start = breaks.iter().filter_map(|&c| tail.find(c)).find(|&at| at < CUT_SLACK);
+    Cow::Owned(
+        [&head[..end.unwrap_or(head.len())], GAP, &tail[start.map_or(0, |at| at + 1)..]].concat(),
+    )
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn controls_line_ends_and_surrounding_space_go() {
+        assert_eq!(clean("\r\n  \x1b[1mone\x1b[0m\r\n\ttwo\x07 \n", 100), "one\n\ttwo");
+    }
+
+    #[test]
+    fn a_long_text_keeps_whole_lines_of_both_ends() {
+        let text = format!("first\n{}last", "a middle line\n".repeat(10_000));
+        assert_eq!(clean(&text, 60), "first\na middle line\n[...]\na middle line\nlast");
+    }
+
+    #[test]
+    fn a_cut_falls_between_characters() {
+        assert_eq!(clean(&"日".repeat(100), 21), "日日\n[...]\n日日");
+    }
+}
