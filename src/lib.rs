@@ -1,2 +1,25 @@
-pub mod failure;
+//! A terminal workbench for triaging flaky tests.
+//!
+//! ```text
+//! reports -> ingest -> store -> History -> analysis -> pilot -> app -> report, tui, cli
+//! ```
+//!
+//! Each module imports only from those listed before it.
+
 pub mod model;
+
+pub mod failure;
+
+pub mod ingest;
+
+pub mod store;
+
+pub mod analysis;
+
+pub mod pilot;
+
+pub mod app;
+
+pub mod report;
+
+pub mod cli;

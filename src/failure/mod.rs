@@ -9,6 +9,7 @@ mod signature;
 
 pub use cause::Cause;
 use clean::clean;
+pub use secrets::mask as mask_secrets;
 pub use signature::Signature;
 
 /// What stands in place of a credential.

@@ -33,7 +33,7 @@ static MARKERS: LazyLock<Option<AhoCorasick>> = LazyLock::new(|| {
     AhoCorasick::builder().match_kind(MatchKind::LeftmostLongest).build(markers).ok()
 });
 
-pub(super) fn mask(text: &str) -> Cow<'_, str> {
+pub fn mask(text: &str) -> Cow<'_, str> {
     let mut spans = marked(text);
     spans.extend(super::pairs::secret_values(text));
     if spans.is_empty() {

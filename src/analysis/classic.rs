@@ -1,0 +1,158 @@
+//! The classic detectors, exactly as other tools define them, for comparison with `evidence`.
+
+use foldhash::HashSet;
+use serde::Serialize;
+
+use super::Verdict;
+use super::frame::{Frame, by_variant};
+use super::rules::DetectorRules;
+use crate::model::{Execution, History, Period, Rate, Window, words};
+
+words! {
+    /// The built-in detectors.
+    pub enum Detector {
+        Evidence = "evidence",
+        ShaHistory = "sha-history",
+        PassRate = "pass-rate",
+        Decay = "decay",
+        Retry = "retry",
+        FlipRate = "flip-rate",
+    }
+}
+
+#[derive(Clone, Copy, Debug, Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub struct Scores {
+    pub pass_rate: Option<f64>,
+    pub decay: Option<f64>,
+    pub retry: Option<f64>,
+    pub flip_rate: Option<f64>,
+}
+
+/// What the classic detectors make of one test.
+#[derive(Clone, Copy, Debug)]
+pub struct Classic {
+    pub scores: Scores,
+    pub sha_history: Verdict,
+    pub pass_rate_flags: bool,
+    pub decay_flags: bool,
+    pub retry_flags: bool,
+    pub flip_rate_flags: bool,
+}
+
+impl Classic {
+    /// For a test that did not fail in its `runs` runs.
+    pub fn clean(runs: usize) -> Self {
+        let zero_from = |fewest| (runs >= fewest).then_some(0.0);
+        let scores = Scores {
+            pass_rate: zero_from(1),
+            decay: zero_from(2),
+            retry: zero_from(1),
+            flip_rate: zero_from(2),
+        };
+        Self {
+            scores,
+            sha_history: Verdict::Stable,
+            pass_rate_flags: false,
+            decay_flags: false,
+            retry_flags: false,
+            flip_rate_flags: false,
+        }
+    }
+
+    /// `executions` may reach back beyond the window, because the window of `decay` is the test's own.
+    pub fn judge(
+        history: &History,
+        frame: &Frame,
+        executions: &[Execution],
+        rules: &DetectorRules,
+    ) -> Self {
+        let recent = frame.recent(executions);
+        let (pass_rate, pass_rate_flags) = pass_rate(recent, rules);
+        let retried: Rate =
+            recent.iter().map(|execution| execution.failed() && execution.passed()).collect();
+        let scores = Scores {
+            pass_rate,
+            decay: decay(history, frame, executions, rules),
+            retry: retried.value(),
+            flip_rate: flips(recent).value(),
+        };
+        Self {
+            scores,
+            sha_history: sha_history(frame, recent),
+            pass_rate_flags,
+            decay_flags: scores
+                .decay
+                .is_some_and(|score| score > 0.0 && score >= rules.decay_threshold),
+            retry_flags: retried.total >= rules.retry_min_runs && retried.hits > 0,
+            flip_rate_flags: scores
+                .flip_rate
+                .is_some_and(|score| score > 0.0 && score >= rules.flip_threshold),
+        }
+    }
+}
+
+fn sha_history(frame: &Frame, executions: &[Execution]) -> Verdict {
+    let commit = |execution: &Execution| frame.commit(execution.run);
+    let failed_commits: HashSet<u32> =
+        executions.iter().filter(|execution| execution.failed()).filter_map(commit).collect();
+    let passed_too = |execution: &Execution| {
+        execution.passed()
+            && (execution.failed()
+                || commit(execution).is_some_and(|commit| failed_commits.contains(&commit)))
+    };
+    let failures = executions.iter().filter(|execution| execution.failed()).count();
+    let trailing = executions.iter().rev().take_while(|execution| execution.failed()).count();
+    match failures {
+        0 => Verdict::Stable,
+        _ if executions.iter().any(passed_too) => Verdict::Flaky,
+        _ if failures == executions.len() => Verdict::Broken,
+        3.. if failures == trailing => Verdict::Regression,
+        _ => Verdict::Flaky,
+    }
+}
+
+fn pass_rate(executions: &[Execution], rules: &DetectorRules) -> (Option<f64>, bool) {
+    let passed: usize = executions.iter().map(|execution| execution.passes as usize).sum();
+    let failed: usize = executions.iter().map(|execution| execution.failures as usize).sum();
+    let (attempts, reruns) = (passed + failed, passed + failed - executions.len());
+    let share = |count: usize| count as f64 / attempts as f64;
+    let penalty = if passed > 0 { rules.rerun_weight * share(reruns).min(1.0) } else { 0.0 };
+    let flags = attempts >= rules.min_runs && share(passed) < rules.flaky_threshold
+        || reruns > 0 && failed > 0;
+    ((attempts > 0).then(|| (share(failed) + penalty).min(1.0)), flags)
+}
+
+fn decay(
+    history: &History,
+    frame: &Frame,
+    executions: &[Execution],
+    rules: &DetectorRules,
+) -> Option<f64> {
+    let newest = history[executions.last()?.run].started_at;
+    let window = match frame.window {
+        Window::Last(length) => length,
+        Window::All => frame.length(),
+    };
+    let half_life = rules.half_life.unwrap_or(Period((window.0 / 2).max(1)));
+    let (mut runs, mut failed, mut all) = (0, 0.0, 0.0);
+    for execution in executions {
+        let age = newest
+            .zip(history[execution.run].started_at)
+            .map_or(Period(0), |(newest, time)| newest - time);
+        if age <= window {
+            let weight = (-age.per(half_life)).exp2();
+            (runs, all) = (runs + 1, all + weight);
+            failed += if execution.failed() { weight } else { 0.0 };
+        }
+    }
+    (runs >= 2).then(|| failed / all)
+}
+
+fn flips(executions: &[Execution]) -> Rate {
+    let mut flips = Rate::default();
+    for lane in by_variant(executions) {
+        lane.windows(2).for_each(|pair| flips.record(pair[0].failed() != pair[1].failed()));
+    }
+    flips
+}

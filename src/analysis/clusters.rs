@@ -1,0 +1,129 @@
+//! Failures grouped by signature.
+
+use std::cmp::Reverse;
+
+use super::Analysis;
+use crate::model::{FailureRef, Period, RunId, SignatureId, Status, TestId};
+
+/// A signature is new if this much of the history came before it, and no more than this since.
+const NEW_FOR: Period = Period::WEEK;
+
+#[derive(Clone, Debug)]
+pub struct Cluster {
+    pub signature: SignatureId,
+    /// The run of each failed attempt in the window, oldest first.
+    pub runs: Vec<RunId>,
+    /// With their numbers of failures, most first.
+    pub tests: Vec<(TestId, usize)>,
+    /// From before the window too.
+    pub first_seen: RunId,
+    pub last_seen: RunId,
+    /// The newest failure.
+    pub example: FailureRef,
+    pub is_new: bool,
+    /// Most of its failures happened in incidents.
+    pub is_incident: bool,
+}
+
+impl Analysis {
+    /// Largest first.
+    pub(super) fn find_clusters(&self) -> Vec<Cluster> {
+        let (history, frame) = (&*self.history, &self.frame);
+        let mut clusters: Vec<Option<(Cluster, usize)>> = vec![None; history.signatures.len()];
+        for test in history.test_ids() {
+            for attempt in
+                history[test].attempts.iter().filter(|attempt| attempt.status == Status::Fail)
+            {
+                let (run, variant) = history[attempt.batch].job();
+                let Some(example) = attempt.failure.filter(|_| frame.in_scope(run, variant)) else {
+                    continue;
+                };
+                let (cluster, in_incidents) = clusters[example.signature.index()]
+                    .get_or_insert_with(|| {
+                        let (signature, runs, tests) = (example.signature, Vec::new(), Vec::new());
+                        (
+                            Cluster {
+                                signature,
+                                runs,
+                                tests,
+                                first_seen: run,
+                                last_seen: run,
+                                example,
+                                is_new: false,
+                                is_incident: false,
+                            },
+                            0,
+                        )
+                    });
+                cluster.first_seen = cluster.first_seen.min(run);
+                if !frame.in_window(run) {
+                    continue;
+                }
+                if run >= cluster.last_seen {
+                    (cluster.last_seen, cluster.example) = (run, example);
+                }
+                cluster.runs.push(run);
+                match cluster.tests.last_mut() {
+                    Some((last, failures)) if *last == test => *failures += 1,
+                    _ => cluster.tests.push((test, 1)),
+                }
+                *in_incidents += usize::from(self.neighbours.incident(run, variant).is_some());
+            }
+        }
+        let oldest = history.runs.iter().find_map(|run| run.started_at);
+        let finish = |(mut cluster, in_incidents): (Cluster, usize)| {
+            cluster.runs.sort_unstable();
+            cluster.tests.sort_by_key(|&(test, failures)| (Reverse(failures), &history[test].id));
+            cluster.is_incident = 2 * in_incidents > cluster.runs.len();
+            if let (Some(first), Some(oldest), Some((_, newest))) =
+                (history[cluster.first_seen].started_at, oldest, frame.span)
+            {
+                cluster.is_new = newest - first <= NEW_FOR && first - oldest >= NEW_FOR;
+            }
+            cluster
+        };
+        let mut clusters: Vec<Cluster> = clusters
+            .into_iter()
+            .flatten()
+            .filter(|(cluster, _)| !cluster.runs.is_empty())
+            .map(finish)
+            .collect();
+        clusters.sort_by_key(|cluster| {
+            (
+                Reverse(cluster.runs.len()),
+                Reverse(cluster.last_seen),
+                &history[cluster.signature].key,
+            )
+        });
+        clusters
+    }
+
+    /// The signatures of one test's failures in the window, commonest first.
+    pub fn signatures_of(&self, test: TestId) -> Vec<(SignatureId, usize)> {
+        let history = &*self.history;
+        let shown = history[test]
+            .attempts
+            .iter()
+            .filter(|attempt| self.frame.shows(&history[attempt.batch]));
+        let mut counts = tally(shown.filter_map(|attempt| Some(attempt.failure?.signature)));
+        counts.sort_by_key(|&(signature, count)| (Reverse(count), &history[signature].key));
+        counts
+    }
+
+    /// The commonest signature among an incident's failures.
+    pub fn cause_of(&self, incident: &super::Incident) -> Option<SignatureId> {
+        let job = crate::model::Execution::new(incident.run, incident.variant);
+        let attempts = incident.tests.iter().flat_map(|&test| self.history.attempts_in(test, &job));
+        let counts = tally(attempts.filter_map(|attempt| Some(attempt.failure?.signature)));
+        counts
+            .into_iter()
+            .max_by_key(|&(signature, count)| (count, &self.history[signature].key))
+            .map(|(signature, _)| signature)
+    }
+}
+
+fn tally(signatures: impl Iterator<Item = SignatureId>) -> Vec<(SignatureId, usize)> {
+    let mut signatures: Vec<SignatureId> = signatures.collect();
+    signatures.sort_unstable();
+    signatures.chunk_by(|a, b| a == b).map(|same| (same[0], same.len())).collect()
+}

@@ -1,0 +1,180 @@
+//! Which runs an analysis looks at, and what each run is to it.
+
+use foldhash::HashMap;
+
+use crate::model::{
+    Batch, Execution, History, Period, RunId, TestId, Timestamp, VariantId, Window,
+};
+
+/// The part of the history to judge.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Scope {
+    pub window: Window,
+    pub branch: Option<String>,
+    pub variant: Option<String>,
+    /// Later runs are treated as not yet made.
+    pub until: Option<Timestamp>,
+}
+
+impl Scope {
+    pub fn everything() -> Self {
+        Self { window: Window::All, ..Self::default() }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Line {
+    Default,
+    Feature,
+    /// It names no branch, though other runs do.
+    Unknown,
+}
+
+#[derive(Clone, Copy)]
+struct RunTraits {
+    in_scope: bool,
+    line: Line,
+    /// Equal for runs of one known commit.
+    commit: Option<u32>,
+}
+
+pub struct Frame {
+    /// `None` where no run names a branch, so that all runs form one line.
+    pub default_branch: Option<String>,
+    /// The runs in scope and inside the window, oldest first.
+    pub runs: Vec<RunId>,
+    /// When the first and last of those started.
+    pub span: Option<(Timestamp, Timestamp)>,
+    pub window: Window,
+    traits: Vec<RunTraits>,
+    variants: Vec<bool>,
+    is_whole: bool,
+}
+
+impl Frame {
+    pub fn new(history: &History, scope: &Scope, default_branch: Option<&str>) -> Self {
+        let default_branch = choose_default_branch(history, default_branch);
+        let mut commits = HashMap::default();
+        let describe = |run: &'_ crate::model::Run| RunTraits {
+            in_scope: !run.experiment
+                && scope.branch.as_ref().is_none_or(|branch| run.branch.as_ref() == Some(branch))
+                && scope.until.is_none_or(|until| run.started_at <= Some(until)),
+            line: match (&run.branch, &default_branch) {
+                (own, default) if own == default => Line::Default,
+                (None, _) => Line::Unknown,
+                _ => Line::Feature,
+            },
+            commit: run.commit_sha.as_ref().map(|commit| {
+                let next = commits.len() as u32;
+                *commits.entry(commit.to_ascii_lowercase()).or_insert(next)
+            }),
+        };
+        let traits: Vec<RunTraits> = history.runs.iter().map(describe).collect();
+        let variants: Vec<bool> = history
+            .variants
+            .iter()
+            .map(|name| scope.variant.as_ref().is_none_or(|wanted| wanted == name))
+            .collect();
+
+        let end =
+            history.newest().map(|newest| scope.until.map_or(newest, |until| until.min(newest)));
+        let too_old = match (scope.window, end) {
+            (Window::Last(length), Some(end)) => history
+                .runs
+                .iter()
+                .rposition(|run| run.started_at.is_some_and(|time| time < end - length)),
+            _ => None,
+        };
+        let inside = history.run_ids().skip(too_old.map_or(0, |index| index + 1));
+        let runs: Vec<RunId> = inside.filter(|run| traits[run.index()].in_scope).collect();
+        let mut times = runs.iter().filter_map(|&run| history[run].started_at);
+        let span = times.next().map(|first| (first, times.next_back().unwrap_or(first)));
+        let is_whole = traits.iter().all(|run| run.in_scope) && !variants.contains(&false);
+        Self { default_branch, runs, span, window: scope.window, traits, variants, is_whole }
+    }
+
+    /// Whether a run is recent enough. Older ones still show what came before.
+    pub fn in_window(&self, run: RunId) -> bool {
+        self.runs.first().is_some_and(|&first| run >= first)
+    }
+
+    pub fn in_scope(&self, run: RunId, variant: VariantId) -> bool {
+        self.traits[run.index()].in_scope && self.variants[variant.index()]
+    }
+
+    /// Whether a batch is both in scope and inside the window.
+    pub fn shows(&self, batch: &Batch) -> bool {
+        self.in_window(batch.run) && self.in_scope(batch.run, batch.variant)
+    }
+
+    pub fn line(&self, run: RunId) -> Line {
+        self.traits[run.index()].line
+    }
+
+    pub fn commit(&self, run: RunId) -> Option<u32> {
+        self.traits[run.index()].commit
+    }
+
+    /// A test's executions in scope, from before the window too.
+    pub fn executions(&self, history: &History, test: TestId) -> Vec<Execution> {
+        let mut executions = history.executions(test);
+        if !self.is_whole {
+            executions.retain(|execution| self.in_scope(execution.run, execution.variant));
+        }
+        executions
+    }
+
+    /// The part of `executions` that is inside the window.
+    pub fn recent<'a>(&self, executions: &'a [Execution]) -> &'a [Execution] {
+        &executions[executions.partition_point(|execution| !self.in_window(execution.run))..]
+    }
+
+    pub fn length(&self) -> Period {
+        self.span.map_or(Period(0), |(first, last)| last - first)
+    }
+
+    /// Which of `buckets` equal stretches of the window a run is in: by time, or else by order.
+    pub fn bucket(&self, history: &History, run: RunId, buckets: usize) -> usize {
+        let position = match (self.span, history[run].started_at) {
+            (Some((first, last)), Some(time)) if first < last => (time - first).per(last - first),
+            _ => {
+                self.runs.partition_point(|&other| other < run) as f64
+                    / self.runs.len().max(1) as f64
+            }
+        };
+        ((position * buckets as f64) as usize).min(buckets.saturating_sub(1))
+    }
+}
+
+/// The setting, else `main` or `master`, else the commonest branch.
+fn choose_default_branch(history: &History, setting: Option<&str>) -> Option<String> {
+    let mut counts: HashMap<&str, usize> = HashMap::default();
+    history
+        .runs
+        .iter()
+        .filter_map(|run| run.branch.as_deref())
+        .for_each(|branch| *counts.entry(branch).or_default() += 1);
+    let rank = |(branch, count): &(&str, usize)| {
+        (matches!(*branch, "main" | "master"), *count, std::cmp::Reverse(branch.to_string()))
+    };
+    let usual = counts.into_iter().max_by_key(rank)?.0;
+    Some(setting.unwrap_or(usual).to_owned())
+}
+
+/// Splits executions, which are in order of time, into one such list per variant.
+pub fn by_variant(executions: &[Execution]) -> Vec<std::borrow::Cow<'_, [Execution]>> {
+    match executions {
+        [] => Vec::new(),
+        [first, ..] if executions.iter().all(|other| other.variant == first.variant) => {
+            vec![executions.into()]
+        }
+        _ => {
+            let mut sorted = executions.to_vec();
+            sorted.sort_by_key(|execution| execution.variant);
+            sorted
+                .chunk_by(|a, b| a.variant == b.variant)
+                .map(|lane| lane.to_vec().into())
+                .collect()
+        }
+    }
+}

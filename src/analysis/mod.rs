@@ -1,0 +1,263 @@
+//! Pure functions from a [`History`] to verdicts, scores, clusters and cost. No I/O, no clock.
+
+mod classic;
+mod clusters;
+mod cost;
+mod evidence;
+mod frame;
+mod incidents;
+mod reason;
+mod roles;
+mod rules;
+mod timeline;
+
+use std::sync::{Arc, OnceLock};
+
+use rayon::prelude::*;
+
+use self::classic::Classic;
+pub use self::classic::{Detector, Scores};
+pub use self::clusters::Cluster;
+pub use self::cost::Cost;
+use self::cost::Pricing;
+pub use self::evidence::{Evidence, Verdict};
+use self::frame::by_variant;
+pub use self::frame::{Frame, Line, Scope};
+pub use self::incidents::Incident;
+use self::incidents::Neighbours;
+pub use self::reason::Reason;
+use self::roles::Lane;
+pub use self::rules::{CostRules, DetectorRules, Rules};
+pub use self::timeline::{Durations, Timeline};
+use crate::model::{Execution, History, TestId};
+
+/// Everything that is concluded about one test.
+#[derive(Clone, Debug)]
+pub struct Finding {
+    pub test: TestId,
+    /// That of its most urgent variant.
+    pub verdict: Verdict,
+    /// Per variant, most urgent first. Empty if it was skipped throughout.
+    pub evidence: Vec<Evidence>,
+    pub runs: usize,
+    /// Runs with at least one failed attempt.
+    pub failed_runs: usize,
+    pub cost: Cost,
+    classic: Classic,
+}
+
+impl Finding {
+    pub fn scores(&self) -> Scores {
+        self.classic.scores
+    }
+
+    pub fn is_flagged_by(&self, detector: Detector) -> bool {
+        matches!(self.verdict_by(detector), Verdict::Flaky | Verdict::Healed)
+    }
+
+    /// Most classic detectors know only flaky and stable.
+    pub fn verdict_by(&self, detector: Detector) -> Verdict {
+        let flags = match detector {
+            Detector::Evidence => return self.verdict,
+            Detector::ShaHistory => return self.classic.sha_history,
+            Detector::PassRate => self.classic.pass_rate_flags,
+            Detector::Decay => self.classic.decay_flags,
+            Detector::Retry => self.classic.retry_flags,
+            Detector::FlipRate => self.classic.flip_rate_flags,
+        };
+        if flags { Verdict::Flaky } else { Verdict::Stable }
+    }
+
+    pub fn score_by(&self, detector: Detector) -> Option<f64> {
+        let scores = self.scores();
+        match detector {
+            Detector::Evidence | Detector::ShaHistory => None,
+            Detector::PassRate => scores.pass_rate,
+            Detector::Decay => scores.decay,
+            Detector::Retry => scores.retry,
+            Detector::FlipRate => scores.flip_rate,
+        }
+    }
+}
+
+pub struct Analysis {
+    pub history: Arc<History>,
+    pub scope: Scope,
+    pub rules: Rules,
+    pub frame: Frame,
+    /// One per test that ran in the window, in rank order.
+    pub findings: Vec<Finding>,
+    /// By test: its place in `findings`.
+    ranks: Vec<Option<usize>>,
+    neighbours: Neighbours,
+    clusters: OnceLock<Vec<Cluster>>,
+}
+
+impl Analysis {
+    pub fn new(history: Arc<History>, scope: Scope, rules: Rules) -> Self {
+        let frame = Frame::new(&history, &scope, rules.default_branch.as_deref());
+        let neighbours = Neighbours::survey(&history, &frame);
+        let mut analysis = Self {
+            history,
+            scope,
+            rules,
+            frame,
+            findings: Vec::new(),
+            ranks: Vec::new(),
+            neighbours,
+            clusters: OnceLock::new(),
+        };
+        analysis.findings = analysis.rank();
+        analysis.ranks = vec![None; analysis.history.tests.len()];
+        for (rank, finding) in analysis.findings.iter().enumerate() {
+            analysis.ranks[finding.test.index()] = Some(rank);
+        }
+        analysis
+    }
+
+    fn rank(&self) -> Vec<Finding> {
+        let history = &*self.history;
+        let pricing = Pricing::new(history, &self.frame, &self.neighbours, &self.rules.cost);
+        let tests = (0..history.tests.len()).into_par_iter().map(TestId::new);
+        let mut findings: Vec<Finding> =
+            tests.filter_map(|test| self.examine(test, &pricing)).collect();
+        findings.par_sort_unstable_by(|a, b| {
+            let tie = |finding: &Finding| {
+                (finding.verdict, std::cmp::Reverse(finding.failed_runs), &history[finding.test].id)
+            };
+            b.cost.hours.total_cmp(&a.cost.hours).then_with(|| tie(a).cmp(&tie(b)))
+        });
+        findings
+    }
+
+    fn examine(&self, test: TestId, pricing: &Pricing) -> Option<Finding> {
+        let (history, frame) = (&*self.history, &self.frame);
+        let executions = frame.executions(history, test);
+        let recent = frame.recent(&executions);
+        if recent.is_empty()
+            && !history[test].last_skip.is_some_and(|batch| frame.shows(&history[batch]))
+        {
+            return None;
+        }
+        let (mut evidence, mut cost) = (Vec::new(), Cost::default());
+        for lane in by_variant(&executions) {
+            let shown = frame.recent(&lane);
+            let start = lane.len() - shown.len();
+            match shown.first() {
+                Some(_) if shown.iter().any(Execution::failed) => {
+                    let lane = Lane::explain(test, &lane, frame, &self.neighbours);
+                    let weighed = Evidence::weigh(&lane, start, frame);
+                    cost = cost + pricing.weekly(test, &lane, start, &weighed);
+                    evidence.push(weighed);
+                }
+                Some(first) => evidence.push(Evidence::clean(first.variant, shown.len())),
+                None => {}
+            }
+        }
+        evidence.sort_by_key(|evidence| {
+            (
+                evidence.verdict,
+                std::cmp::Reverse(evidence.rate.hits),
+                matches!(evidence.reasons[..], [Reason::Clean { .. }]),
+            )
+        });
+        let by_run = || recent.chunk_by(|a, b| a.run == b.run);
+        let (runs, failed_runs) =
+            (by_run().count(), by_run().filter(|run| run.iter().any(Execution::failed)).count());
+        let classic = if history[test].attempts.is_empty()
+            && recent.iter().all(|execution| execution.passes == 1)
+        {
+            Classic::clean(runs)
+        } else {
+            Classic::judge(history, frame, &executions, &self.rules.detectors)
+        };
+        let verdict = evidence.first().map_or(Verdict::Stable, |evidence| evidence.verdict);
+        Some(Finding { test, verdict, evidence, runs, failed_runs, cost, classic })
+    }
+
+    pub fn finding(&self, test: TestId) -> Option<&Finding> {
+        Some(&self.findings[self.rank_of(test)?])
+    }
+
+    /// Its place in `findings`.
+    pub fn rank_of(&self, test: TestId) -> Option<usize> {
+        *self.ranks.get(test.index())?
+    }
+
+    /// The tests that `detector` holds against, or all tests, in that detector's order.
+    pub fn backlog(&self, detector: Detector, all: bool) -> Vec<&Finding> {
+        let mut findings: Vec<&Finding> = self
+            .findings
+            .iter()
+            .filter(|finding| all || finding.verdict_by(detector).needs_attention())
+            .collect();
+        let score = |finding: &Finding| finding.score_by(detector).unwrap_or(0.0);
+        findings.sort_by(|a, b| score(b).total_cmp(&score(a)));
+        findings
+    }
+
+    /// A test's executions in the window.
+    pub fn executions(&self, test: TestId) -> Vec<Execution> {
+        self.frame.recent(&self.frame.executions(&self.history, test)).to_vec()
+    }
+
+    /// The newest executions of the variant that decides the verdict, oldest first.
+    /// A regression shows the default branch alone, because that is where it is one.
+    pub fn latest_executions(&self, finding: &Finding, most: usize) -> Vec<Execution> {
+        let Some(evidence) = finding.evidence.first() else { return Vec::new() };
+        let mut executions = self.executions(finding.test);
+        let on_any_branch = finding.verdict != Verdict::Regression;
+        executions.retain(|e| {
+            e.variant == evidence.variant
+                && (on_any_branch || self.frame.line(e.run) == Line::Default)
+        });
+        executions.split_off(executions.len().saturating_sub(most))
+    }
+
+    /// A finding's reasons as sentences, each variant's under its name where there are several.
+    pub fn reasons(&self, finding: &Finding) -> Vec<String> {
+        let mut sentences = Vec::new();
+        for evidence in &finding.evidence {
+            let variant = &self.history[evidence.variant];
+            let heading = if finding.evidence.len() > 1 && !variant.is_empty() {
+                format!("{variant}: ")
+            } else {
+                String::new()
+            };
+            let describe = |reason: &Reason| {
+                heading.clone()
+                    + &reason.describe(&self.history, self.frame.default_branch.as_deref())
+            };
+            sentences.extend(evidence.reasons.iter().map(describe));
+        }
+        if sentences.is_empty() { vec!["Skipped in every run.".to_owned()] } else { sentences }
+    }
+
+    pub fn clusters(&self) -> &[Cluster] {
+        self.clusters.get_or_init(|| self.find_clusters())
+    }
+
+    /// Those in the window, oldest first.
+    pub fn incidents(&self) -> &[Incident] {
+        let all = &self.neighbours.incidents;
+        &all[all.partition_point(|incident| !self.frame.in_window(incident.run))..]
+    }
+
+    pub fn is_incident(&self, execution: &Execution) -> bool {
+        self.neighbours.incident(execution.run, execution.variant).is_some()
+    }
+
+    pub fn total_cost(&self) -> Cost {
+        self.findings.iter().map(|finding| finding.cost).sum()
+    }
+
+    /// How many tests have each verdict that needs attention, most urgent first.
+    pub fn verdict_counts(&self, detector: Detector) -> Vec<(Verdict, usize)> {
+        let mut counts: Vec<_> = Verdict::ALL.iter().map(|&verdict| (verdict, 0)).collect();
+        self.findings
+            .iter()
+            .for_each(|finding| counts[finding.verdict_by(detector) as usize].1 += 1);
+        counts.retain(|&(verdict, count)| count > 0 && verdict.needs_attention());
+        counts
+    }
+}

@@ -1,0 +1,48 @@
+//! The built-in demo. It goes through the same ingest as anyone's files.
+
+use std::path::Path;
+
+use anyhow::{Result, ensure};
+
+use super::{Desk, Home, LabelImportOptions, Settings};
+use crate::ingest::{Placement, Progress, Source};
+
+const RUNS: &[u8] = include_bytes!("../../demo-data/ci-runs.tar.gz");
+const LABELS: &[u8] = include_bytes!("../../demo-data/labels.csv");
+const FLAGS: &[u8] = include_bytes!("../../demo-data/vendor-flags.csv");
+const VENDOR: &str = "acme-flakes";
+const LABELS_BY: &str = "demo generator";
+
+impl Desk {
+    /// In memory, or kept in `file` unless that holds a real history.
+    pub fn demo(file: Option<&Path>, settings: Settings) -> Result<Self> {
+        // The project around the current folder has nothing to do with the demo's.
+        let settings =
+            Settings { author: settings.author, window: settings.window, ..Settings::default() };
+        let demo = || Self::in_memory(Home::Demo, settings.clone())?.filled_with_demo();
+        let Some(file) = file else { return demo() };
+        let desk = Self::create(file, settings.clone())?;
+        let stored = desk.history()?;
+        if stored.tests.is_empty() {
+            return desk.filled_with_demo();
+        }
+        let demo = demo()?.history()?;
+        let is_demo =
+            !stored.runs.is_empty() && stored.runs.iter().all(|run| demo.runs.contains(run));
+        ensure!(
+            is_demo,
+            "{} holds a real history, and was left untouched; give the demo a new file",
+            file.display()
+        );
+        Ok(desk)
+    }
+
+    fn filled_with_demo(mut self) -> Result<Self> {
+        self.ingest(&[Source::memory("demo", RUNS)], &Placement::default(), &Progress::default())?;
+        let author = std::mem::replace(&mut self.settings.author, LABELS_BY.to_owned());
+        self.import_labels(LABELS, LabelImportOptions::default())?;
+        self.settings.author = author;
+        self.import_flags(VENDOR, FLAGS)?;
+        Ok(self)
+    }
+}

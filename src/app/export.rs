@@ -1,0 +1,106 @@
+//! Every stored attempt, as a row of the attempts table.
+
+use anyhow::Result;
+use serde::Serialize;
+
+use super::Desk;
+use crate::model::{Dimensions, Millis, Status};
+
+/// The same columns as the view `test_attempts`.
+#[derive(Clone, Copy, Serialize)]
+pub struct ExportRow<'a> {
+    pub run_id: &'a str,
+    pub commit_sha: Option<&'a str>,
+    pub branch: Option<&'a str>,
+    pub started_at: Option<&'a str>,
+    pub test_id: &'a str,
+    pub variant: Option<&'a str>,
+    pub attempt: usize,
+    pub status: Status,
+    pub duration_ms: Option<Millis>,
+    pub error_type: Option<&'a str>,
+    pub error_sig: Option<&'a str>,
+    pub message: Option<&'a str>,
+    pub trace: Option<&'a str>,
+    pub run_attempt: u32,
+    pub url: Option<&'a str>,
+    pub model_served: Option<&'a str>,
+    pub provider: Option<&'a str>,
+    pub http_status: Option<&'a str>,
+    pub passes_of_n: Option<&'a str>,
+    /// The other dimensions.
+    pub dimensions: Option<&'a Dimensions>,
+    #[serde(rename = "try")]
+    pub try_number: i32,
+    pub file: Option<&'a str>,
+    pub head_sha: Option<&'a str>,
+    pub experiment: bool,
+}
+
+fn filled(text: &str) -> Option<&str> {
+    Some(text).filter(|text| !text.is_empty())
+}
+
+impl Desk {
+    pub fn export(&self, mut write: impl FnMut(&ExportRow) -> Result<()>) -> Result<()> {
+        self.store.read(|store| {
+            let history = store.history()?;
+            let split = |set: &Dimensions| {
+                let mut others = set.clone();
+                (
+                    ["model_served", "provider", "http_status", "passes_of_n"]
+                        .map(|key| others.remove(key)),
+                    others,
+                )
+            };
+            let dimension_sets: Vec<_> = history.dimension_sets.iter().map(split).collect();
+            let times: Vec<_> = history
+                .runs
+                .iter()
+                .map(|run| run.started_at.map(|time| time.to_string()))
+                .collect();
+            store.each_job(&history, |job| {
+                for (number, (test, attempt)) in
+                    job.chunk_by(|a, b| a.0 == b.0).flat_map(|execution| (1..).zip(execution))
+                {
+                    let (batch, test) = (&history[attempt.batch], &history[*test]);
+                    let (run, ([model_served, provider, http_status, passes_of_n], others)) =
+                        (&history[batch.run], &dimension_sets[batch.dimension_set]);
+                    let failure = attempt
+                        .failure
+                        .map(|failure| store.failure(&history, failure))
+                        .transpose()?
+                        .flatten();
+                    let failure = failure.as_ref();
+                    write(&ExportRow {
+                        run_id: &run.run_id,
+                        commit_sha: run.commit_sha.as_deref(),
+                        branch: run.branch.as_deref(),
+                        started_at: times[batch.run.index()].as_deref(),
+                        test_id: &test.id,
+                        variant: filled(&history[batch.variant]),
+                        attempt: number,
+                        status: attempt.status,
+                        duration_ms: attempt.duration,
+                        error_type: failure.and_then(|failure| filled(&failure.kind)),
+                        error_sig: failure.map(|failure| failure.signature.key.as_str()),
+                        message: failure.and_then(|failure| filled(&failure.message)),
+                        trace: failure.and_then(|failure| filled(&failure.trace)),
+                        run_attempt: batch.run_attempt,
+                        url: run.url.as_deref(),
+                        model_served: model_served.as_deref(),
+                        provider: provider.as_deref(),
+                        http_status: http_status.as_deref(),
+                        passes_of_n: passes_of_n.as_deref(),
+                        dimensions: Some(others).filter(|others| !others.is_empty()),
+                        try_number: attempt.try_number,
+                        file: test.file.as_deref(),
+                        head_sha: run.head_sha.as_deref(),
+                        experiment: run.experiment,
+                    })?;
+                }
+                Ok(())
+            })
+        })
+    }
+}

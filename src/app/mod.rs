@@ -1,0 +1,156 @@
+//! The use cases: settings, opening a history, and every write. The one door for all front ends.
+
+mod demo;
+mod export;
+mod flags;
+mod ingest;
+mod labels;
+mod lookup;
+mod settings;
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use anyhow::{Context, Result};
+use foldhash::HashMap;
+
+pub use self::export::ExportRow;
+pub use self::flags::FlagImport;
+pub use self::ingest::Ingested;
+pub use self::labels::{LabelImport, LabelImportOptions};
+pub use self::lookup::{Unmatched, find_test};
+pub use self::settings::{Settings, history_path, variable};
+use crate::analysis::{Analysis, Scope, Timeline};
+use crate::failure::Failure;
+use crate::ingest::{Placement, Progress, Source};
+use crate::model::{FailureRef, History, TestId, Timestamp};
+use crate::pilot::{Comparison, Truth};
+use crate::store::Store;
+
+/// Where a desk's history lives.
+#[derive(Clone)]
+pub enum Home {
+    File(PathBuf),
+    /// The file does not exist yet, and reading does not create it.
+    Missing(PathBuf),
+    /// Reports under inspection, and the file that they would be saved to.
+    Memory {
+        sources: Vec<Source>,
+        placement: Box<Placement>,
+        file: PathBuf,
+    },
+    Demo,
+}
+
+pub struct Desk {
+    store: Store,
+    pub settings: Settings,
+    pub home: Home,
+    /// The clock, which tests replace.
+    pub now: fn() -> Timestamp,
+}
+
+/// A test's timeline with the text of its failures.
+pub struct Story {
+    pub timeline: Timeline,
+    failures: HashMap<u32, Failure>,
+}
+
+impl Story {
+    pub fn failure(&self, failure: FailureRef) -> Option<&Failure> {
+        self.failures.get(&failure.text)
+    }
+}
+
+impl Desk {
+    /// Opens the history if there is one; otherwise the desk is empty.
+    pub fn open(path: &Path, settings: Settings) -> Result<Self> {
+        if path.exists() {
+            Self::create(path, settings)
+        } else {
+            Self::in_memory(Home::Missing(path.to_owned()), settings)
+        }
+    }
+
+    /// Opens the history, which is created if there is none.
+    pub fn create(path: &Path, settings: Settings) -> Result<Self> {
+        let open = || -> Result<Store> {
+            anyhow::ensure!(!path.is_dir(), "this is a folder; give --db the name of a file in it");
+            if let Some(folder) =
+                path.parent().filter(|folder| !folder.as_os_str().is_empty() && !folder.exists())
+            {
+                std::fs::create_dir_all(folder)?;
+                if folder.ends_with(".flakedesk") {
+                    std::fs::write(folder.join(".gitignore"), "*\n")?;
+                }
+            }
+            Ok(Store::open(path)?)
+        };
+        let store = open().with_context(|| path.display().to_string())?;
+        Ok(Self { store, settings, home: Home::File(path.to_owned()), now: Timestamp::now })
+    }
+
+    pub fn in_memory(home: Home, settings: Settings) -> Result<Self> {
+        Ok(Self { store: Store::in_memory()?, settings, home, now: Timestamp::now })
+    }
+
+    /// Moves reports under inspection into the history on disk, and carries on there.
+    pub fn save(&mut self) -> Result<()> {
+        if let Home::Memory { sources, placement, file } = &self.home {
+            let desk = Self { now: self.now, ..Self::create(file, self.settings.clone())? };
+            desk.ingest(sources, placement, &Progress::default())?;
+            *self = desk;
+        }
+        Ok(())
+    }
+
+    /// Changes whenever another process has written the history, or created it.
+    pub fn revision(&mut self) -> Result<Option<i64>> {
+        match &self.home {
+            Home::Missing(path) if !path.exists() => return Ok(None),
+            Home::Missing(path) => *self = Self::create(path, self.settings.clone())?,
+            _ => {}
+        }
+        Ok(Some(self.store.revision()?))
+    }
+
+    pub fn history(&self) -> Result<Arc<History>> {
+        Ok(Arc::new(self.store.history()?))
+    }
+
+    pub fn analyse(&self, history: Arc<History>, scope: Scope) -> Analysis {
+        Analysis::new(history, scope, self.settings.rules())
+    }
+
+    pub fn truth(&self, history: &History) -> Result<Truth> {
+        Ok(Truth::new(self.store.labels()?, &history.tests_by_id()))
+    }
+
+    pub fn compare(&self, analysis: &Analysis) -> Result<Comparison> {
+        Ok(Comparison::new(analysis, self.store.labels()?, &self.store.flags()?))
+    }
+
+    pub fn failure(&self, history: &History, failure: FailureRef) -> Result<Option<Failure>> {
+        Ok(self.store.failure(history, failure)?)
+    }
+
+    pub fn story(&self, analysis: &Analysis, test: TestId) -> Result<Story> {
+        self.store.read(|store| {
+            let timeline = analysis.timeline(test, store.attempts_of(&analysis.history, test)?);
+            let mut failures = HashMap::default();
+            for failure in timeline
+                .executions
+                .iter()
+                .flat_map(|(_, attempts)| attempts)
+                .filter_map(|attempt| attempt.failure)
+            {
+                if !failures.contains_key(&failure.text) {
+                    failures.extend(
+                        store.failure(&analysis.history, failure)?.map(|text| (failure.text, text)),
+                    );
+                }
+            }
+            Ok(Story { timeline, failures })
+        })
+    }
+}

@@ -1,0 +1,115 @@
+//! Settings: a flag, then the environment, then `flakedesk.toml`, then the default.
+
+use std::path::{Path, PathBuf};
+use std::str::FromStr;
+
+use anyhow::{Context, Result, anyhow, ensure};
+use serde::Deserialize;
+
+use crate::analysis::{CostRules, DetectorRules, Rules};
+use crate::model::Window;
+
+pub const SETTINGS_FILE: &str = "flakedesk.toml";
+const HISTORY_FILE: &str = ".flakedesk/history.db";
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
+pub struct Settings {
+    pub default_branch: Option<String>,
+    pub window: Window,
+    pub detectors: DetectorRules,
+    pub cost: CostRules,
+    /// The project's folder: the nearest that holds the settings file or a checkout.
+    #[serde(skip)]
+    pub root: PathBuf,
+    /// Whose name goes on labels.
+    #[serde(skip)]
+    pub author: String,
+}
+
+pub fn variable(name: &str) -> Option<String> {
+    std::env::var(name).ok().filter(|value| !value.trim().is_empty())
+}
+
+fn override_from_environment<T: FromStr<Err: std::fmt::Display>>(
+    setting: &mut T,
+    name: &str,
+) -> Result<()> {
+    if let Some(value) = variable(name) {
+        *setting = value
+            .trim()
+            .parse()
+            .map_err(|error| anyhow!("the variable {name}={value} cannot be used: {error}"))?;
+    }
+    Ok(())
+}
+
+fn nearest(folder: &Path, name: &str) -> Option<PathBuf> {
+    folder.ancestors().map(|folder| folder.join(name)).find(|path| path.exists())
+}
+
+impl Settings {
+    pub fn load(folder: &Path) -> Result<Self> {
+        let file = nearest(folder, SETTINGS_FILE);
+        let mut settings: Self = match &file {
+            Some(path) => {
+                let read = || {
+                    Ok::<_, anyhow::Error>(toml::from_str(&crate::ingest::read_text(
+                        std::fs::File::open(path)?,
+                    )?)?)
+                };
+                read().with_context(|| path.display().to_string())?
+            }
+            None => Self::default(),
+        };
+        let marker = file.or_else(|| nearest(folder, ".git"));
+        settings.root = marker.as_deref().and_then(Path::parent).unwrap_or(folder).to_owned();
+        settings.author = ["FLAKEDESK_AUTHOR", "USER", "USERNAME"]
+            .into_iter()
+            .find_map(variable)
+            .unwrap_or_else(|| "anonymous".to_owned());
+        settings.default_branch = variable("FLAKEDESK_DEFAULT_BRANCH").or(settings.default_branch);
+        override_from_environment(&mut settings.window, "FLAKEDESK_WINDOW")?;
+        override_from_environment(&mut settings.detectors.flaky_threshold, "FLAKY_THRESHOLD")?;
+        override_from_environment(&mut settings.detectors.min_runs, "MIN_RUNS")?;
+        override_from_environment(&mut settings.detectors.rerun_weight, "RERUN_WEIGHT")?;
+        settings.check()?;
+        Ok(settings)
+    }
+
+    fn check(&self) -> Result<()> {
+        let (detectors, cost) = (&self.detectors, &self.cost);
+        for (name, value, most) in [
+            ("flaky-threshold", detectors.flaky_threshold, 1.0),
+            ("decay-threshold", detectors.decay_threshold, 1.0),
+            ("flip-threshold", detectors.flip_threshold, 1.0),
+            ("rerun-weight", detectors.rerun_weight, 100.0),
+            ("waiting-share", cost.waiting_share, 1.0),
+            ("red-default-minutes", cost.red_default_minutes, 1e6),
+            ("red-branch-minutes", cost.red_branch_minutes, 1e6),
+            ("retry-minutes", cost.retry_minutes, 1e6),
+            ("fix-hours", cost.fix_hours, 1e6),
+        ] {
+            ensure!(
+                (0.0..=most).contains(&value),
+                "the setting {name} is {value}; choose a value from 0 to {most}"
+            );
+        }
+        Ok(())
+    }
+
+    pub fn rules(&self) -> Rules {
+        Rules {
+            default_branch: self.default_branch.clone(),
+            detectors: self.detectors.clone(),
+            cost: self.cost.clone(),
+        }
+    }
+}
+
+/// The flag, else the variable, else the nearest history at or above `folder`, else a new one in it.
+pub fn history_path(flag: Option<PathBuf>, folder: &Path) -> PathBuf {
+    flag.or_else(|| variable("FLAKEDESK_DB").map(PathBuf::from))
+        .or_else(|| nearest(folder, HISTORY_FILE))
+        .unwrap_or_else(|| PathBuf::from(HISTORY_FILE))
+}

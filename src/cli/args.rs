@@ -1,0 +1,227 @@
+//! The command line.
+
+use std::path::PathBuf;
+
+use clap::{Args, Parser, Subcommand, ValueEnum};
+
+use crate::analysis::Detector;
+use crate::ingest::{self, Layout};
+use crate::model::{Judgement, Period, Timestamp, Window};
+
+const EXAMPLES: &str = "\
+Examples:
+  flakedesk demo                     Look around a made-up history
+  flakedesk artifacts.zip            Inspect downloaded reports, writing nothing
+  flakedesk ingest reports/          Add reports to the history
+  flakedesk                          Open the workbench on the history
+  flakedesk show test_reconnect      Why is this test on the backlog?
+
+Exit codes: 0 done, 1 a finding, 2 the command could not do its job or some input was damaged.";
+
+/// A terminal workbench for triaging flaky tests.
+#[derive(Parser)]
+#[command(name = "flakedesk", version, after_help = EXAMPLES, override_usage = "flakedesk [OPTIONS] [PATH]...\n       flakedesk [OPTIONS] <COMMAND>")]
+pub struct Cli {
+    /// Reports, folders or archives to inspect in memory. With none, the history opens
+    #[arg(value_name = "PATH")]
+    pub paths: Vec<PathBuf>,
+    /// How the paths are laid out, such as '{run}/{variant}'
+    #[arg(long, value_name = "PATTERN", requires = "paths")]
+    pub layout: Option<Layout>,
+    #[command(flatten)]
+    pub global: Global,
+    #[command(subcommand)]
+    pub command: Option<Command>,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Options for every command")]
+pub struct Global {
+    /// The history [default: $FLAKEDESK_DB, else the nearest .flakedesk/history.db]
+    #[arg(long, global = true, value_name = "FILE")]
+    pub db: Option<PathBuf>,
+    /// How far back from the newest run to look: 30d, 12w or all [default: 90d]
+    #[arg(long, global = true, value_name = "LENGTH")]
+    pub window: Option<Window>,
+    /// The form of the output; each command has some of these
+    #[arg(long, global = true)]
+    pub format: Option<Format>,
+    /// [default: main or master, else the commonest branch]
+    #[arg(long, global = true, value_name = "NAME")]
+    pub default_branch: Option<String>,
+    /// Draw with ASCII characters only
+    #[arg(long, global = true, env = "FLAKEDESK_ASCII", value_parser = clap::builder::FalseyValueParser::new())]
+    pub ascii: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
+pub enum Format {
+    Table,
+    Json,
+    Csv,
+    Jsonl,
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Open the workbench on the built-in demo history (--db FILE keeps it)
+    Demo,
+    /// Store reports in the history
+    #[command(after_help = "Examples:
+  flakedesk ingest reports/                                In CI: the run is read from the environment
+  flakedesk ingest downloads/ --layout '{run}/{variant}'
+  flakedesk ingest junit.xml --run 812 --commit 4be91c0 --branch main")]
+    Ingest {
+        /// Reports, folders or archives; - is standard input
+        #[arg(value_name = "PATH", required = true)]
+        paths: Vec<PathBuf>,
+        #[command(flatten)]
+        run: RunFlags,
+    },
+    /// List the tests that need attention, costliest first
+    #[command(
+        after_help = "Examples:\n  flakedesk backlog --window 30d\n  flakedesk backlog --detector decay --half-life 5d --format json"
+    )]
+    Backlog(BacklogFlags),
+    /// Show one test: its verdict and reasons, timeline and failures
+    #[command(after_help = "Example:\n  flakedesk show test_reconnect")]
+    Show {
+        /// Its id, or any part that fits one test
+        test: String,
+        #[command(flatten)]
+        filter: Filter,
+    },
+    /// List failure clusters and incidents
+    Clusters(Filter),
+    /// Record whether a test is really flaky
+    #[command(after_help = "Examples:
+  flakedesk label test_reconnect flaky --note 'races with the broker'
+  flakedesk label export > labels.csv
+  flakedesk label import labels.csv")]
+    Label(LabelArgs),
+    /// Score flaky-test detectors against the labels
+    #[command(subcommand)]
+    Pilot(PilotCommand),
+    /// Write every stored attempt as CSV or JSON Lines
+    #[command(
+        after_help = "Example:\n  flakedesk export --format jsonl | gzip > attempts.jsonl.gz"
+    )]
+    Export,
+}
+
+#[derive(Args, Default)]
+#[command(
+    next_help_heading = "The reports' run (otherwise from run.json, the CI environment or the paths)"
+)]
+pub struct RunFlags {
+    /// The run's id
+    #[arg(long, value_name = "ID")]
+    pub run: Option<String>,
+    /// 1 for the first attempt, 2 for a re-run, and so on
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
+    pub run_attempt: Option<u32>,
+    /// The commit that was tested
+    #[arg(long, value_name = "SHA")]
+    pub commit: Option<String>,
+    /// The branch that was tested
+    #[arg(long)]
+    pub branch: Option<String>,
+    /// When the run started; UTC unless it says otherwise
+    #[arg(long, value_name = "TIME")]
+    pub started_at: Option<Timestamp>,
+    /// The system, browser or language version, as in a job matrix
+    #[arg(long)]
+    pub variant: Option<String>,
+    /// Anything else to compare failure rates by; may be repeated
+    #[arg(long, value_name = "KEY=VALUE", value_parser = dimension)]
+    pub dim: Vec<(String, String)>,
+    /// How the paths are laid out: {run} {attempt} {variant} {commit} {branch} {shard} and *
+    #[arg(long, value_name = "PATTERN")]
+    pub layout: Option<Layout>,
+}
+
+fn dimension(text: &str) -> Result<(String, String), &'static str> {
+    text.split_once('=')
+        .and_then(|(key, value)| ingest::dimension(key, value))
+        .ok_or("write it as KEY=VALUE")
+}
+
+#[derive(Args, Default)]
+pub struct Filter {
+    /// Look only at this branch's runs
+    #[arg(long)]
+    pub branch: Option<String>,
+    /// Look only at this variant
+    #[arg(long)]
+    pub variant: Option<String>,
+}
+
+#[derive(Args, Default)]
+pub struct BacklogFlags {
+    /// Include stable tests
+    #[arg(long)]
+    pub all: bool,
+    /// evidence, sha-history, pass-rate, decay, retry or flip-rate [default: evidence]
+    #[arg(long, value_name = "NAME")]
+    pub detector: Option<Detector>,
+    /// The half-life of the decay score [default: half the window]
+    #[arg(long, value_name = "LENGTH")]
+    pub half_life: Option<Period>,
+    #[command(flatten)]
+    pub filter: Filter,
+}
+
+#[derive(Args)]
+#[command(subcommand_negates_reqs = true)]
+pub struct LabelArgs {
+    /// Its id, or any part that fits one test
+    #[arg(required = true)]
+    pub test: Option<String>,
+    /// flaky, not-flaky or unsure
+    #[arg(required = true)]
+    pub label: Option<Judgement>,
+    /// Why you think so
+    #[arg(long, value_name = "TEXT")]
+    pub note: Option<String>,
+    /// Whose label it is [default: $FLAKEDESK_AUTHOR, else your login]
+    #[arg(long, value_name = "NAME", global = true)]
+    pub by: Option<String>,
+    #[command(subcommand)]
+    pub command: Option<LabelCommand>,
+}
+
+#[derive(Subcommand)]
+pub enum LabelCommand {
+    /// Add the labels of a CSV file with the columns test_id and label
+    Import {
+        /// - is standard input
+        file: PathBuf,
+        /// Let the file replace labels that the same person gave here
+        #[arg(long)]
+        overwrite: bool,
+        /// Leave out rows whose test is not in the history, instead of refusing the file
+        #[arg(long)]
+        skip_unknown: bool,
+    },
+    /// Write the labels as CSV
+    Export {
+        /// Include the labels that later ones replaced
+        #[arg(long)]
+        earlier: bool,
+    },
+}
+
+#[derive(Subcommand)]
+pub enum PilotCommand {
+    /// Store another tool's flags: CSV with test_id, or one id per line
+    #[command(after_help = "Example:\n  flakedesk pilot import --detector acme flags.csv")]
+    Import {
+        /// A name for the tool
+        #[arg(long, value_name = "NAME")]
+        detector: String,
+        /// - is standard input
+        file: PathBuf,
+    },
+    /// Score every built-in and imported detector
+    Report,
+}

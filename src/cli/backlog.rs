@@ -1,0 +1,259 @@
+//! `backlog`, `show` and `clusters`.
+
+use anstyle::Style;
+use anyhow::{Context, Result};
+
+use super::args::{BacklogFlags, Filter};
+use super::output::{Fit, verdict_style};
+use super::{Exit, Session};
+use crate::analysis::{Analysis, Detector, Finding};
+use crate::app::{Desk, Story, find_test};
+use crate::model::text::{count, grouped};
+use crate::report::{json, wording};
+
+const STRIP_LENGTH: usize = 20;
+const TIMELINE_LENGTH: usize = 60;
+const FAILURES_LISTED: usize = 10;
+
+impl Session {
+    pub(super) fn backlog(&mut self, mut desk: Desk, flags: &BacklogFlags) -> Result<Exit> {
+        let (as_json, detector) =
+            (self.wants_json()?, flags.detector.unwrap_or(Detector::Evidence));
+        desk.settings.detectors.half_life = flags.half_life.or(desk.settings.detectors.half_life);
+        let analysis = self.analyse(&desk, &flags.filter)?;
+        let findings = analysis.backlog(detector, flags.all);
+        if as_json {
+            self.out.json(json::backlog(&analysis, detector, &findings))?;
+        } else if !analysis.findings.is_empty() {
+            let row = |finding: &&Finding| {
+                let verdict = finding.verdict_by(detector);
+                let score = finding
+                    .score_by(detector)
+                    .map(|score| format!("{score:.3}"))
+                    .unwrap_or_default();
+                let (id, strip) = (
+                    analysis.history[finding.test].id.clone(),
+                    wording::strip(&analysis, finding, STRIP_LENGTH),
+                );
+                let variant = wording::deciding_variant(&analysis, finding).to_owned();
+                (
+                    verdict_style(verdict),
+                    [
+                        verdict.to_string(),
+                        id,
+                        variant,
+                        score,
+                        wording::fails(finding),
+                        strip,
+                        wording::cost(finding),
+                    ],
+                )
+            };
+            let columns = [
+                ("Verdict", Fit::Left),
+                ("Test", Fit::TestId),
+                ("Variant", Fit::Left),
+                ("Score", Fit::Right),
+                ("Fails", Fit::Left),
+                ("Latest runs", Fit::Right),
+                ("Cost/wk", Fit::Right),
+            ];
+            if !findings.is_empty() {
+                self.out.table(columns, findings.iter().map(row))?;
+            }
+            self.out.line(format_args!(
+                "{}\n{}",
+                wording::headline(&analysis, detector),
+                wording::basis(&analysis)
+            ))?;
+        }
+        Ok(Exit::Done)
+    }
+
+    pub(super) fn show(&mut self, part: &str, filter: &Filter) -> Result<Exit> {
+        let (as_json, desk) = (self.wants_json()?, self.open()?);
+        let analysis = self.analyse(&desk, filter)?;
+        let test = find_test(&analysis.history.tests, part)?;
+        let id = &analysis.history[test].id;
+        let finding = analysis
+            .finding(test)
+            .with_context(|| format!("{id} did not run in this window; try --window all"))?;
+        let (story, truth) = (desk.story(&analysis, test)?, desk.truth(&analysis.history)?);
+        if as_json {
+            self.out.json(json::story(&analysis, finding, &story, &truth))?;
+            return Ok(Exit::Done);
+        }
+        self.out.heading(id)?;
+        self.out.styled(finding.verdict.word(), verdict_style(finding.verdict))?;
+        self.out.line(format_args!(" · {}\n", wording::summary(finding)))?;
+        let labels = truth.opinions(test).map(wording::label_details).unwrap_or_default();
+        analysis
+            .reasons(finding)
+            .iter()
+            .chain(&labels)
+            .try_for_each(|line| self.out.line(format_args!("  {line}")))?;
+        self.show_timeline(&analysis, &story)?;
+        self.show_failures(&analysis, &story)?;
+        Ok(Exit::Done)
+    }
+
+    fn show_timeline(&mut self, analysis: &Analysis, Story { timeline, .. }: &Story) -> Result<()> {
+        let (history, runs) = (
+            &analysis.history,
+            &timeline.runs[timeline.runs.len().saturating_sub(TIMELINE_LENGTH)..],
+        );
+        let lane = |&variant| {
+            let glyph = |&run| {
+                timeline
+                    .at(run, variant)
+                    .map_or(' ', |(execution, _)| wording::glyph(analysis, execution))
+            };
+            (Style::new(), [history[variant].clone(), runs.iter().map(glyph).collect()])
+        };
+        self.out.line("")?;
+        self.out.table(
+            [("Variant", Fit::Left), (&format!("Latest {}", count(runs.len(), "run")), Fit::Left)],
+            timeline.variants.iter().map(lane),
+        )?;
+        self.out.line(wording::LEGEND)?;
+        if let Some(durations) = wording::durations(&timeline.durations) {
+            self.out.line(format_args!("\nDuration: {durations}"))?;
+        }
+        let rates = timeline.dimensions.iter().flat_map(|(key, values)| {
+            values.iter().map(move |(value, rate)| {
+                (Style::new(), [key.clone(), value.clone(), rate.to_string(), wording::of(*rate)])
+            })
+        });
+        if !timeline.dimensions.is_empty() {
+            self.out.line("")?;
+            self.out.table(
+                [
+                    ("Dimension", Fit::Left),
+                    ("Value", Fit::Prose),
+                    ("Fails", Fit::Left),
+                    ("Attempts", Fit::Left),
+                ],
+                rates,
+            )?;
+        }
+        Ok(())
+    }
+
+    fn show_failures(&mut self, analysis: &Analysis, story: &Story) -> Result<()> {
+        let history = &analysis.history;
+        let failed: Vec<_> = story
+            .timeline
+            .executions
+            .iter()
+            .rev()
+            .filter(|(execution, _)| execution.failed())
+            .collect();
+        let text = |attempts: &[crate::model::Attempt]| {
+            attempts.iter().rev().find_map(|attempt| story.failure(attempt.failure?))
+        };
+        let row = |(execution, attempts): &&(crate::model::Execution, Vec<_>)| {
+            let title = text(attempts)
+                .map_or(wording::NO_TEXT, |failure| &failure.signature.title)
+                .to_owned();
+            (
+                Style::new(),
+                [
+                    wording::glyph(analysis, execution).to_string(),
+                    wording::run(history, execution.run),
+                    history[execution.variant].clone(),
+                    title,
+                ],
+            )
+        };
+        if !failed.is_empty() {
+            self.out.line("")?;
+            let heading = format!("Latest failures, of {}", grouped(failed.len()));
+            self.out.table(
+                [
+                    ("", Fit::Left),
+                    (&heading, Fit::Left),
+                    ("Variant", Fit::Left),
+                    ("Failure", Fit::Prose),
+                ],
+                failed.iter().take(FAILURES_LISTED).map(row),
+            )?;
+        }
+        if let Some(failure) = failed.iter().find_map(|(_, attempts)| text(attempts)) {
+            self.out.heading("\nThe newest failure")?;
+            self.out.line(wording::failure_text(failure))?;
+        }
+        Ok(())
+    }
+
+    pub(super) fn clusters(&mut self, filter: &Filter) -> Result<Exit> {
+        let (as_json, desk) = (self.wants_json()?, self.open()?);
+        let analysis = self.analyse(&desk, filter)?;
+        let history = &analysis.history;
+        if as_json {
+            self.out.json(json::clusters(&analysis))?;
+            return Ok(Exit::Done);
+        }
+        let clusters = analysis.clusters().iter().map(|cluster| {
+            let (first, last) = (
+                wording::day(history, cluster.first_seen),
+                wording::day(history, cluster.last_seen),
+            );
+            let (mark, title) = (
+                wording::cluster_mark(cluster).to_owned(),
+                history[cluster.signature].title.clone(),
+            );
+            (
+                Style::new(),
+                [
+                    grouped(cluster.runs.len()),
+                    grouped(cluster.tests.len()),
+                    first,
+                    last,
+                    mark,
+                    title,
+                ],
+            )
+        });
+        if analysis.clusters().is_empty() {
+            self.out.line("No failure in this window has any text to group by.")?;
+        } else {
+            let columns = [
+                ("Failures", Fit::Right),
+                ("Tests", Fit::Right),
+                ("First seen", Fit::Left),
+                ("Last seen", Fit::Left),
+                ("", Fit::Left),
+                ("Signature", Fit::Prose),
+            ];
+            self.out.table(columns, clusters)?;
+        }
+        let incidents = analysis.incidents().iter().map(|incident| {
+            let cause = analysis
+                .cause_of(incident)
+                .map_or(wording::NO_TEXT, |signature| &history[signature].title)
+                .to_owned();
+            (
+                Style::new(),
+                [
+                    wording::run(history, incident.run),
+                    history[incident.variant].clone(),
+                    grouped(incident.tests.len()),
+                    cause,
+                ],
+            )
+        });
+        if !analysis.incidents().is_empty() {
+            self.out.line("")?;
+            self.out.table(
+                [
+                    ("Incident", Fit::Left),
+                    ("Variant", Fit::Left),
+                    ("Tests", Fit::Right),
+                    ("Commonest failure", Fit::Prose),
+                ],
+                incidents,
+            )?;
+        }
+        Ok(Exit::Done)
+    }
+}

@@ -1,0 +1,195 @@
+//! `ingest`, and inspecting reports without a history.
+
+use std::path::PathBuf;
+use std::sync::mpsc;
+use std::time::Duration;
+
+use anyhow::{Result, bail};
+use indicatif::{ProgressBar, ProgressStyle};
+use serde_json::json;
+
+use super::args::RunFlags;
+use super::output::note;
+use super::{Exit, Session};
+use crate::app::{self, Desk, Home, Ingested};
+use crate::ingest::{CiRun, Origin, Placement, Progress, RunFacts, Source, stated};
+use crate::model::text::{count, grouped};
+
+/// Work that ends sooner than this shows no progress bar.
+const BLINK: Duration = Duration::from_millis(400);
+
+impl RunFlags {
+    pub(super) fn placement(self) -> Placement {
+        let text = |flag: Option<String>| stated(&flag?);
+        let flags = RunFacts {
+            run_id: text(self.run),
+            run_attempt: self.run_attempt,
+            commit_sha: text(self.commit),
+            branch: text(self.branch),
+            started_at: self.started_at,
+            variant: text(self.variant),
+            dimensions: self.dim.into_iter().collect(),
+            ..RunFacts::default()
+        };
+        Placement { flags, layout: self.layout, ci: CiRun::detect(app::variable) }
+    }
+}
+
+pub(super) fn sources(paths: Vec<PathBuf>) -> Result<Vec<Source>> {
+    Ok(paths.into_iter().map(Source::from_argument).collect::<Result<_, _>>()?)
+}
+
+/// Ingests under a progress bar, and says what was inferred and what went wrong.
+pub(super) fn read(
+    desk: &Desk,
+    sources: &[Source],
+    placement: &Placement,
+) -> Result<(Ingested, Exit)> {
+    let (progress, (finished, waiting)) = (Progress::default(), mpsc::channel());
+    let done = std::thread::scope(|scope| {
+        scope.spawn(|| show_progress(&progress, waiting));
+        let done = desk.ingest(sources, placement, &progress);
+        drop(finished);
+        done
+    })?;
+    explain(&done, placement);
+    let remarks = &done.remarks;
+    if remarks.reports == 0 && remarks.faults.is_empty() {
+        bail!(
+            "found no test report; have the test runner write JUnit XML, and point at that file or its folder"
+        );
+    }
+    let exit = if remarks.faults.is_empty() { Exit::Done } else { Exit::Trouble };
+    Ok((done, exit))
+}
+
+/// Draws until the other end of `waiting` is dropped.
+fn show_progress(progress: &Progress, waiting: mpsc::Receiver<()>) {
+    let busy_for = |pause| waiting.recv_timeout(pause) == Err(mpsc::RecvTimeoutError::Timeout);
+    let Ok(style) =
+        ProgressStyle::with_template("Reading {wide_bar} {bytes} of {total_bytes}, {eta} left")
+    else {
+        return;
+    };
+    if busy_for(BLINK) {
+        let bar = ProgressBar::new(progress.total()).with_style(style);
+        while busy_for(BLINK / 8) {
+            bar.set_length(progress.total());
+            bar.set_position(progress.done());
+        }
+        bar.finish_and_clear();
+    }
+}
+
+fn explain(done: &Ingested, placement: &Placement) {
+    for (origin, runs) in done
+        .origins
+        .iter()
+        .filter(|(origin, _)| matches!(origin, Origin::Names | Origin::Environment))
+    {
+        let source = placement
+            .ci
+            .as_ref()
+            .filter(|_| *origin == Origin::Environment)
+            .map_or(origin.word(), |ci| ci.system);
+        let named = match &done.runs[..] {
+            [only] => format!(": {}", only.run_id),
+            [first, .., last] if done.origins.len() == 1 => {
+                format!(": {} to {}", first.run_id, last.run_id)
+            }
+            _ => String::new(),
+        };
+        note(format_args!("Inferred {} from {source}{named}.", count(*runs, "run")));
+    }
+    let list = |names: &std::collections::BTreeSet<String>| {
+        names.iter().take(12).cloned().collect::<Vec<_>>().join(", ")
+    };
+    if !done.inferred_variants.is_empty() {
+        note(format_args!(
+            "Inferred variants from names: {}. --layout or --variant overrides this.",
+            list(&done.inferred_variants)
+        ));
+    }
+    if !done.unnamed_jobs.is_empty() {
+        let names = list(&done.unnamed_jobs);
+        note(format_args!(
+            "The run already held other results for these tests, so they are kept apart as {names}. Pass --variant for a matrix job, or --run-attempt for a re-run."
+        ));
+    }
+    let no_commit = done.runs.iter().filter(|run| run.commit_sha.is_none()).count();
+    if no_commit > 1 {
+        note(format_args!(
+            "{} have no commit, so they cannot prove a flake between them. --commit or run.json supplies it.",
+            count(no_commit, "run")
+        ));
+    }
+    if done.remarks.passed_over > 0 {
+        note(format_args!(
+            "Passed over {} with no test results.",
+            count(done.remarks.passed_over, "file")
+        ));
+    }
+    done.remarks.advice.iter().for_each(|advice| note(format_args!("Hint: {advice}.")));
+    done.remarks.faults.iter().for_each(|fault| note(format_args!("error: {fault}")));
+}
+
+impl Session {
+    pub(super) fn ingest(&mut self, paths: Vec<PathBuf>, flags: RunFlags) -> Result<Exit> {
+        let (as_json, sources) = (self.wants_json()?, sources(paths)?);
+        let (done, exit) =
+            read(&Desk::create(&self.db, self.settings.clone())?, &sources, &flags.placement())?;
+        if as_json {
+            let damaged = done
+                .remarks
+                .faults
+                .iter()
+                .map(|fault| json!({ "path": fault.path, "cause": fault.problem.to_string() }));
+            self.out.json(json!({
+                "reports": done.remarks.reports,
+                "runs": done.runs,
+                "attempts": done.attempts,
+                "failed_attempts": done.failed_attempts,
+                "already_stored": done.known_attempts,
+                "passed_over": done.remarks.passed_over,
+                "damaged": damaged.collect::<Vec<_>>(),
+            }))?;
+            return Ok(exit);
+        }
+        let known = if done.known_attempts > 0 {
+            format!(" {} had been stored before.", count(done.known_attempts, "attempt"))
+        } else {
+            String::new()
+        };
+        let (attempts, runs, db) =
+            (count(done.attempts, "attempt"), count(done.runs.len(), "run"), self.db.display());
+        match done.attempts {
+            0 => self.out.line(format_args!("Stored nothing new.{known}"))?,
+            _ => self.out.line(format_args!(
+                "Stored {attempts} ({} failed) of {runs} in {db}.{known}",
+                grouped(done.failed_attempts)
+            ))?,
+        }
+        Ok(exit)
+    }
+
+    pub(super) fn inspect(&mut self, paths: Vec<PathBuf>, flags: RunFlags) -> Result<Exit> {
+        if let Some(missing) = paths.iter().find(|path| !path.exists() && path.as_os_str() != "-") {
+            bail!(
+                "`{}` is neither a file nor a command; `flakedesk --help` lists the commands",
+                missing.display()
+            );
+        }
+        let (sources, placement) = (sources(paths)?, flags.placement());
+        let home = Home::Memory {
+            sources: sources.clone(),
+            placement: Box::new(placement.clone()),
+            file: self.db.clone(),
+        };
+        let desk = Desk::in_memory(home, self.settings.clone())?;
+        let (done, exit) = read(&desk, &sources, &placement)?;
+        if done.remarks.reports > 0 {
+            self.workbench(desk)?;
+        }
+        Ok(exit)
+    }
+}

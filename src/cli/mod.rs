@@ -1,0 +1,165 @@
+//! The commands: arguments in, tables and documents out.
+
+mod args;
+mod backlog;
+mod ingest;
+mod labels;
+mod output;
+mod pilot;
+
+use std::io::{self, IsTerminal, Read, Write};
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+
+use anyhow::{Context, Result, bail, ensure};
+use clap::{Parser, ValueEnum};
+
+use self::args::{BacklogFlags, Cli, Command, Filter, Format, Global, RunFlags};
+use self::output::{Output, note};
+use crate::analysis::{Analysis, Scope};
+use crate::app::{self, Desk, Home, Settings};
+use crate::report;
+
+/// How a command ended, which is its exit code.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+enum Exit {
+    Done = 0,
+    /// It could not do its job, or some input was damaged.
+    Trouble = 2,
+}
+
+pub fn main() -> ExitCode {
+    let exit = run(Cli::parse()).unwrap_or_else(|error| {
+        // Whoever closed the pipe has read all that they wanted.
+        if error
+            .downcast_ref::<io::Error>()
+            .is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe)
+        {
+            return Exit::Done;
+        }
+        note(format_args!("error: {error:#}"));
+        Exit::Trouble
+    });
+    ExitCode::from(exit as u8)
+}
+
+/// What every command starts from.
+struct Session {
+    global: Global,
+    settings: Settings,
+    db: PathBuf,
+    out: Output,
+}
+
+fn run(Cli { paths, layout, global, command }: Cli) -> Result<Exit> {
+    let folder = std::env::current_dir().context("the current folder is gone")?;
+    let mut settings = Settings::load(&folder)?;
+    settings.window = global.window.unwrap_or(settings.window);
+    settings.default_branch = global.default_branch.clone().or(settings.default_branch);
+    let mut session = Session {
+        db: app::history_path(global.db.clone(), &folder),
+        out: Output::new(global.ascii),
+        global,
+        settings,
+    };
+    let exit = match command {
+        None if paths.is_empty() => session.workbench(session.open()?)?,
+        None => session.inspect(paths, RunFlags { layout, ..RunFlags::default() })?,
+        Some(_) if !paths.is_empty() => {
+            bail!("{} comes before the command; put it after", paths[0].display())
+        }
+        Some(Command::Demo) => session
+            .workbench(Desk::demo(session.global.db.as_deref(), session.settings.clone())?)?,
+        Some(Command::Ingest { paths, run }) => session.ingest(paths, run)?,
+        Some(Command::Backlog(flags)) => session.backlog(session.open()?, &flags)?,
+        Some(Command::Show { test, filter }) => session.show(&test, &filter)?,
+        Some(Command::Clusters(filter)) => session.clusters(&filter)?,
+        Some(Command::Label(args)) => session.label(args)?,
+        Some(Command::Pilot(command)) => session.pilot(command)?,
+        Some(Command::Export) => session.export()?,
+    };
+    session.out.out.flush()?;
+    Ok(exit)
+}
+
+impl Session {
+    /// For reading: a history that does not exist is empty, and stays uncreated.
+    fn open(&self) -> Result<Desk> {
+        Desk::open(&self.db, self.settings.clone())
+    }
+
+    /// The format that was asked for, which must be one of these; the first is the default.
+    fn format<const N: usize>(&self, offered: [Format; N]) -> Result<Format> {
+        let format = self.global.format.unwrap_or(offered[0]);
+        let names = offered.map(|format| {
+            format.to_possible_value().map(|value| value.get_name().to_owned()).unwrap_or_default()
+        });
+        ensure!(offered.contains(&format), "this command writes --format {}", names.join(" or "));
+        Ok(format)
+    }
+
+    fn wants_json(&self) -> Result<bool> {
+        Ok(self.format([Format::Table, Format::Json])? == Format::Json)
+    }
+
+    fn analyse(&self, desk: &Desk, filter: &Filter) -> Result<Analysis> {
+        let history = desk.history()?;
+        if let Home::Missing(path) = &desk.home {
+            note(format_args!(
+                "There is no history at {} yet. Start one with `flakedesk ingest PATH`, or try `flakedesk demo`.",
+                path.display()
+            ));
+        }
+        if let Some(branch) = &filter.branch {
+            ensure!(
+                history.runs.iter().any(|run| run.branch.as_ref() == Some(branch)),
+                "no run is on the branch `{branch}`"
+            );
+        }
+        if let Some(variant) = &filter.variant {
+            ensure!(
+                history.variants.contains(variant),
+                "there is no variant `{variant}`; the history has: {}",
+                history.variants.join(", ")
+            );
+        }
+        let scope = Scope {
+            window: self.settings.window,
+            branch: filter.branch.clone(),
+            variant: filter.variant.clone(),
+            until: None,
+        };
+        Ok(desk.analyse(history, scope))
+    }
+
+    /// With no terminal, or with a format, prints the backlog instead.
+    fn workbench(&mut self, desk: Desk) -> Result<Exit> {
+        if self.global.format.is_some()
+            || !io::stdout().is_terminal()
+            || app::variable("TERM").as_deref() == Some("dumb")
+        {
+            return self.backlog(desk, &BacklogFlags::default());
+        }
+        Ok(Exit::Done)
+    }
+
+    fn export(&mut self) -> Result<Exit> {
+        let desk = self.open()?;
+        match self.format([Format::Csv, Format::Jsonl])? {
+            Format::Jsonl => report::attempts::write_json_lines(&desk, &mut self.out.out)?,
+            _ => report::attempts::write_csv(&desk, &mut self.out.out)?,
+        }
+        Ok(Exit::Done)
+    }
+}
+
+/// Runs `read` on a file, or on standard input for `-`, and names the file in any error.
+fn with_file<T>(path: &Path, read: impl FnOnce(&mut dyn Read) -> Result<T>) -> Result<T> {
+    if path.as_os_str() == "-" {
+        return read(&mut io::stdin().lock()).context("standard input");
+    }
+    std::fs::File::open(path)
+        .map_err(anyhow::Error::from)
+        .and_then(|mut file| read(&mut file))
+        .with_context(|| path.display().to_string())
+}

@@ -1,0 +1,131 @@
+//! Standard output and standard error. Whatever is printed here is made safe for a terminal.
+
+use std::fmt::Display;
+use std::io::{self, BufWriter, StdoutLock, Write};
+
+use anstyle::{AnsiColor, Style};
+use serde::Serialize;
+use unicode_width::UnicodeWidthStr;
+
+use crate::analysis::Verdict;
+use crate::model::text::{one_line, printable, shorten_id, truncate};
+use crate::report::{json, wording};
+
+const NARROWEST_FLEXIBLE: usize = 20;
+
+/// Progress and diagnostics. A closed standard error is nobody's loss.
+pub fn note(text: impl Display) {
+    writeln!(io::stderr(), "{}", printable(&text.to_string())).ok();
+}
+
+pub fn verdict_style(verdict: Verdict) -> Style {
+    let colour = match verdict {
+        Verdict::Broken | Verdict::Regression => AnsiColor::Red,
+        Verdict::Flaky => AnsiColor::Magenta,
+        Verdict::Healed => AnsiColor::Green,
+        Verdict::Suspect | Verdict::Stable => return Style::new(),
+    };
+    colour.on_default()
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Fit {
+    Left,
+    Right,
+    /// Gives up its start when the terminal is narrow.
+    TestId,
+    /// Gives up its end.
+    Prose,
+}
+
+pub struct Output {
+    pub out: BufWriter<StdoutLock<'static>>,
+    coloured: bool,
+    ascii: bool,
+    /// Known only for a terminal; nothing is shortened for a pipe.
+    width: Option<usize>,
+}
+
+impl Output {
+    pub fn new(ascii: bool) -> Self {
+        let stdout = io::stdout();
+        let coloured = anstream::AutoStream::choice(&stdout) != anstream::ColorChoice::Never;
+        let width = terminal_size::terminal_size_of(&stdout).map(|(width, _)| usize::from(width.0));
+        Self { out: BufWriter::with_capacity(64 << 10, stdout.lock()), coloured, ascii, width }
+    }
+
+    pub fn json(&mut self, body: impl Serialize) -> io::Result<()> {
+        serde_json::to_writer_pretty(&mut self.out, &json::document(body))?;
+        writeln!(self.out)
+    }
+
+    pub fn line(&mut self, text: impl Display) -> io::Result<()> {
+        self.styled(&format!("{text}\n"), Style::new())
+    }
+
+    pub fn heading(&mut self, text: impl Display) -> io::Result<()> {
+        self.styled(&text.to_string(), Style::new().bold())?;
+        writeln!(self.out)
+    }
+
+    pub fn styled(&mut self, text: &str, style: Style) -> io::Result<()> {
+        let (mut text, style) = (printable(text), if self.coloured { style } else { Style::new() });
+        if self.ascii {
+            text = text.chars().map(wording::ascii).collect();
+        }
+        write!(self.out, "{style}{text}{style:#}")
+    }
+
+    /// Each row's style goes to its first cell. A column with no text is left out.
+    pub fn table<const N: usize>(
+        &mut self,
+        columns: [(&str, Fit); N],
+        rows: impl IntoIterator<Item = (Style, [String; N])>,
+    ) -> io::Result<()> {
+        let rows: Vec<_> = rows
+            .into_iter()
+            .map(|(style, cells)| (style, cells.map(|cell| one_line(&cell))))
+            .collect();
+        let mut widths: [usize; N] =
+            std::array::from_fn(|at| match rows.iter().map(|(_, cells)| cells[at].width()).max() {
+                None | Some(0) => 0,
+                Some(widest) => widest.max(columns[at].0.width()),
+            });
+        let needed = widths
+            .iter()
+            .filter(|&&width| width > 0)
+            .map(|width| width + 2)
+            .sum::<usize>()
+            .saturating_sub(2);
+        let flexible = (0..N)
+            .filter(|&at| matches!(columns[at].1, Fit::TestId | Fit::Prose))
+            .max_by_key(|&at| widths[at]);
+        if let Some((at, available)) = flexible.zip(self.width) {
+            widths[at] = widths[at]
+                .saturating_sub(needed.saturating_sub(available))
+                .max(NARROWEST_FLEXIBLE.min(widths[at]));
+        }
+        let header = columns.map(|(name, _)| name.to_owned());
+        for (row, (style, cells)) in
+            [(Style::new().bold(), header)].into_iter().chain(rows).enumerate()
+        {
+            let mut line = (0..N).filter(|&at| widths[at] > 0).map(|at| {
+                let text = match columns[at].1 {
+                    Fit::TestId => shorten_id(&cells[at], widths[at], "…"),
+                    _ => truncate(&cells[at], widths[at], "…"),
+                };
+                let padding = " ".repeat(widths[at].saturating_sub(text.width()));
+                if columns[at].1 == Fit::Right {
+                    format!("{padding}{text}  ")
+                } else {
+                    format!("{text}{padding}  ")
+                }
+            });
+            let (first, rest) = (line.next().unwrap_or_default(), line.collect::<String>());
+            self.styled(if rest.trim().is_empty() { first.trim_end() } else { &first }, style)?;
+            self.styled(rest.trim_end(), if row == 0 { style } else { Style::new() })?;
+            writeln!(self.out)?;
+        }
+        Ok(())
+    }
+}

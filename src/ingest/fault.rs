@@ -1,0 +1,54 @@
+//! Why a file could not be read, and the limits that make sure reading ends.
+
+use std::fmt;
+use std::io;
+
+/// Set well above real use; the manual lists them.
+pub mod limits {
+    /// One XML tag, one line, or one row of a table.
+    pub const FIELD_BYTES: u64 = 64 << 20;
+    pub const TEST_ID_BYTES: usize = 64 << 10;
+    pub const ELEMENT_DEPTH: usize = 128;
+    pub const ARCHIVE_DEPTH: usize = 8;
+    /// A file that has to be held whole: standard input, a zip inside an archive, a JSON document.
+    pub const HELD_BYTES: u64 = 1 << 30;
+    /// A file may always unpack to this size...
+    pub const UNPACKED_BYTES: u64 = 1 << 30;
+    /// ...and beyond it, to this many times its own.
+    pub const UNPACKED_RATIO: u64 = 200;
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum Problem {
+    #[error("the file is empty; did the test runner stop before writing it?")]
+    Empty,
+    #[error("not a test report that flakedesk reads; {0}")]
+    NotAReport(&'static str),
+    /// Damaged before its format showed.
+    #[error(transparent)]
+    Unrecognisable(Box<Self>),
+    #[error("line {line}: {cause}")]
+    Damaged { line: u64, cause: String },
+    #[error("{0}")]
+    Refused(String),
+    #[error(transparent)]
+    Io(#[from] io::Error),
+}
+
+impl Problem {
+    pub fn at(line: u64, cause: impl fmt::Display) -> Self {
+        Self::Damaged { line, cause: cause.to_string() }
+    }
+}
+
+/// A file from which nothing was stored.
+#[derive(Debug, thiserror::Error)]
+#[error("{path}: {problem}")]
+pub struct Fault {
+    pub path: String,
+    pub problem: Problem,
+}
+
+pub fn over_limit(what: &str, bytes: u64) -> io::Error {
+    io::Error::other(format!("{what} is over the limit of {} MiB", bytes >> 20))
+}

@@ -1,0 +1,86 @@
+//! What the JSON readers share.
+
+use std::borrow::Cow;
+use std::fmt;
+
+use serde::Deserialize;
+use serde::de::{Deserializer, MapAccess, Visitor};
+use serde_json::value::RawValue;
+
+use crate::ingest::fault::Problem;
+use crate::ingest::input::Input;
+
+/// Parses JSON that starts on line `first_line` of its file.
+pub fn parse<'a, T: Deserialize<'a>>(text: &'a str, first_line: u64) -> Result<T, Problem> {
+    serde_json::from_str(text).map_err(|error| {
+        let line = first_line + (error.line() as u64).saturating_sub(1);
+        let full = error.to_string();
+        let cause = full.rsplit_once(" at line ").map_or(&*full, |(cause, _)| cause);
+        if error.is_eof() {
+            Problem::at(line, "the JSON ends too early; is the file cut short?")
+        } else {
+            Problem::at(
+                line,
+                format!(
+                    "column {}: {}",
+                    error.column(),
+                    crate::model::text::truncate(cause, 160, "…")
+                ),
+            )
+        }
+    })
+}
+
+/// Calls `read` with the number and text of each line that is not blank.
+pub fn for_each_line(
+    input: &mut Input,
+    mut read: impl FnMut(u64, &str) -> Result<(), Problem>,
+) -> Result<(), Problem> {
+    let mut line = Vec::new();
+    for number in 1.. {
+        if !input.next_line(&mut line).map_err(|error| Problem::at(number, error))? {
+            break;
+        }
+        match str::from_utf8(line.trim_ascii()) {
+            Ok("") => {}
+            Ok(text) => read(number, text)?,
+            Err(_) => return Err(Problem::at(number, "the text is not UTF-8")),
+        }
+    }
+    Ok(())
+}
+
+/// A string that is copied only if it holds escapes.
+#[derive(Deserialize)]
+struct Text<'a>(#[serde(borrow)] Cow<'a, str>);
+
+/// An object's members in order, each value as text: `null` is empty, and an object is its JSON.
+pub struct Members<'a>(pub Vec<(Cow<'a, str>, Cow<'a, str>)>);
+
+impl<'a> Deserialize<'a> for Members<'a> {
+    fn deserialize<D: Deserializer<'a>>(deserializer: D) -> Result<Self, D::Error> {
+        deserializer.deserialize_map(Members(Vec::with_capacity(24)))
+    }
+}
+
+impl<'a> Visitor<'a> for Members<'a> {
+    type Value = Self;
+
+    fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str("an object")
+    }
+
+    fn visit_map<A: MapAccess<'a>>(mut self, mut map: A) -> Result<Self, A::Error> {
+        while let Some((Text(name), value)) = map.next_entry::<Text, &RawValue>()? {
+            let value = match value.get() {
+                "null" => Cow::Borrowed(""),
+                raw if raw.starts_with('"') => {
+                    serde_json::from_str::<Text>(raw).map_err(serde::de::Error::custom)?.0
+                }
+                raw => Cow::Borrowed(raw),
+            };
+            self.0.push((name, value));
+        }
+        Ok(self)
+    }
+}

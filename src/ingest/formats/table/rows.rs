@@ -1,0 +1,208 @@
+//! From the rows of an attempts table to attempts.
+
+use std::borrow::Cow;
+
+use foldhash::HashMap;
+
+use super::Column;
+use crate::ingest::fault::Problem;
+use crate::ingest::formats::Format;
+use crate::ingest::formats::json::{self, Members};
+use crate::ingest::identity;
+use crate::ingest::number::{self, Comma};
+use crate::ingest::recorder::{Recorder, Try};
+use crate::ingest::report::{RunFacts, stated};
+use crate::ingest::sheet::{is_null, yes_or_no};
+use crate::model::text::truncate;
+use crate::model::{DayOrder, Millis, Status, Timestamp};
+
+const RUN_COLUMNS: usize = Column::StartedAt as usize + 1;
+
+pub struct Row<'a> {
+    line: u64,
+    cells: [Cow<'a, str>; Column::ALL.len()],
+    dimensions: Vec<(&'a str, Cow<'a, str>)>,
+}
+
+impl<'a> Row<'a> {
+    pub fn new(line: u64) -> Self {
+        Self {
+            line,
+            cells: [const { Cow::Borrowed("") }; Column::ALL.len()],
+            dimensions: Vec::new(),
+        }
+    }
+
+    pub fn set(&mut self, column: Option<Column>, name: &'a str, cell: Cow<'a, str>) {
+        match column {
+            _ if cell.is_empty() => {}
+            Some(column) => self.cells[column as usize] = cell,
+            None => self.dimensions.push((name, cell)),
+        }
+    }
+
+    fn text(&self, column: Column) -> &str {
+        &self.cells[column as usize]
+    }
+
+    /// A cell that is neither empty nor a database's word for empty.
+    fn value(&self, column: Column) -> Option<&str> {
+        Some(self.text(column)).filter(|cell| !is_null(cell))
+    }
+
+    fn unreadable(&self, column: Column, expected: &str) -> Problem {
+        Problem::at(
+            self.line,
+            format!("the {column} `{}` is not {expected}", truncate(self.text(column), 40, "…")),
+        )
+    }
+
+    fn number(&self, column: Column, comma: Comma) -> Result<Option<f64>, Problem> {
+        let read =
+            |cell| number::parse(cell, comma).ok_or_else(|| self.unreadable(column, "a number"));
+        self.value(column).map(read).transpose()
+    }
+
+    fn status(&self) -> Result<Status, Problem> {
+        match (self.text(Column::Status), yes_or_no(self.text(Column::Passed))) {
+            ("", Some(passed)) => Ok(if passed { Status::Pass } else { Status::Fail }),
+            ("", None) => Err(Problem::at(self.line, "the row has no status")),
+            (word, _) => {
+                word.parse().map_err(|_| self.unreadable(Column::Status, "pass, fail or skip"))
+            }
+        }
+    }
+
+    fn duration(&self, comma: Comma) -> Result<Option<Millis>, Problem> {
+        let with_unit = |cell: &str| {
+            let unit = |(name, ms): (&str, f64)| {
+                Some(number::parse(cell.strip_suffix(name)?, comma)? * ms)
+            };
+            let advice = "in a known unit; name the column duration_ms or duration_s";
+            [("ms", 1.0), ("s", 1e3)]
+                .into_iter()
+                .find_map(unit)
+                .ok_or_else(|| self.unreadable(Column::Duration, advice))
+        };
+        let ms = match (
+            self.number(Column::Milliseconds, comma)?,
+            self.number(Column::Seconds, Comma::Decimal)?,
+        ) {
+            (None, None) => self.value(Column::Duration).map(with_unit).transpose()?,
+            (ms, seconds) => ms.or(seconds.map(|seconds| seconds * 1e3)),
+        };
+        Ok(ms.and_then(Millis::from_f64))
+    }
+}
+
+pub struct Rows {
+    comma: Comma,
+    /// The last row's run and dimensions, which the next row usually repeats.
+    run_cells: Option<[String; RUN_COLUMNS]>,
+    dimension_cells: Vec<String>,
+    /// Each spelling of a time, with its first line and its reports.
+    /// They are read last, when the whole column can show whether day or month comes first.
+    times: HashMap<String, (u64, Vec<usize>)>,
+    id: String,
+}
+
+impl Rows {
+    pub fn new(comma: Comma) -> Self {
+        Self {
+            comma,
+            run_cells: None,
+            dimension_cells: Vec::new(),
+            times: HashMap::default(),
+            id: String::new(),
+        }
+    }
+
+    pub fn record(&mut self, row: &Row, out: &mut Recorder) -> Result<(), Problem> {
+        if self.run_cells.as_ref().is_none_or(|last| last[..] != row.cells[..RUN_COLUMNS]) {
+            self.run_cells = Some(std::array::from_fn(|at| row.cells[at].to_string()));
+            self.open_run(row, out)?;
+        }
+        self.set_dimensions(row, out)?;
+        identity::join(
+            &mut self.id,
+            [Column::Class, Column::Name, Column::TestId].map(|column| row.text(column)),
+        );
+        if self.id.is_empty() {
+            return Err(Problem::at(row.line, "the row has no test_id"));
+        }
+        let test = out.given_test(&self.id, row.text(Column::File))?;
+        let duration = row.duration(self.comma)?;
+        let attempt = match row.status()? {
+            Status::Fail => out.failed(
+                duration,
+                row.text(Column::ErrorType),
+                row.text(Column::Message),
+                row.text(Column::Trace),
+            ),
+            status => Try::new(status, duration),
+        };
+        let number =
+            row.number(Column::Try, self.comma)?.or(row.number(Column::Attempt, self.comma)?);
+        out.numbered_attempt(test, number.map(|number| number as i32), attempt);
+        Ok(())
+    }
+
+    fn open_run(&mut self, row: &Row, out: &mut Recorder) -> Result<(), Problem> {
+        let text = |column| row.value(column).and_then(stated);
+        // A spreadsheet shows 8841203917 as 8.84E+09, and saves it so: different runs would become one.
+        if let Some(column) = [Column::RunId, Column::Commit]
+            .into_iter()
+            .find(|&column| row.text(column).contains("E+"))
+        {
+            return Err(row
+                .unreadable(column, "whole: a spreadsheet rounded it; format the column as text"));
+        }
+        let (run_id, time) = (text(Column::RunId), row.value(Column::StartedAt));
+        let facts = RunFacts {
+            run_attempt: row.number(Column::RunAttempt, self.comma)?.map(|number| number as u32),
+            commit_sha: text(Column::Commit),
+            head_sha: text(Column::HeadCommit),
+            branch: text(Column::Branch),
+            url: text(Column::Url),
+            variant: text(Column::Variant),
+            experiment: yes_or_no(row.text(Column::Experiment)) == Some(true),
+            // With no id, the time tells runs apart. `finish` settles its day order.
+            started_at: time
+                .filter(|_| run_id.is_none())
+                .and_then(|time| Timestamp::parse(time, Some(DayOrder::DayFirst)).ok()),
+            run_id,
+            ..RunFacts::default()
+        };
+        let report = out.open(facts);
+        out.facts(report).started_at = None;
+        if let Some(time) = time {
+            self.times.entry(time.to_owned()).or_insert((row.line, Vec::new())).1.push(report);
+        }
+        Ok(())
+    }
+
+    fn set_dimensions(&mut self, row: &Row, out: &mut Recorder) -> Result<(), Problem> {
+        let object = row.text(Column::Dimensions);
+        let cells = || row.dimensions.iter().flat_map(|(name, cell)| [*name, cell]).chain([object]);
+        if cells().eq(&self.dimension_cells) {
+            return Ok(());
+        }
+        self.dimension_cells = cells().map(String::from).collect();
+        let Members(members) =
+            json::parse(row.value(Column::Dimensions).unwrap_or("{}"), row.line)?;
+        let columns = row.dimensions.iter().map(|(name, cell)| (*name, &**cell));
+        out.dimensions(members.iter().map(|(name, value)| (&**name, &**value)).chain(columns));
+        Ok(())
+    }
+
+    pub fn finish(self, out: &mut Recorder) -> Result<(), Problem> {
+        let mut times: Vec<_> = self.times.into_iter().collect();
+        times.sort_unstable_by_key(|(_, (line, _))| *line);
+        let order = DayOrder::proven_by(times.iter().map(|(text, _)| text.as_str()));
+        for (text, (line, reports)) in times {
+            let time = Timestamp::parse(&text, order).map_err(|error| Problem::at(line, error))?;
+            reports.into_iter().for_each(|report| out.facts(report).started_by(Some(time)));
+        }
+        out.end_document(Format::Table)
+    }
+}

@@ -1,0 +1,230 @@
+//! Walks XML element by element. quick-xml reads the tags; text is taken straight from the
+//! stream, so that gigabytes of captured output are passed over without being held.
+
+use std::borrow::Cow;
+use std::io::{self, BufRead};
+
+use quick_xml::Reader;
+use quick_xml::escape::resolve_xml_entity;
+use quick_xml::events::attributes::Attributes;
+use quick_xml::events::{BytesRef, Event};
+
+use super::excerpt::Excerpt;
+use crate::ingest::fault::{Problem, limits};
+use crate::ingest::input::Input;
+
+const CDATA_START: &[u8] = b"<![CDATA[";
+const CDATA_END: &[u8] = b"]]>";
+
+/// How many elements are open.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Depth(usize);
+
+impl Depth {
+    pub const DOCUMENT: Self = Self(0);
+}
+
+pub struct Xml<'a> {
+    reader: Reader<Input<'a>>,
+    scratch: Vec<u8>,
+    /// The name and attributes of the element that opened last.
+    tag: String,
+    name_length: usize,
+    self_closing: bool,
+    depth: usize,
+    last_comment: String,
+}
+
+impl<'a> Xml<'a> {
+    pub fn new(input: Input<'a>) -> Self {
+        let (scratch, tag, last_comment) = Default::default();
+        Self {
+            reader: Reader::from_reader(input),
+            scratch,
+            tag,
+            name_length: 0,
+            self_closing: false,
+            depth: 0,
+            last_comment,
+        }
+    }
+
+    /// The depth of the current element, to pass to [`Self::child`].
+    pub fn depth(&self) -> Depth {
+        Depth(self.depth)
+    }
+
+    /// Moves to the next child of the element at `parent`, past whatever is left of the last one.
+    /// False once that element has closed.
+    pub fn child(&mut self, parent: Depth) -> Result<bool, Problem> {
+        while self.depth >= parent.0 {
+            match self.step(None)? {
+                Step::Opened if self.depth == parent.0 + 1 => return Ok(true),
+                Step::Ended => break,
+                _ => {}
+            }
+        }
+        Ok(false)
+    }
+
+    /// All the text inside the current element, which it closes. A very long text loses its middle.
+    pub fn text(&mut self) -> Result<String, Problem> {
+        self.text_except(&[])
+    }
+
+    /// The same, without the text of these descendants.
+    pub fn text_except(&mut self, unwanted: &[&str]) -> Result<String, Problem> {
+        let (element, mut text) = (self.depth, Excerpt::default());
+        while self.depth >= element.max(1) {
+            if matches!(self.step(Some(&mut text))?, Step::Opened)
+                && unwanted.contains(&self.name())
+            {
+                let unwanted = self.depth();
+                while self.child(unwanted)? {}
+            }
+        }
+        Ok(unescape(&text.into_string()).into_owned())
+    }
+
+    /// The current element's name, without its namespace.
+    pub fn name(&self) -> &str {
+        let name = &self.tag[..self.name_length];
+        name.bytes().position(|b| b == b':').map_or(name, |colon| &name[colon + 1..])
+    }
+
+    /// The values of these attributes of the current element; empty where absent.
+    pub fn attributes<const N: usize>(
+        &self,
+        names: [&str; N],
+    ) -> Result<[Cow<'_, str>; N], Problem> {
+        let mut values = [const { Cow::Borrowed("") }; N];
+        for attribute in Attributes::new(&self.tag, self.name_length).with_checks(false) {
+            let attribute = attribute
+                .map_err(|error| self.damaged(format!("in <{}>: {error}", self.name())))?;
+            if let (Some(at), Cow::Borrowed(raw)) =
+                (names.iter().position(|&name| name == attribute.key.0), attribute.value)
+            {
+                values[at] = unescape(raw);
+            }
+        }
+        Ok(values)
+    }
+
+    pub fn has_attribute(&self, name: &str) -> bool {
+        Attributes::new(&self.tag, self.name_length)
+            .flatten()
+            .any(|attribute| attribute.key.0 == name)
+    }
+
+    pub fn last_comment(&self) -> &str {
+        &self.last_comment
+    }
+
+    pub fn damaged(&self, cause: impl std::fmt::Display) -> Problem {
+        Problem::at(self.reader.get_ref().line(), cause)
+    }
+
+    fn step(&mut self, text: Option<&mut Excerpt>) -> Result<Step, Problem> {
+        const CUT_SHORT: &str =
+            "the file ends in the middle of the report; was the runner or the upload interrupted?";
+        if std::mem::take(&mut self.self_closing) {
+            self.depth -= 1;
+            return Ok(Step::Other);
+        }
+        read_text(self.reader.get_mut(), text).map_err(|error| self.damaged(error))?;
+        self.scratch.clear();
+        let (tag, self_closing) = match self.reader.read_event_into(&mut self.scratch) {
+            Ok(Event::Start(tag)) => (tag, false),
+            Ok(Event::Empty(tag)) => (tag, true),
+            Ok(Event::End(_)) => {
+                self.depth = self.depth.saturating_sub(1);
+                return Ok(Step::Other);
+            }
+            Ok(Event::Comment(comment)) => {
+                self.last_comment = comment.into_inner().into_owned();
+                return Ok(Step::Other);
+            }
+            Ok(Event::Eof) if self.depth == 0 => return Ok(Step::Ended),
+            Ok(Event::Eof) => return Err(self.damaged(CUT_SHORT)),
+            Ok(_) => return Ok(Step::Other),
+            Err(error)
+                if matches!(error, quick_xml::Error::Syntax(_))
+                    && self.reader.get_mut().peek(1)?.is_empty() =>
+            {
+                return Err(self.damaged(CUT_SHORT));
+            }
+            Err(error) => return Err(self.damaged(error)),
+        };
+        self.tag.clear();
+        self.tag.push_str(&tag);
+        (self.name_length, self.self_closing) = (tag.name().0.len(), self_closing);
+        self.depth += 1;
+        if self.depth > limits::ELEMENT_DEPTH {
+            return Err(self.damaged(format!(
+                "elements nest deeper than the limit of {}",
+                limits::ELEMENT_DEPTH
+            )));
+        }
+        Ok(Step::Opened)
+    }
+}
+
+enum Step {
+    Opened,
+    Ended,
+    Other,
+}
+
+/// Consumes text and CDATA up to the next tag. What is kept is still escaped.
+fn read_text(input: &mut Input, mut kept: Option<&mut Excerpt>) -> io::Result<()> {
+    let mut in_cdata = false;
+    loop {
+        input.begin_field();
+        let bytes = input.peek(CDATA_START.len())?;
+        let (length, is_text) = match bytes {
+            [] => return Ok(()),
+            [b'<', ..] if !in_cdata && !bytes.starts_with(CDATA_START) => return Ok(()),
+            [b'<', ..] if !in_cdata => (CDATA_START.len(), false),
+            _ if in_cdata && bytes.starts_with(CDATA_END) => (CDATA_END.len(), false),
+            [b'&', ..] if in_cdata => (1, true),
+            [_, rest @ ..] if in_cdata => {
+                (1 + memchr::memchr2(b']', b'&', rest).unwrap_or(rest.len()), true)
+            }
+            _ => (memchr::memchr(b'<', bytes).unwrap_or(bytes.len()), true),
+        };
+        match (&mut kept, &bytes[..length]) {
+            _ if !is_text => in_cdata = !in_cdata,
+            (Some(kept), b"&") if in_cdata => kept.push(b"&amp;"),
+            (Some(kept), text) => kept.push(text),
+            (None, _) => {}
+        }
+        input.consume(length);
+    }
+}
+
+/// Resolves the five predefined entities and character references. Anything else stays as it is
+/// written: runners do write illegal references, and entities from a DTD are never expanded.
+fn unescape(raw: &str) -> Cow<'_, str> {
+    const LONGEST_REFERENCE: usize = 12;
+    if memchr::memchr(b'&', raw.as_bytes()).is_none() {
+        return Cow::Borrowed(raw);
+    }
+    let mut pieces = raw.split('&');
+    let mut text = String::with_capacity(raw.len());
+    text.extend(pieces.next());
+    for piece in pieces {
+        let reference =
+            piece.bytes().take(LONGEST_REFERENCE).position(|b| b == b';').and_then(|end| {
+                let name = &piece[..end];
+                let entity = resolve_xml_entity(name).and_then(|entity| entity.chars().next());
+                Some((
+                    entity.or_else(|| BytesRef::new(name).resolve_char_ref().ok()?)?,
+                    &piece[end + 1..],
+                ))
+            });
+        let (first, rest) = reference.unwrap_or(('&', piece));
+        text.push(first);
+        text.push_str(rest);
+    }
+    Cow::Owned(text)
+}

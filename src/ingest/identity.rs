@@ -1,0 +1,141 @@
+//! Test ids that stay the same from run to run, machine to machine and format to format.
+
+use std::borrow::Cow;
+use std::sync::LazyLock;
+
+use regex::Regex;
+
+use crate::model::text::one_line;
+
+pub const SEPARATOR: &str = "::";
+
+/// Compiles a pattern written in this crate.
+pub(super) fn pattern(source: &str) -> Regex {
+    Regex::new(source).expect("a built-in pattern is valid")
+}
+
+/// Joins the parts of an id into `id`, leaving out the blank ones.
+pub fn join<'a>(id: &mut String, parts: impl IntoIterator<Item = &'a str>) {
+    id.clear();
+    for part in parts.into_iter().map(str::trim_ascii).filter(|part| !part.is_empty()) {
+        if !id.is_empty() {
+            id.push_str(SEPARATOR);
+        }
+        id.push_str(part);
+    }
+}
+
+/// Masks what a default `toString` or `repr` prints, and keeps real parameters such as `0xff`.
+pub fn mask_volatile(id: &str) -> String {
+    static VOLATILE: LazyLock<Regex> = LazyLock::new(|| {
+        pattern(concat!(
+            r#"(?x-u) (?<class> (?: \b[A-Z]\w* | \$[\w/]+ | \[[A-Z] | ; ) @ ) [0-9a-f]{5,8} (?<end> [\ ,;:)\]}>"] | $ )"#,
+            r"| (?<address> (?: \bat[\ _] )  0x ) [0-9a-fA-F]{7,16} \b",
+            r"| (?<lambda> \$\$Lambda ) (?: \$\d+ )? / (?: 0x )? [0-9a-f]+ (?: @[0-9a-f]+ )?",
+            r"| (?<pointer> \b0x ) (?: c000 | 14000 | 7f[0-9a-f]{4} ) [0-9a-f]{6} \b",
+        ))
+    });
+    let id = one_line(id);
+    if !id.contains('@') && !id.contains("0x") {
+        return id;
+    }
+    VOLATILE.replace_all(&id, "${class}${address}${lambda}${pointer}*${end}").into_owned()
+}
+
+/// A path from the root of the checkout, which sits somewhere else on every machine.
+pub fn workspace_path(path: &str) -> Cow<'_, str> {
+    static CHECKOUT: LazyLock<Regex> = LazyLock::new(|| {
+        pattern(concat!(
+            r"(?x) ^(?: .*/(?: runner/work | _work | __w )/[^/]+/[^/]+/ | [A-Z]:/a/[^/]+/[^/]+/",
+            r"| .*/work/[0-9]+/s/ | .*/buildkite[^/]*/builds/[^/]+/[^/]+/[^/]+/ | /builds/[^/]+/[^/]+/",
+            r"| /(?: home/circleci | root )/(?: project | repo )/ | .*/jenkins[^/]*/(?: agent/ )?workspace/[^/]+/ )",
+        ))
+    });
+    const SOURCE_FOLDERS: [&str; 9] =
+        ["packages", "apps", "src", "lib", "test", "tests", "__tests__", "spec", "e2e"];
+    let path = path.strip_prefix("file://").unwrap_or(path);
+    if path.contains('\\') {
+        return Cow::Owned(workspace_path(&path.replace('\\', "/")).into_owned());
+    }
+    if !path.starts_with('/') && path.get(1..3) != Some(":/") {
+        return Cow::Borrowed(path.strip_prefix("./").unwrap_or(path));
+    }
+    if let Some(checkout) = CHECKOUT.find(path) {
+        return Cow::Borrowed(&path[checkout.end()..]);
+    }
+    let system = ["/usr/src/", "/var/lib/"]
+        .iter()
+        .find_map(|folder| path.strip_prefix(folder))
+        .unwrap_or(path);
+    let mut tails = system.match_indices('/').map(|(at, _)| &system[at + 1..]);
+    let in_source = |tail: &&str| {
+        tail.split_once('/').is_none_or(|(folder, _)| SOURCE_FOLDERS.contains(&folder))
+    };
+    Cow::Borrowed(tails.find(in_source).unwrap_or(system))
+}
+
+pub fn is_python_test_module(name: &str) -> bool {
+    name.starts_with("test_") || name.ends_with("_test")
+}
+
+/// Turns pytest's dotted class name back into the start of a node id:
+/// `tests.test_cart.TestTotals` into `tests/test_cart.py::TestTotals`.
+pub fn python_scope(dotted: &str) -> String {
+    let parts: Vec<&str> = dotted.split('.').collect();
+    let is_class =
+        |part: &&&str| part.starts_with(|c: char| c.is_uppercase()) && !part.ends_with("_test");
+    let classes = parts.iter().skip(1).rev().take_while(is_class).count();
+    let (module, classes) = parts.split_at(parts.len() - classes);
+    let file = format!("{}.py", module.join("/"));
+    classes.iter().fold(file, |scope, class| scope + SEPARATOR + class)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn hashes_and_addresses_are_masked() {
+        for (raw, masked) in [
+            ("applies[1] shop.Rule@5f2e9a1c", "applies[1] shop.Rule@*"),
+            ("parses([B@1b6d3586, Rule@4554617c)", "parses([B@*, Rule@*)"),
+            ("test_x[<Cart object at 0x7f3a00fb8a71>]", "test_x[<Cart object at 0x*>]"),
+            ("runs(Rules$$Lambda$12/0x0000000800c0a@3d4eac69)", "runs(Rules$$Lambda*)"),
+            ("TestSend/0xc000123456", "TestSend/0x*"),
+        ] {
+            assert_eq!(mask_volatile(raw), masked);
+        }
+    }
+
+    #[test]
+    fn real_parameters_are_kept() {
+        for id in
+            ["test_x[0xdeadbeef]", "mails Bob@facade.com", "pins lodash@4afe12c", "checkout @smoke"]
+        {
+            assert_eq!(mask_volatile(id), id);
+        }
+    }
+
+    #[test]
+    fn one_file_has_one_path_on_every_machine() {
+        for path in [
+            "/home/runner/work/app/app/tests/a.js",
+            r"D:\a\app\app\tests\a.js",
+            "/builds/team/app/tests/a.js",
+            "/usr/src/app/tests/a.js",
+            "file:///Users/dev/code/app/tests/a.js",
+            "./tests/a.js",
+        ] {
+            assert_eq!(workspace_path(path), "tests/a.js", "{path}");
+        }
+    }
+
+    #[test]
+    fn a_pytest_class_name_becomes_a_node_id() {
+        assert_eq!(
+            python_scope("tests.test_cart.TestCart.TestTotals"),
+            "tests/test_cart.py::TestCart::TestTotals"
+        );
+        assert_eq!(python_scope("Api.test_cart"), "Api/test_cart.py");
+    }
+}

@@ -1,0 +1,133 @@
+//! A buffered stream that can look ahead, knows its line, and refuses endless fields.
+
+use std::io::{self, BufRead, Read};
+
+use encoding_rs::Encoding;
+use encoding_rs_io::DecodeReaderBytesBuilder;
+
+use super::fault::{limits, over_limit};
+
+const BUFFER_BYTES: usize = 32 << 10;
+
+pub struct Input<'a> {
+    source: Box<dyn Read + 'a>,
+    buffer: Vec<u8>,
+    position: usize,
+    lines_dropped: u64,
+    bytes_read: u64,
+    field_start: Option<u64>,
+}
+
+impl<'a> Input<'a> {
+    pub fn new(source: impl Read + 'a) -> Self {
+        Self {
+            source: Box::new(source),
+            buffer: Vec::new(),
+            position: 0,
+            lines_dropped: 0,
+            bytes_read: 0,
+            field_start: None,
+        }
+    }
+
+    /// Text in UTF-8. A byte order mark decides the encoding, and otherwise `encoding` does.
+    /// With neither, the bytes pass through unchecked.
+    pub fn text(source: impl Read + 'a, encoding: Option<&'static Encoding>) -> Self {
+        Self::new(
+            DecodeReaderBytesBuilder::new().encoding(encoding).bom_override(true).build(source),
+        )
+    }
+
+    /// The unread bytes: at least `wanted` of them, unless the stream ends first.
+    #[inline]
+    pub fn peek(&mut self, wanted: usize) -> io::Result<&[u8]> {
+        if self.buffer.len() - self.position < wanted {
+            self.refill(wanted)?;
+        }
+        Ok(&self.buffer[self.position..])
+    }
+
+    #[cold]
+    fn refill(&mut self, wanted: usize) -> io::Result<()> {
+        self.check_field()?;
+        self.lines_dropped = self.line() - 1;
+        self.buffer.drain(..std::mem::take(&mut self.position));
+        let missing = wanted.max(BUFFER_BYTES) - self.buffer.len();
+        self.buffer.reserve(missing);
+        self.bytes_read +=
+            self.source.by_ref().take(missing as u64).read_to_end(&mut self.buffer)? as u64;
+        Ok(())
+    }
+
+    /// Marks the start of something that the reader will hold in memory.
+    /// From the first call on, the distance to the next one is limited.
+    #[inline]
+    pub fn begin_field(&mut self) {
+        self.field_start = Some(self.bytes_read);
+    }
+
+    fn check_field(&self) -> io::Result<()> {
+        match self.field_start {
+            Some(start) if self.bytes_read - start > limits::FIELD_BYTES => {
+                Err(over_limit("a single field or line", limits::FIELD_BYTES))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    /// The line of the next unread byte, from 1.
+    pub fn line(&self) -> u64 {
+        self.lines_dropped
+            + memchr::memchr_iter(b'\n', &self.buffer[..self.position]).count() as u64
+            + 1
+    }
+
+    /// Reads the next line into `line`; false at the end.
+    pub fn next_line(&mut self, line: &mut Vec<u8>) -> io::Result<bool> {
+        line.clear();
+        self.begin_field();
+        Ok(self.read_until(b'\n', line)? > 0)
+    }
+}
+
+/// Reads a whole stream that cannot be read piece by piece.
+pub fn hold(source: impl Read) -> io::Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    if source.take(limits::HELD_BYTES + 1).read_to_end(&mut bytes)? as u64 > limits::HELD_BYTES {
+        return Err(over_limit("a file that must be held in memory", limits::HELD_BYTES));
+    }
+    Ok(bytes)
+}
+
+/// Reads a whole text, in UTF-8 unless a byte order mark says otherwise.
+pub fn read_text(source: impl Read) -> io::Result<String> {
+    String::from_utf8(hold(Input::text(source, Some(encoding_rs::UTF_8)))?)
+        .map_err(io::Error::other)
+}
+
+impl Read for Input<'_> {
+    fn read(&mut self, out: &mut [u8]) -> io::Result<usize> {
+        match (&self.buffer[self.position..]).read(out)? {
+            0 => {
+                self.check_field()?;
+                self.source.read(out).inspect(|&taken| self.bytes_read += taken as u64)
+            }
+            taken => {
+                self.position += taken;
+                Ok(taken)
+            }
+        }
+    }
+}
+
+impl BufRead for Input<'_> {
+    #[inline]
+    fn fill_buf(&mut self) -> io::Result<&[u8]> {
+        self.peek(1)
+    }
+
+    #[inline]
+    fn consume(&mut self, bytes: usize) {
+        self.position += bytes;
+    }
+}

@@ -1,0 +1,59 @@
+//! `run.json`, ours or the output of `gh run view --json`.
+
+use std::io::Read;
+
+use foldhash::HashMap;
+
+use crate::ingest::fault::Problem;
+use crate::ingest::formats::json::{self, Members};
+use crate::ingest::input::read_text;
+use crate::ingest::recorder::dimension;
+use crate::ingest::report::{RunFacts, stated};
+
+/// By folder. A damaged one is kept as `None`, so that its reports are not filed under a guess.
+#[derive(Default)]
+pub struct Manifests(pub HashMap<Vec<String>, Option<RunFacts>>);
+
+impl Manifests {
+    /// What the manifests in and above a folder say, the nearest first. `None` if one is damaged.
+    pub fn facts(layers: &[&Self], folders: &[String]) -> Option<RunFacts> {
+        let above = (0..=folders.len())
+            .rev()
+            .flat_map(|depth| layers.iter().filter_map(move |all| all.0.get(&folders[..depth])));
+        above
+            .into_iter()
+            .try_fold(RunFacts::default(), |facts, outer| Some(facts.or(outer.as_ref()?)))
+    }
+}
+
+pub fn read(source: impl Read) -> Result<RunFacts, Problem> {
+    let text = read_text(source)?;
+    let Members(members) = json::parse(&text, 1)?;
+    let get = |names: &[&str]| {
+        names.iter().find_map(|name| stated(&members.iter().find(|(key, _)| key == name)?.1))
+    };
+    let invalid =
+        |what: &str, cause: &dyn std::fmt::Display| Problem::Refused(format!("{what}: {cause}"));
+
+    let head_sha = get(&["headSha", "head_sha"]);
+    // For a pull request, CI tests a merge that this does not name.
+    let tests_merge = get(&["event"]).is_some_and(|event| event.starts_with("pull_request"));
+    let object = get(&["dimensions"]).unwrap_or_else(|| "{}".to_owned());
+    let Members(dimensions) = json::parse(&object, 1)?;
+    let attempt = get(&["run_attempt", "attempt"])
+        .map(|text| text.parse().map_err(|error| invalid("run_attempt", &error)));
+    let time = get(&["started_at", "createdAt", "startedAt", "created_at"])
+        .map(|text| text.parse().map_err(|error| invalid("started_at", &error)));
+    Ok(RunFacts {
+        run_id: get(&["run_id", "databaseId", "id"]),
+        run_attempt: attempt.transpose()?,
+        commit_sha: get(&["commit_sha", "commit"]).or(head_sha.clone().filter(|_| !tests_merge)),
+        head_sha: head_sha.filter(|_| tests_merge),
+        branch: get(&["branch", "headBranch", "head_branch"]),
+        started_at: time.transpose()?,
+        url: get(&["html_url", "url"]),
+        variant: get(&["variant"]),
+        dimensions: dimensions.iter().filter_map(|(key, value)| dimension(key, value)).collect(),
+        experiment: false,
+    })
+}

@@ -1,0 +1,259 @@
+//! Decides which run each report is from.
+//!
+//! Flags win, then `run.json`, then the CI environment, then the report, then its path.
+
+pub mod ci;
+pub mod manifest;
+pub mod names;
+mod siblings;
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use self::ci::CiRun;
+use self::manifest::Manifests;
+use self::names::{Hints, Layout};
+use self::siblings::Candidate;
+use super::fault::{Fault, Problem};
+use super::formats::Format;
+use super::job::Job;
+use super::report::{Report, RunFacts};
+use super::source::Location;
+use crate::model::{Run, words};
+
+/// What the user and the environment say about the reports' run.
+#[derive(Clone, Debug, Default)]
+pub struct Placement {
+    pub flags: RunFacts,
+    pub layout: Option<Layout>,
+    pub ci: Option<CiRun>,
+}
+
+words! {
+    /// What identified a run.
+    pub enum Origin {
+        Flags = "--run",
+        Manifest = "run.json",
+        Environment = "the CI environment",
+        Report = "the table",
+        /// Such a run is known by its reports' content; its id is only a name.
+        Names = "folder and file names",
+    }
+}
+
+#[derive(Debug)]
+pub struct PlacedRun {
+    pub run: Run,
+    pub origin: Origin,
+    pub jobs: Vec<Job>,
+    pub files: Vec<Arc<Location>>,
+    /// Some variant's name was read off a path.
+    pub variants_inferred: bool,
+}
+
+/// A file and its reports.
+pub type Parsed = (Arc<Location>, Vec<Report>);
+
+impl Placement {
+    fn hints(&self, location: &Location) -> Option<Hints> {
+        self.layout
+            .as_ref()
+            .map_or_else(|| Some(names::guess(location)), |layout| layout.read(location))
+    }
+
+    /// Files with different keys are never in one inferred run, so they can be read apart.
+    pub fn bundle_key(&self, location: &Location, manifests: &Manifests) -> Option<String> {
+        let stated = self
+            .flags
+            .run_id
+            .clone()
+            .or_else(|| Manifests::facts(&[manifests], location.folders())?.run_id);
+        stated.or_else(|| self.hints(location)?.run_name)
+    }
+
+    /// `alone` says that no other reports are being read, so these may be the run in progress.
+    pub fn place(
+        &self,
+        files: Vec<Parsed>,
+        manifests: &[&Manifests],
+        alone: bool,
+        faults: &mut Vec<Fault>,
+    ) -> Vec<PlacedRun> {
+        let mut groups: BTreeMap<(Origin, String), Vec<Candidate>> = BTreeMap::new();
+        for (location, reports) in files {
+            match self.candidates(&location, reports, manifests) {
+                Ok(candidates) => candidates
+                    .into_iter()
+                    .for_each(|(key, candidate)| groups.entry(key).or_default().push(candidate)),
+                Err(problem) => faults.push(location.fault(problem)),
+            }
+        }
+        let mut runs = Vec::new();
+        let single = alone && groups.len() == 1;
+        for ((origin, name), mut candidates) in groups {
+            let ci = self.ci.as_ref().filter(|ci| single && origin.may_be(&name, ci, &candidates));
+            let parts = match origin {
+                Origin::Names => siblings::into_runs(name, candidates, ci.is_some()),
+                _ => {
+                    siblings::into_variants(&mut candidates);
+                    vec![(name, candidates)]
+                }
+            };
+            let ci = ci.filter(|_| parts.len() == 1);
+            for (name, mut candidates) in parts {
+                let origin = if ci.is_some() && origin == Origin::Names {
+                    Origin::Environment
+                } else {
+                    origin
+                };
+                for Candidate { stated, facts, .. } in &mut candidates {
+                    *facts =
+                        ci.iter().fold(stated.clone(), |known, ci| known.or(&ci.facts)).or(facts);
+                }
+                match assemble(name, origin, candidates) {
+                    Ok(run) => runs.push(run),
+                    Err(found) => faults.extend(found),
+                }
+            }
+        }
+        runs.sort_by(|a, b| crate::model::text::natural_order(&a.run.run_id, &b.run.run_id));
+        runs
+    }
+
+    fn candidates(
+        &self,
+        location: &Arc<Location>,
+        reports: Vec<Report>,
+        manifests: &[&Manifests],
+    ) -> Result<Vec<((Origin, String), Candidate)>, Problem> {
+        let refuse = |reason: &str| Problem::Refused(reason.to_owned());
+        let manifest = Manifests::facts(manifests, location.folders())
+            .ok_or_else(|| refuse("not stored, because its run.json is damaged"))?;
+        let hints = self.hints(location).ok_or_else(|| refuse("its path does not fit --layout"))?;
+        let table_runs: Vec<Option<String>> = reports.iter().map(table_run_id).collect();
+        let several_runs = table_runs.windows(2).any(|pair| pair[0] != pair[1]);
+        if several_runs && (self.flags.run_id.is_some() || self.flags.commit_sha.is_some()) {
+            return Err(refuse(
+                "the table holds several runs, and --run or --commit would make them one; leave those out",
+            ));
+        }
+        let place = |(document, (mut report, table_run)): (usize, (Report, Option<String>))| {
+            let own_variant = report.facts.variant.take();
+            let mut stated = if several_runs {
+                self.flags.clone().or(&report.facts)
+            } else {
+                self.flags.clone()
+            }
+            .or(&manifest);
+            let key = match (&self.flags.run_id, table_run, &manifest.run_id) {
+                (Some(id), ..) => (Origin::Flags, id.clone()),
+                (_, Some(id), _) if several_runs => (Origin::Report, id),
+                (.., Some(id)) => (Origin::Manifest, id.clone()),
+                (_, Some(id), _) => (Origin::Report, id),
+                _ if report.format == Format::Table
+                    && stated.commit_sha.is_none()
+                    && stated.started_at.is_none() =>
+                {
+                    return Err(refuse(
+                        "nothing tells this table's runs apart; add a run_id, commit_sha or started_at column, or pass --run",
+                    ));
+                }
+                _ => (
+                    Origin::Names,
+                    hints
+                        .run_name
+                        .clone()
+                        .or_else(|| stated.commit_sha.clone())
+                        .unwrap_or_default(),
+                ),
+            };
+            stated.run_id = (key.0 != Origin::Names).then(|| key.1.clone());
+            // A table spells out its variants and attempts; its path adds nothing to them.
+            let trusts_path = report.format != Format::Table || self.layout.is_some();
+            let mut facts = stated.clone().or(&report.facts);
+            let inferred = trusts_path && facts.variant.is_none() && hints.facts.variant.is_some();
+            if trusts_path {
+                facts = facts.or(&hints.facts);
+            }
+            facts.add_variant(&own_variant.unwrap_or_default());
+            stated.variant = None;
+            Ok((
+                key,
+                Candidate {
+                    location: location.clone(),
+                    document,
+                    stated,
+                    facts,
+                    report,
+                    variant_inferred: inferred,
+                },
+            ))
+        };
+        reports.into_iter().zip(table_runs).enumerate().map(place).collect()
+    }
+}
+
+impl Origin {
+    /// Whether reports could be from the run in progress, and not from a downloaded one.
+    fn may_be(self, name: &str, ci: &CiRun, candidates: &[Candidate]) -> bool {
+        let unnamed = name.is_empty()
+            || candidates
+                .iter()
+                .all(|candidate| candidate.stated.commit_sha.as_deref() == Some(name));
+        ci.facts.run_id.as_deref() == Some(name) || self == Self::Names && unnamed
+    }
+}
+
+/// A table tells runs apart by id, or else by commit and time.
+fn table_run_id(report: &Report) -> Option<String> {
+    let RunFacts { run_id, commit_sha, started_at, .. } = &report.facts;
+    let parts: Vec<String> =
+        commit_sha.iter().cloned().chain(started_at.map(|time| time.to_string())).collect();
+    run_id
+        .clone()
+        .or(Some(parts.join("@")))
+        .filter(|id| report.format == Format::Table && !id.is_empty())
+}
+
+fn assemble(
+    name: String,
+    origin: Origin,
+    candidates: Vec<Candidate>,
+) -> Result<PlacedRun, Vec<Fault>> {
+    let mut files: Vec<Arc<Location>> =
+        candidates.iter().map(|candidate| candidate.location.clone()).collect();
+    files.dedup_by(|a, b| Arc::ptr_eq(a, b));
+    let mut facts = RunFacts::default();
+    for Candidate { facts: own, .. } in &candidates {
+        if let Some(reason) =
+            commit_clash(own.run_id.as_ref().unwrap_or(&name), &facts.commit_sha, &own.commit_sha)
+        {
+            return Err(files
+                .iter()
+                .map(|file| file.fault(Problem::Refused(reason.clone())))
+                .collect());
+        }
+        facts = facts.or(own);
+        facts.started_by(own.started_at);
+    }
+    let RunFacts { run_id, commit_sha, head_sha, branch, started_at, url, experiment, .. } = facts;
+    let run = Run {
+        run_id: run_id.unwrap_or(name),
+        commit_sha,
+        branch,
+        started_at,
+        url,
+        head_sha,
+        experiment,
+    };
+    let variants_inferred = candidates.iter().any(|candidate| candidate.variant_inferred);
+    Ok(PlacedRun { run, origin, jobs: siblings::into_jobs(candidates), files, variants_inferred })
+}
+
+/// One run tests one commit. Merging two would invent proof of flakiness.
+pub fn commit_clash(run_id: &str, known: &Option<String>, new: &Option<String>) -> Option<String> {
+    let (known, new) = known.as_ref().zip(new.as_ref()).filter(|(known, new)| known != new)?;
+    Some(format!(
+        "run {run_id} would have two commits, {known} and {new}; give each run an id of its own"
+    ))
+}

@@ -1,0 +1,97 @@
+//! Reads one file, and sorts what it holds into reports, manifests, faults and the rest.
+
+use std::io::Read;
+use std::sync::Arc;
+
+use super::fault::{Fault, Problem};
+use super::formats;
+use super::placement::Parsed;
+use super::placement::manifest::{self, Manifests};
+use super::placement::names::stem;
+use super::progress::Progress;
+use super::recorder::Recorder;
+use super::source::{File, Location};
+use super::unpack::{Visitor, unpack};
+
+/// What reading found, besides attempts.
+#[derive(Debug, Default)]
+pub struct Remarks {
+    /// Files that were read, whether or not they held any test.
+    pub reports: usize,
+    /// Files in folders and archives that are not reports.
+    pub passed_over: usize,
+    /// How to get a report that shows more.
+    pub advice: Vec<&'static str>,
+    pub faults: Vec<Fault>,
+}
+
+impl Remarks {
+    pub fn absorb(&mut self, other: Self) {
+        self.reports += other.reports;
+        self.passed_over += other.passed_over;
+        self.faults.extend(other.faults);
+        self.advice.extend(other.advice);
+        self.advice.sort_unstable();
+        self.advice.dedup();
+    }
+}
+
+/// The content of one file, which may be an archive of many.
+#[derive(Default)]
+pub struct Content {
+    pub parsed: Vec<Parsed>,
+    pub manifests: Manifests,
+    pub remarks: Remarks,
+}
+
+pub fn read(file: &File, recorder: &mut Recorder, progress: &Progress) -> Content {
+    let mut reader = Reader { recorder, content: Content::default() };
+    unpack(file, progress, &mut reader);
+    reader.content
+}
+
+struct Reader<'r, 'c> {
+    recorder: &'r mut Recorder<'c>,
+    content: Content,
+}
+
+impl Visitor for Reader<'_, '_> {
+    fn file(&mut self, location: &Location, source: &mut dyn Read) {
+        if location.is_manifest() {
+            let facts = manifest::read(source).map_err(|problem| self.damaged(location, problem));
+            self.content.manifests.0.insert(location.folders().to_vec(), facts.ok());
+            return;
+        }
+        let outcome = formats::read(source, self.recorder);
+        let (reports, advice) = self.recorder.end_file();
+        let (named, could_be_report) =
+            (location.below_source == 0, could_be_report(location.name()));
+        match outcome {
+            Ok(()) => {
+                self.content.remarks.absorb(Remarks { reports: 1, advice, ..Remarks::default() });
+                self.content.parsed.push((Arc::new(location.clone()), reports));
+            }
+            Err(Problem::NotAReport(_)) if !named => self.content.remarks.passed_over += 1,
+            Err(Problem::Empty | Problem::Unrecognisable(_)) if !named && !could_be_report => {
+                self.content.remarks.passed_over += 1
+            }
+            Err(problem) => self.damaged(location, problem),
+        }
+    }
+
+    fn damaged(&mut self, location: &Location, problem: Problem) {
+        self.content.remarks.faults.push(location.fault(problem));
+    }
+}
+
+/// Whether a file that is too damaged to show its format was meant to be a report.
+fn could_be_report(name: &str) -> bool {
+    let extension = &name[stem(name).len()..];
+    let says_so = ["test", "result", "report", "junit", "attempt"]
+        .iter()
+        .any(|word| name.to_lowercase().contains(word));
+    !name.starts_with('.')
+        && (extension.starts_with(".xml")
+            || extension.starts_with(".trx")
+            || says_so && !matches!(extension, "" | ".out"))
+}

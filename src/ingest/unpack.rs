@@ -1,0 +1,181 @@
+//! Opens gzip, tar and zip, one inside another too, as streams. Nothing is written to disk.
+
+use std::cell::Cell;
+use std::io::{self, BufReader, Cursor, Read, Seek};
+
+use flate2::bufread::MultiGzDecoder;
+
+use super::fault::{Problem, limits, over_limit};
+use super::input::{Input, hold};
+use super::progress::{Progress, Watched};
+use super::source::{File, Location, Source};
+
+const TAR_HEADER_BYTES: usize = 512;
+
+/// Receives each file that is not a container, and each container that cannot be read.
+pub trait Visitor {
+    fn file(&mut self, location: &Location, content: &mut dyn Read);
+    fn damaged(&mut self, location: &Location, problem: Problem);
+}
+
+pub fn unpack(file: &File, progress: &Progress, visitor: &mut dyn Visitor) {
+    let limit = limits::UNPACKED_BYTES.max(file.bytes.saturating_mul(limits::UNPACKED_RATIO));
+    let unpacker = Unpacker { limit, unpacked: Cell::new(0) };
+    let outcome = match &file.source {
+        Source::Memory { bytes, .. } => {
+            unpacker.stream(&mut &bytes[..], &file.location, 0, visitor)
+        }
+        Source::Path(path) => std::fs::File::open(path).map_err(Problem::from).and_then(|opened| {
+            let mut input = Input::new(Watched(&opened, progress));
+            if is_zip(input.peek(4)?) && path.is_file() {
+                return unpacker.zip(
+                    BufReader::new(Watched(&opened, progress)),
+                    &file.location,
+                    0,
+                    visitor,
+                );
+            }
+            unpacker.stream(&mut input, &file.location, 0, visitor)
+        }),
+    };
+    if let Err(problem) = outcome {
+        visitor.damaged(&file.location, problem);
+    }
+}
+
+fn is_zip(head: &[u8]) -> bool {
+    head.starts_with(b"PK\x03\x04") || head.starts_with(b"PK\x05\x06")
+}
+
+struct Unpacker {
+    limit: u64,
+    unpacked: Cell<u64>,
+}
+
+impl Unpacker {
+    fn stream(
+        &self,
+        source: &mut dyn Read,
+        at: &Location,
+        depth: usize,
+        visitor: &mut dyn Visitor,
+    ) -> Result<(), Problem> {
+        if depth > limits::ARCHIVE_DEPTH {
+            return Err(Problem::Refused(format!(
+                "archives nest deeper than the limit of {}",
+                limits::ARCHIVE_DEPTH
+            )));
+        }
+        let mut input = Input::new(source);
+        match input.peek(TAR_HEADER_BYTES)? {
+            [0x1f, 0x8b, ..] => {
+                self.stream(&mut self.metered(MultiGzDecoder::new(input)), at, depth + 1, visitor)
+            }
+            // Sizes may follow the data, so only the directory at a zip's end can be trusted.
+            head if is_zip(head) => self.zip(Cursor::new(hold(input)?), at, depth, visitor),
+            head if head.get(257..262) == Some(b"ustar") => self.tar(input, at, depth, visitor),
+            _ => {
+                visitor.file(at, &mut input);
+                Ok(())
+            }
+        }
+    }
+
+    fn tar(
+        &self,
+        source: impl Read,
+        at: &Location,
+        depth: usize,
+        visitor: &mut dyn Visitor,
+    ) -> Result<(), Problem> {
+        let damaged =
+            |error| Problem::Refused(format!("the archive is damaged or cut short: {error}"));
+        let mut archive = tar::Archive::new(source);
+        for entry in archive.entries().map_err(damaged)? {
+            let mut entry = entry.map_err(damaged)?;
+            if entry.header().entry_type().is_file() {
+                let member = at.inside(&String::from_utf8_lossy(&entry.path_bytes()));
+                let mut content = Exactly(entry.size(), &mut entry);
+                self.member(&mut content, &member, depth, visitor)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn zip(
+        &self,
+        source: impl Read + Seek,
+        at: &Location,
+        depth: usize,
+        visitor: &mut dyn Visitor,
+    ) -> Result<(), Problem> {
+        let damaged =
+            |error| Problem::Refused(format!("the archive is damaged or cut short: {error}"));
+        let mut archive = zip::ZipArchive::new(source).map_err(damaged)?;
+        for index in 0..archive.len() {
+            let mut entry = archive.by_index(index).map_err(damaged)?;
+            if entry.is_file() {
+                let member = at.inside(&String::from_utf8_lossy(entry.name_raw()));
+                self.member(&mut self.metered(&mut entry), &member, depth, visitor)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// One damaged member does not stop the others, but a spent allowance does.
+    fn member(
+        &self,
+        content: &mut dyn Read,
+        at: &Location,
+        depth: usize,
+        visitor: &mut dyn Visitor,
+    ) -> Result<(), Problem> {
+        if let Err(problem) = self.stream(content, at, depth + 1, visitor) {
+            visitor.damaged(at, problem);
+        }
+        Ok(self.check()?)
+    }
+
+    fn check(&self) -> io::Result<()> {
+        if self.unpacked.get() > self.limit {
+            Err(over_limit("the unpacked size", self.limit))
+        } else {
+            Ok(())
+        }
+    }
+
+    fn metered<R: Read>(&self, source: R) -> Metered<'_, R> {
+        Metered(self, source)
+    }
+}
+
+/// Counts what a decompressor produces against the file's allowance.
+struct Metered<'a, R>(&'a Unpacker, R);
+
+impl<R: Read> Read for Metered<'_, R> {
+    fn read(&mut self, out: &mut [u8]) -> io::Result<usize> {
+        self.0.check()?;
+        let explain = |error: io::Error| match error.kind() {
+            io::ErrorKind::Other => error,
+            _ => io::Error::other(format!("the compressed data is damaged or cut short ({error})")),
+        };
+        let count = self.1.read(out).map_err(explain)?;
+        self.0.unpacked.set(self.0.unpacked.get() + count as u64);
+        Ok(count)
+    }
+}
+
+/// Fails if the stream ends before its stated size, as the last member of a cut tar does.
+struct Exactly<R>(u64, R);
+
+impl<R: Read> Read for Exactly<R> {
+    fn read(&mut self, out: &mut [u8]) -> io::Result<usize> {
+        let count = self.1.read(out)?;
+        self.0 = self.0.saturating_sub(count as u64);
+        if count == 0 && self.0 > 0 && !out.is_empty() {
+            Err(io::Error::other("the archive is cut short"))
+        } else {
+            Ok(count)
+        }
+    }
+}

@@ -1,0 +1,116 @@
+//! Attempts, and the executions that they add up to.
+
+use std::num::NonZeroU32;
+
+use serde::{Serialize, Serializer};
+
+use super::{BatchId, RunId, SignatureId, VariantId, words};
+
+words! {
+    pub enum Status {
+        Pass = "pass" | "passed" | "ok" | "success" | "succeeded" | "successful" | "xpass" | "xpassed",
+        Fail = "fail" | "failed" | "failure" | "error" | "errored" | "broken" | "timeout" | "timed-out"
+            | "crashed" | "rerun",
+        Skip = "skip" | "skipped" | "ignored" | "disabled" | "pending" | "todo" | "not-run" | "not-executed"
+            | "xfail" | "xfailed",
+    }
+}
+
+/// A duration, kept one higher than its value so that an unknown one costs no extra space.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Millis(NonZeroU32);
+
+impl Millis {
+    pub fn new(ms: u32) -> Self {
+        Self(NonZeroU32::MIN.saturating_add(ms))
+    }
+
+    /// `None` for what cannot be a duration, such as the -1 that some runners write.
+    pub fn from_f64(ms: f64) -> Option<Self> {
+        (ms >= 0.0 && ms.is_finite()).then(|| Self::new((ms + 0.5) as u32))
+    }
+
+    pub fn get(self) -> u32 {
+        self.0.get() - 1
+    }
+}
+
+impl Serialize for Millis {
+    fn serialize<S: Serializer>(&self, out: S) -> Result<S::Ok, S::Error> {
+        out.serialize_u32(self.get())
+    }
+}
+
+/// Where to find a failure's text, which stays in the store until someone reads it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct FailureRef {
+    pub text: u32,
+    pub signature: SignatureId,
+}
+
+/// One try of one test.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Attempt {
+    pub batch: BatchId,
+    /// Orders the attempts within one run attempt.
+    pub try_number: i32,
+    pub status: Status,
+    pub duration: Option<Millis>,
+    /// Absent where the report says only that the attempt failed.
+    pub failure: Option<FailureRef>,
+}
+
+words! {
+    /// How an execution went.
+    pub enum Outcome {
+        Passed = "passed",
+        /// It failed, and a later attempt passed.
+        Retried = "retried",
+        /// Its last attempt failed.
+        Failed = "failed",
+        Skipped = "skipped",
+    }
+}
+
+/// All attempts of one test in one variant in one run.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Execution {
+    pub run: RunId,
+    pub variant: VariantId,
+    pub passes: u32,
+    pub failures: u32,
+    /// Its last attempt failed.
+    pub red: bool,
+}
+
+impl Execution {
+    pub fn new(run: RunId, variant: VariantId) -> Self {
+        Self { run, variant, passes: 0, failures: 0, red: false }
+    }
+
+    /// Adds the next attempt.
+    pub fn record(&mut self, status: Status) {
+        match status {
+            Status::Pass => (self.passes, self.red) = (self.passes + 1, false),
+            Status::Fail => (self.failures, self.red) = (self.failures + 1, true),
+            Status::Skip => {}
+        }
+    }
+
+    pub fn failed(&self) -> bool {
+        self.failures > 0
+    }
+
+    pub fn passed(&self) -> bool {
+        self.passes > 0
+    }
+
+    pub fn outcome(&self) -> Outcome {
+        match (self.red, self.failed(), self.passed()) {
+            (true, ..) => Outcome::Failed,
+            (_, true, _) => Outcome::Retried,
+            (_, _, true) => Outcome::Passed,
+            _ => Outcome::Skipped,
+        }
+    }
+}

@@ -1,0 +1,181 @@
+//! Everything that verdicts need, in four bytes per ordinary pass.
+
+use std::ops::Index;
+
+use super::{Attempt, Dimensions, Execution, Run, Status, Timestamp};
+
+/// Declares an index into one of the history's lists.
+macro_rules! index {
+    ($(#[$doc:meta])* $name:ident: $list:ident[$item:ty]) => {
+        $(#[$doc])*
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+        pub struct $name(u32);
+
+        impl $name {
+            pub fn new(index: usize) -> Self {
+                Self(index as u32)
+            }
+
+            pub fn index(self) -> usize {
+                self.0 as usize
+            }
+        }
+
+        impl Index<$name> for History {
+            type Output = $item;
+
+            fn index(&self, id: $name) -> &$item {
+                &self.$list[id.index()]
+            }
+        }
+    };
+}
+
+index! {
+    /// A later run has a higher id.
+    RunId: runs[Run]
+}
+index!(TestId: tests[Test]);
+index!(VariantId: variants[String]);
+index!(BatchId: batches[Batch]);
+index!(SignatureId: signatures[SignatureTitle]);
+
+#[derive(Clone, Debug, Default)]
+pub struct History {
+    /// Oldest first. Runs with no time come before the others.
+    pub runs: Vec<Run>,
+    /// By name. The empty name is the variant of reports that state none.
+    pub variants: Vec<String>,
+    pub dimension_sets: Vec<Dimensions>,
+    /// Ordered by run, then variant, then run attempt.
+    pub batches: Vec<Batch>,
+    pub tests: Vec<Test>,
+    pub signatures: Vec<SignatureTitle>,
+}
+
+/// Attempts that were reported together and share their circumstances.
+#[derive(Clone, Copy, Debug)]
+pub struct Batch {
+    /// Its key in the store.
+    pub key: u32,
+    pub run: RunId,
+    pub variant: VariantId,
+    pub run_attempt: u32,
+    pub dimension_set: usize,
+    pub attempts: usize,
+    /// The sum of its attempts' durations.
+    pub duration_ms: u64,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Test {
+    /// Its key in the store.
+    pub key: u32,
+    pub id: String,
+    /// The keys and ids that it had before a rename.
+    pub former: Vec<(u32, String)>,
+    pub file: Option<String>,
+    /// The batches in which it passed at the first try, in order.
+    pub passes: Vec<BatchId>,
+    /// Its failures and later tries, in the order of [`History::order_of`].
+    pub attempts: Vec<Attempt>,
+    pub last_skip: Option<BatchId>,
+}
+
+#[derive(Clone, Debug)]
+pub struct SignatureTitle {
+    pub key: String,
+    pub title: String,
+}
+
+impl Batch {
+    /// What the attempts of one execution have in common.
+    pub fn job(&self) -> (RunId, VariantId) {
+        (self.run, self.variant)
+    }
+}
+
+impl Test {
+    /// Its id, and those that it had before.
+    pub fn ids(&self) -> impl Iterator<Item = &str> {
+        [&self.id].into_iter().chain(self.former.iter().map(|(_, id)| id)).map(String::as_str)
+    }
+
+    pub fn keys(&self) -> impl Iterator<Item = u32> {
+        self.former.iter().map(|(key, _)| *key).chain([self.key])
+    }
+
+    pub fn ever_failed(&self) -> bool {
+        self.attempts.iter().any(|attempt| attempt.status == Status::Fail)
+    }
+}
+
+impl History {
+    pub fn test_ids(&self) -> impl Iterator<Item = TestId> + use<> {
+        (0..self.tests.len()).map(TestId::new)
+    }
+
+    pub fn tests_by_id(&self) -> foldhash::HashMap<&str, TestId> {
+        self.test_ids().map(|test| (self[test].id.as_str(), test)).collect()
+    }
+
+    pub fn run_ids(&self) -> impl DoubleEndedIterator<Item = RunId> + use<> {
+        (0..self.runs.len()).map(RunId::new)
+    }
+
+    pub fn dimensions(&self, batch: BatchId) -> &Dimensions {
+        &self.dimension_sets[self[batch].dimension_set]
+    }
+
+    /// When the newest CI run started.
+    pub fn newest(&self) -> Option<Timestamp> {
+        self.runs.iter().rev().find(|run| !run.experiment)?.started_at
+    }
+
+    /// Orders the attempts of one test.
+    pub fn order_of(&self, attempt: &Attempt) -> impl Ord + use<> {
+        let batch = &self[attempt.batch];
+        (batch.job(), batch.run_attempt, attempt.try_number)
+    }
+
+    /// A test's executions that were not skipped, ordered by run and variant.
+    pub fn executions(&self, test: TestId) -> Vec<Execution> {
+        let Test { passes, attempts, .. } = &self[test];
+        let mut executions: Vec<Execution> = Vec::with_capacity(passes.len() + attempts.len());
+        let mut record = |batch: &Batch, status| match executions.last_mut() {
+            Some(last) if (last.run, last.variant) == batch.job() => last.record(status),
+            _ => {
+                let mut execution = Execution::new(batch.run, batch.variant);
+                execution.record(status);
+                executions.push(execution);
+            }
+        };
+        let mut passes = passes.iter().map(|&batch| &self[batch]).peekable();
+        for attempt in attempts.iter().filter(|attempt| attempt.status != Status::Skip) {
+            let batch = &self[attempt.batch];
+            let place = (batch.job(), batch.run_attempt, attempt.try_number);
+            while let Some(pass) = passes.next_if(|pass| (pass.job(), pass.run_attempt, 1) <= place)
+            {
+                record(pass, Status::Pass);
+            }
+            record(batch, attempt.status);
+        }
+        passes.for_each(|pass| record(pass, Status::Pass));
+        executions
+    }
+
+    /// The failures and later tries of one execution, in order.
+    pub fn attempts_in(&self, test: TestId, execution: &Execution) -> &[Attempt] {
+        let attempts = &self[test].attempts;
+        let job = (execution.run, execution.variant);
+        let start = attempts.partition_point(|attempt| self[attempt.batch].job() < job);
+        let end = attempts.partition_point(|attempt| self[attempt.batch].job() <= job);
+        &attempts[start..end]
+    }
+
+    /// The batches of one variant of one run.
+    pub fn batches_in(&self, job: (RunId, VariantId)) -> &[Batch] {
+        let start = self.batches.partition_point(|batch| batch.job() < job);
+        &self.batches[start..self.batches.partition_point(|batch| batch.job() <= job)]
+    }
+}

@@ -1,0 +1,100 @@
+//! A proportion that keeps its counts, so that it can always show its uncertainty.
+
+use std::fmt;
+
+use super::text::{percent, percent_number};
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Rate {
+    pub hits: usize,
+    pub total: usize,
+}
+
+impl Rate {
+    pub fn new(hits: usize, total: usize) -> Self {
+        Self { hits, total }
+    }
+
+    pub fn record(&mut self, hit: bool) {
+        self.hits += usize::from(hit);
+        self.total += 1;
+    }
+
+    pub fn value(self) -> Option<f64> {
+        (self.total > 0).then(|| self.hits as f64 / self.total as f64)
+    }
+
+    /// The 95% Wilson interval.
+    pub fn interval(self) -> Option<(f64, f64)> {
+        const Z: f64 = 1.959_964;
+        let (p, n) = (self.value()?, self.total as f64);
+        let centre = p + Z * Z / (2.0 * n);
+        let margin = Z * (p * (1.0 - p) / n + Z * Z / (4.0 * n * n)).sqrt();
+        let bound = |edge: f64| edge / (1.0 + Z * Z / n);
+        let low = if self.hits == 0 { 0.0 } else { bound(centre - margin) };
+        let high = if self.hits == self.total { 1.0 } else { bound(centre + margin) };
+        Some((low, high))
+    }
+
+    pub fn low(self) -> Option<f64> {
+        self.interval().map(|(low, _)| low)
+    }
+
+    pub fn high(self) -> Option<f64> {
+        self.interval().map(|(_, high)| high)
+    }
+
+    /// How many clean runs rule out the lower bound of this rate with 95% confidence.
+    pub fn clean_runs_to_rule_out(self) -> Option<usize> {
+        const FEWEST: usize = 20;
+        let low = self.low().filter(|&low| low > 0.0)?;
+        Some(FEWEST.max((0.05_f64.ln() / (1.0 - low).ln()).ceil() as usize))
+    }
+}
+
+impl std::ops::AddAssign for Rate {
+    fn add_assign(&mut self, other: Self) {
+        *self = Self::new(self.hits + other.hits, self.total + other.total);
+    }
+}
+
+impl FromIterator<bool> for Rate {
+    fn from_iter<I: IntoIterator<Item = bool>>(trials: I) -> Self {
+        let mut rate = Self::default();
+        trials.into_iter().for_each(|hit| rate.record(hit));
+        rate
+    }
+}
+
+/// `14% (10–18)`.
+impl fmt::Display for Rate {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        let Some((value, (low, high))) = self.value().zip(self.interval()) else {
+            return f.pad("–");
+        };
+        f.pad(&format!("{} ({}–{})", percent(value), percent_number(low), percent_number(high)))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn wilson_intervals_match_the_worked_figures() {
+        let shown = |hits, total| {
+            let (low, high) = Rate::new(hits, total).interval().unwrap();
+            format!("{low:.3} to {high:.3}")
+        };
+        assert_eq!(shown(17, 20), "0.640 to 0.948");
+        assert_eq!(shown(34, 40), "0.709 to 0.929");
+        assert_eq!(Rate::default().interval(), None);
+    }
+
+    #[test]
+    fn a_rarer_flake_needs_more_clean_runs() {
+        assert_eq!(Rate::new(50, 100).clean_runs_to_rule_out(), Some(20));
+        assert_eq!(Rate::new(10, 100).clean_runs_to_rule_out(), Some(53));
+        assert_eq!(Rate::new(0, 100).clean_runs_to_rule_out(), None);
+    }
+}

@@ -1,0 +1,33 @@
+//! One CI run, and the keys and values that describe where it ran.
+
+use std::collections::BTreeMap;
+
+use serde::Serialize;
+
+use super::Timestamp;
+
+pub type Dimensions = BTreeMap<String, String>;
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
+pub struct Run {
+    pub run_id: String,
+    /// The commit that was tested. Two unknown commits are never the same commit.
+    pub commit_sha: Option<String>,
+    pub branch: Option<String>,
+    pub started_at: Option<Timestamp>,
+    pub url: Option<String>,
+    /// A pull request's head, which is not what CI tested: it tests a merge with the base.
+    pub head_sha: Option<String>,
+    /// Made on purpose to provoke failures, so no part of CI's rates and costs.
+    pub experiment: bool,
+}
+
+impl Run {
+    /// The code that ran, for people: its commit, or failing that the run.
+    pub fn revision(&self) -> String {
+        match &self.commit_sha {
+            Some(commit) => super::text::short_commit(commit).to_owned(),
+            None => format!("run {}", self.run_id),
+        }
+    }
+}

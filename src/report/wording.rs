@@ -1,0 +1,215 @@
+//! Phrases that read the same in the workbench, in tables and in reports.
+
+use crate::analysis::{Analysis, Cluster, Detector, Durations, Finding, Verdict};
+use crate::failure::Failure;
+use crate::model::text::{count, grouped, hours, millis};
+use crate::model::{Execution, History, Outcome, Rate, RunId};
+use crate::pilot::Opinions;
+
+pub const LEGEND: &str =
+    "· passed  ↻ passed on retry  ✗ failed  ! failed in an incident  ○ skipped";
+
+pub const NO_TEXT: &str = "(the report keeps no text for it)";
+
+pub fn glyph(analysis: &Analysis, execution: &Execution) -> char {
+    match execution.outcome() {
+        Outcome::Passed => '·',
+        Outcome::Skipped => '○',
+        _ if analysis.is_incident(execution) => '!',
+        Outcome::Retried => '↻',
+        Outcome::Failed => '✗',
+    }
+}
+
+/// The newest outcomes of the variant that decides the verdict, oldest first.
+pub fn strip(analysis: &Analysis, finding: &Finding, length: usize) -> String {
+    analysis
+        .latest_executions(finding, length)
+        .iter()
+        .map(|execution| glyph(analysis, execution))
+        .collect()
+}
+
+/// `7 in a row`, or `14% (10–18)`.
+pub fn fails(finding: &Finding) -> String {
+    match finding.evidence.first() {
+        None => "skipped".to_owned(),
+        Some(evidence) if evidence.verdict.fails_always() => {
+            format!("{} in a row", grouped(evidence.streak))
+        }
+        Some(evidence) if evidence.rate.hits == 0 || evidence.rate.total < 10 => of(evidence.rate),
+        Some(evidence) => evidence.rate.to_string(),
+    }
+}
+
+/// `3 of 40`.
+pub fn of(rate: Rate) -> String {
+    format!("{} of {}", grouped(rate.hits), grouped(rate.total))
+}
+
+/// `0.85 (0.64–0.95)`.
+pub fn fraction(rate: Rate) -> String {
+    rate.value()
+        .zip(rate.interval())
+        .map_or("–".to_owned(), |(value, (low, high))| format!("{value:.2} ({low:.2}–{high:.2})"))
+}
+
+pub fn cost(finding: &Finding) -> String {
+    if finding.cost.hours > 0.0 { hours(finding.cost.hours) } else { String::new() }
+}
+
+/// `2 regressions · 23 flaky · 6.5 h lost a week`.
+pub fn headline(analysis: &Analysis, detector: Detector) -> String {
+    let phrase = |(verdict, tests): (Verdict, usize)| match verdict {
+        Verdict::Regression => count(tests, "regression"),
+        _ => format!("{} {verdict}", grouped(tests)),
+    };
+    let mut parts: Vec<String> =
+        analysis.verdict_counts(detector).into_iter().map(phrase).collect();
+    if parts.is_empty() {
+        return format!("{}, all stable", count(analysis.findings.len(), "test"));
+    }
+    parts.extend(
+        (detector == Detector::Evidence)
+            .then(|| format!("{} lost a week", hours(analysis.total_cost().hours))),
+    );
+    parts.join(" · ")
+}
+
+/// What the verdicts rest on.
+pub fn basis(analysis: &Analysis) -> String {
+    let span = analysis
+        .frame
+        .span
+        .map(|(first, last)| format!(" from {} to {}", first.date(), last.date()))
+        .unwrap_or_default();
+    let line = match &analysis.frame.default_branch {
+        Some(branch) => format!("the default branch is {branch}"),
+        None => "no run names a branch, so all form one line".to_owned(),
+    };
+    format!("{}{span}; {line}", count(analysis.frame.runs.len(), "run"))
+}
+
+/// A run's date, or failing that its id.
+pub fn day(history: &History, run: RunId) -> String {
+    history[run].started_at.map_or_else(|| history[run].run_id.clone(), |time| time.date())
+}
+
+/// `2026-03-04 10:30 · main · 4be91c0 · run 812`.
+pub fn run(history: &History, run: RunId) -> String {
+    let run = &history[run];
+    let commit = run.commit_sha.as_ref().map(|_| run.revision());
+    let parts = [
+        run.started_at.map(|time| time.minute()),
+        run.branch.clone(),
+        commit,
+        Some(format!("run {}", run.run_id)),
+    ];
+    parts.into_iter().flatten().collect::<Vec<_>>().join(" · ")
+}
+
+pub fn cluster_mark(cluster: &Cluster) -> &'static str {
+    match (cluster.is_incident, cluster.is_new) {
+        (true, _) => "incident",
+        (_, true) => "new",
+        _ => "",
+    }
+}
+
+pub fn label(opinions: Option<&Opinions>) -> &'static str {
+    opinions.map_or("", |opinions| {
+        if opinions.is_disputed() { "disputed" } else { opinions.judgement().word() }
+    })
+}
+
+/// Who said what and when, one line per author.
+pub fn label_details(opinions: &Opinions) -> Vec<String> {
+    let line = |label: &crate::model::Label| {
+        let note = if label.note.is_empty() { String::new() } else { format!(": {}", label.note) };
+        format!(
+            "Labelled {} by {} on {}{note}",
+            label.judgement,
+            label.author,
+            label.made_at.date()
+        )
+    };
+    opinions.current().map(line).collect()
+}
+
+/// The variant that the verdict is about, where the test has others with a milder one.
+pub fn deciding_variant<'a>(analysis: &'a Analysis, finding: &Finding) -> &'a str {
+    match &finding.evidence[..] {
+        [first, .., last] if last.verdict != first.verdict => &analysis.history[first.variant],
+        _ => "",
+    }
+}
+
+/// `failed in 12 of 230 runs · costs 1.4 h and 20 CI minutes a week`.
+pub fn summary(finding: &Finding) -> String {
+    let failed =
+        format!("failed in {} of {}", grouped(finding.failed_runs), count(finding.runs, "run"));
+    match (cost(finding), finding.cost.ci_minutes.round() as usize) {
+        (hours, _) if hours.is_empty() => failed,
+        (hours, 0) => format!("{failed} · costs {hours} a week"),
+        (hours, minutes) => {
+            format!("{failed} · costs {hours} and {} a week", count(minutes, "CI minute"))
+        }
+    }
+}
+
+/// `1.2 s ±14%`, marked where that is unsteady.
+pub fn durations(durations: &Durations) -> Option<String> {
+    let spread = durations
+        .variation()
+        .map(|variation| format!(" ±{:.0}%", variation * 100.0))
+        .unwrap_or_default();
+    Some(format!(
+        "{}{spread}{}",
+        millis(durations.mean_ms()?.round() as u64),
+        if durations.is_unsteady() { " unsteady" } else { "" }
+    ))
+}
+
+/// A failure's type, message and trace, leaving out what the trace repeats.
+pub fn failure_text(Failure { kind, message, trace, .. }: &Failure) -> String {
+    let heading = match () {
+        () if message.contains(kind.as_str()) => message.clone(),
+        () if message.is_empty() => kind.clone(),
+        () => format!("{kind}: {message}"),
+    };
+    let opening: String = trace.chars().take(heading.chars().count() + 80).collect();
+    let repeated = opening
+        .lines()
+        .next()
+        .is_some_and(|first| message.lines().next().is_none_or(|line| first.contains(line)))
+        && opening.contains(message.as_str());
+    if repeated { trace.clone() } else { format!("{heading}\n\n{trace}").trim().to_owned() }
+}
+
+/// The stand-in for a character of our own that a plain terminal may lack.
+pub fn ascii(c: char) -> char {
+    const PAIRS: [(&str, char); 21] = [
+        ("·", '.'),
+        ("↻", 'r'),
+        ("✗", 'x'),
+        ("○", 's'),
+        ("…", '~'),
+        ("–─", '-'),
+        ("│", '|'),
+        ("╭╮╰╯±", '+'),
+        ("▸→›", '>'),
+        ("←", '<'),
+        ("↑▲", '^'),
+        ("↓", 'v'),
+        ("⏎", 'e'),
+        ("▁", '_'),
+        ("▂", ','),
+        ("▃", ':'),
+        ("▄", '='),
+        ("▅", 'o'),
+        ("▆", '*'),
+        ("▇", '%'),
+        ("█┃", '#'),
+    ];
+    PAIRS.iter().find(|(ours, _)| !c.is_ascii() && ours.contains(c)).map_or(c, |(_, plain)| *plain)
+}

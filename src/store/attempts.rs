@@ -1,0 +1,120 @@
+//! Reads what the [`History`] leaves in the store: skips, durations of passes, and failure text.
+
+use std::ops::Range;
+
+use super::load::{batches_by_key, tests_by_key};
+use super::{Result, Store, StoreError, spans};
+use crate::failure::{Failure, Signature};
+use crate::model::{Attempt, BatchId, FailureRef, History, Millis, Status, TestId};
+
+pub(super) struct StoredAttempt {
+    pub test: u32,
+    pub try_number: i32,
+    pub status: Status,
+    pub duration: Option<Millis>,
+}
+
+impl Store {
+    pub(super) fn batch_attempts(&self, batch: u32) -> Result<Vec<StoredAttempt>> {
+        let sql = "SELECT test_id, try, status, duration_ms FROM attempts WHERE batch_id = ?";
+        let mut attempts = self.rows(sql, [batch], |row| {
+            Ok(StoredAttempt {
+                test: row.get(0)?,
+                try_number: row.get(1)?,
+                status: row.get(2)?,
+                duration: row.get(3)?,
+            })
+        })?;
+        self.each_first_try(batch..batch + 1, 0..u32::MAX, |_, attempt| attempts.push(attempt))?;
+        Ok(attempts)
+    }
+
+    /// Visits the attempts that blocks hold, for these keys of batches and of tests.
+    fn each_first_try(
+        &self,
+        batches: Range<u32>,
+        tests: Range<u32>,
+        mut visit: impl FnMut(u32, StoredAttempt),
+    ) -> Result<()> {
+        let sql =
+            "SELECT batch_id, status, durations FROM blocks WHERE batch_id >= ? AND batch_id < ?";
+        self.each_row(sql, [batches.start, batches.end], |row| {
+            let (batch, status) = (row.get(0)?, row.get(1)?);
+            let timings = spans::decode_durations(row.get_ref(2)?.as_str()?, tests.clone());
+            timings.for_each(|(test, duration)| {
+                visit(batch, StoredAttempt { test, try_number: 1, status, duration })
+            });
+            Ok(())
+        })
+    }
+
+    /// Every attempt of one test, in order.
+    pub fn attempts_of(&self, history: &History, test: TestId) -> Result<Vec<Attempt>> {
+        let (batches, mut attempts) = (batches_by_key(history), history[test].attempts.clone());
+        for key in history[test].keys() {
+            self.each_first_try(0..u32::MAX, key..key + 1, |batch, stored| {
+                attempts.extend(batches.get(batch).map(|batch| stored.in_batch(batch)))
+            })?;
+        }
+        attempts.sort_by_key(|attempt| history.order_of(attempt));
+        Ok(attempts)
+    }
+
+    /// Visits every attempt, one variant of one run at a time, ordered by test and then by time.
+    pub fn each_job<E: From<StoreError>>(
+        &self,
+        history: &History,
+        mut visit: impl FnMut(&[(TestId, Attempt)]) -> std::result::Result<(), E>,
+    ) -> std::result::Result<(), E> {
+        let mut by_batch: Vec<Vec<(TestId, Attempt)>> = vec![Vec::new(); history.batches.len()];
+        for test in history.test_ids() {
+            history[test]
+                .attempts
+                .iter()
+                .for_each(|attempt| by_batch[attempt.batch.index()].push((test, *attempt)));
+        }
+        let (tests, mut job) = (tests_by_key(history), Vec::new());
+        for (index, batch) in history.batches.iter().enumerate() {
+            job.append(&mut by_batch[index]);
+            self.each_first_try(batch.key..batch.key + 1, 0..u32::MAX, |_, stored| {
+                job.extend(
+                    tests.get(stored.test).map(|test| (test, stored.in_batch(BatchId::new(index)))),
+                );
+            })?;
+            if history.batches.get(index + 1).is_none_or(|next| next.job() != batch.job()) {
+                job.sort_by_key(|(test, attempt)| (*test, history.order_of(attempt)));
+                visit(&job)?;
+                job.clear();
+            }
+        }
+        Ok(())
+    }
+
+    /// `None` if its run has been deleted since the history was loaded.
+    pub fn failure(&self, history: &History, failure: FailureRef) -> Result<Option<Failure>> {
+        let known = &history[failure.signature];
+        let read = |row: &rusqlite::Row| {
+            let signature = Signature { key: known.key.clone(), title: known.title.clone() };
+            Ok(Failure { kind: row.get(0)?, message: row.get(1)?, trace: row.get(2)?, signature })
+        };
+        Ok(self
+            .rows(
+                "SELECT error_type, message, trace FROM failures WHERE id = ?",
+                [failure.text],
+                read,
+            )?
+            .pop())
+    }
+}
+
+impl StoredAttempt {
+    fn in_batch(&self, batch: BatchId) -> Attempt {
+        Attempt {
+            batch,
+            try_number: self.try_number,
+            status: self.status,
+            duration: self.duration,
+            failure: None,
+        }
+    }
+}

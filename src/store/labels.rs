@@ -1,0 +1,77 @@
+//! Labels and other tools' flags: people's work, which is only ever added to.
+
+use rusqlite::params;
+
+use super::{Result, Store};
+use crate::model::{Flag, Label, Timestamp};
+
+/// A label's key in the store.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct LabelKey(i64);
+
+const CURRENT_NAME: &str = "(SELECT now.name FROM tests AS then_ JOIN tests AS now ON now.id = coalesce(then_.alias_of, then_.id) WHERE then_.id = test_id)";
+
+impl Store {
+    /// Every label that was not withdrawn, oldest first.
+    pub fn labels(&self) -> Result<Vec<Label>> {
+        let sql = format!(
+            "SELECT {CURRENT_NAME}, judgement, note, author, made_at, source, blind, imported FROM labels WHERE withdrawn_at IS NULL ORDER BY id"
+        );
+        self.rows(&sql, [], |row| {
+            let (test_id, judgement, note, author) =
+                (row.get(0)?, row.get(1)?, row.get(2)?, row.get(3)?);
+            Ok(Label {
+                test_id,
+                judgement,
+                note,
+                author,
+                made_at: row.get(4)?,
+                source: row.get(5)?,
+                blind: row.get(6)?,
+                imported: row.get(7)?,
+            })
+        })
+    }
+
+    pub fn add_label(&self, label: &Label) -> Result<LabelKey> {
+        let sql = "INSERT INTO labels (test_id, judgement, note, author, made_at, source, blind, imported)
+                   VALUES ((SELECT id FROM tests WHERE name = ?), ?, ?, ?, ?, ?, ?, ?)";
+        let Label { test_id, judgement, note, author, made_at, source, blind, imported } = label;
+        self.insert(
+            sql,
+            params![test_id, judgement, note, author, made_at, source, blind, imported],
+        )
+        .map(LabelKey)
+    }
+
+    /// Puts the label before it back in force. The withdrawn one stays on record.
+    pub fn withdraw_label(&self, label: LabelKey, at: Timestamp) -> Result<()> {
+        self.execute("UPDATE labels SET withdrawn_at = ? WHERE id = ?", params![at, label.0])
+            .map(drop)
+    }
+
+    /// Oldest first.
+    pub fn flags(&self) -> Result<Vec<Flag>> {
+        let sql = format!(
+            "SELECT detector, {CURRENT_NAME}, raised, score, flagged_at FROM flags ORDER BY flagged_at, id"
+        );
+        self.rows(&sql, [], |row| {
+            Ok(Flag {
+                detector: row.get(0)?,
+                test_id: row.get(1)?,
+                raised: row.get(2)?,
+                score: row.get(3)?,
+                flagged_at: row.get(4)?,
+            })
+        })
+    }
+
+    pub fn add_flag(&self, flag: &Flag) -> Result<()> {
+        let sql = "INSERT INTO flags (detector, test_id, raised, score, flagged_at) VALUES (?, (SELECT id FROM tests WHERE name = ?), ?, ?, ?)";
+        self.execute(
+            sql,
+            params![flag.detector, flag.test_id, flag.raised, flag.score, flag.flagged_at],
+        )
+        .map(drop)
+    }
+}

@@ -1,0 +1,238 @@
+//! Loads the [`History`], without reading a pass's duration or a failure's text.
+
+use foldhash::HashMap;
+
+use super::{Result, Store, StoreError, spans};
+use crate::model::{
+    Attempt, Batch, BatchId, FailureRef, History, Run, RunId, SignatureId, SignatureTitle, Test,
+    TestId, VariantId,
+};
+
+/// Finds things in a history by their keys in the store.
+pub(super) struct ByKey<T>(Vec<Option<T>>);
+
+impl<T: Copy> ByKey<T> {
+    pub fn get(&self, key: u32) -> Option<T> {
+        *self.0.get(key as usize)?
+    }
+
+    fn require(&self, key: u32) -> Result<T> {
+        self.get(key).ok_or(StoreError::Corrupt)
+    }
+}
+
+impl<T: Copy> FromIterator<(u32, T)> for ByKey<T> {
+    fn from_iter<I: IntoIterator<Item = (u32, T)>>(pairs: I) -> Self {
+        let mut slots = Vec::new();
+        for (key, value) in pairs {
+            slots.resize(slots.len().max(key as usize + 1), None);
+            slots[key as usize] = Some(value);
+        }
+        Self(slots)
+    }
+}
+
+pub(super) fn batches_by_key(history: &History) -> ByKey<BatchId> {
+    history
+        .batches
+        .iter()
+        .enumerate()
+        .map(|(index, batch)| (batch.key, BatchId::new(index)))
+        .collect()
+}
+
+pub(super) fn tests_by_key(history: &History) -> ByKey<TestId> {
+    history.test_ids().flat_map(|test| history[test].keys().map(move |key| (key, test))).collect()
+}
+
+impl Store {
+    pub fn history(&self) -> Result<History> {
+        self.read(|store| {
+            let mut history = History { tests: store.tests()?, ..History::default() };
+            let rosters = store.load_batches(&mut history)?;
+            let tests = tests_by_key(&history);
+            add_passes(&mut history, &rosters, &tests)?;
+            add_skips(&mut history, &rosters, &tests)?;
+            store.load_attempts(&mut history, &tests)?;
+            Ok(history)
+        })
+    }
+
+    /// Every test that was ever stored, with no attempts.
+    pub fn tests(&self) -> Result<Vec<Test>> {
+        let (mut tests, mut aliases) = (Vec::<Test>::new(), Vec::<(u32, u32, String)>::new());
+        self.each_row("SELECT id, name, file, alias_of FROM tests ORDER BY id", [], |row| {
+            match row.get(3)? {
+                Some(target) => aliases.push((target, row.get(0)?, row.get(1)?)),
+                None => tests.push(Test {
+                    key: row.get(0)?,
+                    id: row.get(1)?,
+                    file: row.get(2)?,
+                    ..Test::default()
+                }),
+            }
+            Ok(())
+        })?;
+        for (target, key, id) in aliases {
+            let index = tests
+                .binary_search_by_key(&target, |test| test.key)
+                .map_err(|_| StoreError::Corrupt)?;
+            tests[index].former.push((key, id));
+        }
+        Ok(tests)
+    }
+
+    fn load_runs(&self, history: &mut History) -> Result<ByKey<RunId>> {
+        let sql =
+            "SELECT id, name, commit_sha, branch, started_at, url, head_sha, experiment FROM runs";
+        let mut runs = self.rows(sql, [], |row| {
+            let (commit_sha, branch, started_at) = (row.get(2)?, row.get(3)?, row.get(4)?);
+            let (url, head_sha, experiment) = (row.get(5)?, row.get(6)?, row.get(7)?);
+            Ok((
+                row.get::<_, u32>(0)?,
+                Run {
+                    run_id: row.get(1)?,
+                    commit_sha,
+                    branch,
+                    started_at,
+                    url,
+                    head_sha,
+                    experiment,
+                },
+            ))
+        })?;
+        // Where times do not decide, CI's run numbers do, and then the order of arrival.
+        runs.sort_by_cached_key(|(key, run)| {
+            (run.started_at, run.run_id.parse::<u64>().ok(), *key)
+        });
+        let by_key =
+            runs.iter().enumerate().map(|(index, (key, _))| (*key, RunId::new(index))).collect();
+        history.runs = runs.into_iter().map(|(_, run)| run).collect();
+        Ok(by_key)
+    }
+
+    fn load_batches(&self, history: &mut History) -> Result<Vec<Roster>> {
+        let runs = self.load_runs(history)?;
+        let sets: Vec<(u32, String)> =
+            self.rows("SELECT id, json FROM dimension_sets", [], |row| {
+                Ok((row.get(0)?, row.get(1)?))
+            })?;
+        let sets_by_key: ByKey<usize> =
+            sets.iter().enumerate().map(|(index, (key, _))| (*key, index)).collect();
+        history.dimension_sets = sets
+            .iter()
+            .map(|(_, json)| serde_json::from_str(json).map_err(|_| StoreError::Corrupt))
+            .collect::<Result<_>>()?;
+        history.variants =
+            self.rows("SELECT DISTINCT variant FROM batches ORDER BY 1", [], |row| row.get(0))?;
+        let variants: HashMap<&str, usize> =
+            history.variants.iter().map(String::as_str).zip(0..).collect();
+
+        let mut batches: Vec<(Batch, Roster)> = Vec::new();
+        let sql = "SELECT id, run_id, variant, run_attempt, dimension_set_id, attempts, duration_ms, passed, skipped FROM batches";
+        self.each_row(sql, [], |row| {
+            let batch = Batch {
+                key: row.get(0)?,
+                run: runs.require(row.get(1)?)?,
+                variant: VariantId::new(
+                    *variants.get(row.get_ref(2)?.as_str()?).ok_or(StoreError::Corrupt)?,
+                ),
+                run_attempt: row.get(3)?,
+                dimension_set: sets_by_key.require(row.get(4)?)?,
+                attempts: row.get(5)?,
+                duration_ms: row.get(6)?,
+            };
+            batches.push((batch, Roster { passed: row.get(7)?, skipped: row.get(8)? }));
+            Ok(())
+        })?;
+        batches.sort_by_key(|(batch, _)| (batch.job(), batch.run_attempt));
+        let rosters;
+        (history.batches, rosters) = batches.into_iter().unzip();
+        Ok(rosters)
+    }
+
+    fn load_attempts(&self, history: &mut History, tests: &ByKey<TestId>) -> Result<()> {
+        let mut keys = Vec::new();
+        history.signatures = self.rows("SELECT id, key, title FROM signatures", [], |row| {
+            keys.push((row.get(0)?, SignatureId::new(keys.len())));
+            Ok(SignatureTitle { key: row.get(1)?, title: row.get(2)? })
+        })?;
+        let signatures: ByKey<SignatureId> = keys.into_iter().collect();
+        let failures = self.rows("SELECT id, signature_id FROM failures", [], |row| {
+            Ok((row.get(0)?, row.get(1)?))
+        })?;
+        let failures: ByKey<u32> = failures.into_iter().collect();
+
+        let batches = batches_by_key(history);
+        self.each_row(
+            "SELECT batch_id, test_id, try, status, duration_ms, failure_id FROM attempts",
+            [],
+            |row| {
+                let refer = |text| {
+                    Ok::<_, StoreError>(FailureRef {
+                        text,
+                        signature: signatures.require(failures.require(text)?)?,
+                    })
+                };
+                let attempt = Attempt {
+                    batch: batches.require(row.get(0)?)?,
+                    try_number: row.get(2)?,
+                    status: row.get(3)?,
+                    duration: row.get(4)?,
+                    failure: row.get::<_, Option<u32>>(5)?.map(refer).transpose()?,
+                };
+                history.tests[tests.require(row.get(1)?)?.index()].attempts.push(attempt);
+                Ok(())
+            },
+        )?;
+        let mut tests = std::mem::take(&mut history.tests);
+        tests
+            .iter_mut()
+            .for_each(|test| test.attempts.sort_by_key(|attempt| history.order_of(attempt)));
+        history.tests = tests;
+        Ok(())
+    }
+}
+
+/// The tests of a batch's plain first tries, still encoded.
+struct Roster {
+    passed: Vec<u8>,
+    skipped: Vec<u8>,
+}
+
+fn add_skips(history: &mut History, rosters: &[Roster], tests: &ByKey<TestId>) -> Result<()> {
+    for (index, roster) in rosters.iter().enumerate() {
+        for key in spans::decode_tests(&roster.skipped).flatten() {
+            history.tests[tests.require(key as u32)?.index()].last_skip = Some(BatchId::new(index));
+        }
+    }
+    Ok(())
+}
+
+/// Turns each batch's list of tests into each test's list of batches.
+fn add_passes(history: &mut History, rosters: &[Roster], tests: &ByKey<TestId>) -> Result<()> {
+    // Counting first, by the edges of the spans, lets every list be allocated once.
+    let mut edges = vec![0_i32; tests.0.len() + 1];
+    for span in rosters.iter().flat_map(|roster| spans::decode_tests(&roster.passed)) {
+        *edges.get_mut(span.end).ok_or(StoreError::Corrupt)? -= 1;
+        edges[span.start] += 1;
+    }
+    let counts = edges.iter().scan(0, |count, edge| {
+        *count += edge;
+        Some(*count as usize)
+    });
+    let mut lists: Vec<Vec<BatchId>> = counts.map(Vec::with_capacity).collect();
+    for (index, roster) in rosters.iter().enumerate() {
+        for span in spans::decode_tests(&roster.passed) {
+            lists[span].iter_mut().for_each(|list| list.push(BatchId::new(index)));
+        }
+    }
+    for test in &mut history.tests {
+        test.passes = std::mem::take(&mut lists[test.key as usize]);
+        for (key, _) in &test.former {
+            test.passes.append(&mut lists[*key as usize]);
+            test.passes.sort();
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,214 @@
+//! All SQL and migrations. No formats, no verdicts.
+
+mod attempts;
+mod labels;
+mod load;
+mod spans;
+mod values;
+mod write;
+
+use std::path::Path;
+use std::time::Duration;
+
+use rusqlite::{Connection, ErrorCode, OpenFlags, Transaction, TransactionBehavior};
+
+pub use self::labels::LabelKey;
+pub use self::write::{RunKey, TestKeys, Writer};
+
+/// The format version is the number of these that have been applied. A released one never changes.
+const MIGRATIONS: [&str; 1] = [include_str!("../../assets/migrations/001-history.sql")];
+/// `FlkD`.
+const APPLICATION_ID: i64 = 0x466c_6b44;
+/// How long to wait for another process's write.
+const PATIENCE: Duration = Duration::from_secs(120);
+
+#[derive(Debug, thiserror::Error)]
+pub enum StoreError {
+    #[error(
+        "this is not a flakedesk history, and was left untouched; choose another file with --db"
+    )]
+    Foreign,
+    #[error(
+        "this history has format {0}, from a newer flakedesk, and was left untouched; upgrade flakedesk"
+    )]
+    Newer(usize),
+    #[error(
+        "this history is damaged; restore a copy, or ingest the reports into a new file with --db"
+    )]
+    Corrupt,
+    #[error(
+        "this history is read-only; make it and its folder writable, or work on a copy with --db"
+    )]
+    ReadOnly,
+    #[error(
+        "the disk is full; the history is as it was before this step, so free some space and try again"
+    )]
+    Full,
+    #[error("another process has held this history for too long; try again when it has finished")]
+    Busy,
+    #[error("{0}")]
+    Other(String),
+}
+
+impl From<rusqlite::Error> for StoreError {
+    fn from(error: rusqlite::Error) -> Self {
+        use rusqlite::Error::{
+            FromSqlConversionFailure, IntegralValueOutOfRange, InvalidColumnType,
+        };
+        match error.sqlite_error_code() {
+            Some(ErrorCode::NotADatabase) => Self::Foreign,
+            Some(ErrorCode::DatabaseCorrupt) => Self::Corrupt,
+            Some(ErrorCode::ReadOnly) => Self::ReadOnly,
+            Some(ErrorCode::DiskFull) => Self::Full,
+            Some(ErrorCode::DatabaseBusy) => Self::Busy,
+            None if matches!(
+                error,
+                FromSqlConversionFailure(..) | IntegralValueOutOfRange(..) | InvalidColumnType(..)
+            ) =>
+            {
+                Self::Corrupt
+            }
+            _ => Self::Other(error.to_string()),
+        }
+    }
+}
+
+impl From<rusqlite::types::FromSqlError> for StoreError {
+    fn from(_: rusqlite::types::FromSqlError) -> Self {
+        Self::Corrupt
+    }
+}
+
+pub type Result<T> = std::result::Result<T, StoreError>;
+
+pub struct Store {
+    db: Connection,
+}
+
+impl Store {
+    pub fn in_memory() -> Result<Self> {
+        Self::prepare(Connection::open_in_memory()?)
+    }
+
+    /// Opens the file, and creates it if there is none.
+    pub fn open(path: &Path) -> Result<Self> {
+        Self::prepare(Connection::open_with_flags(
+            path,
+            OpenFlags::default() - OpenFlags::SQLITE_OPEN_URI,
+        )?)
+    }
+
+    fn prepare(db: Connection) -> Result<Self> {
+        db.busy_timeout(PATIENCE)?;
+        db.set_prepared_statement_cache_capacity(32);
+        let store = Self { db };
+        if store.read(Self::version)? < MIGRATIONS.len() {
+            store.migrate()?;
+        }
+        store.db.pragma_update(None, "foreign_keys", true)?;
+        Ok(store)
+    }
+
+    fn version(&self) -> Result<usize> {
+        let pragma = |name| self.db.pragma_query_value(None, name, |row| row.get::<_, i64>(0));
+        let tables: usize =
+            self.db.query_row("SELECT count(*) FROM sqlite_schema", [], |row| row.get(0))?;
+        match (pragma("application_id")?, pragma("user_version")? as usize) {
+            (0, 0) if tables == 0 => Ok(0),
+            (APPLICATION_ID, version) if version <= MIGRATIONS.len() => Ok(version),
+            (APPLICATION_ID, version) => Err(StoreError::Newer(version)),
+            _ => Err(StoreError::Foreign),
+        }
+    }
+
+    fn migrate(&self) -> Result<()> {
+        // SQLite does not wait for the lock that this needs, so processes that start together take turns here.
+        const PAUSE: Duration = Duration::from_millis(5);
+        let mut waited = Duration::ZERO;
+        while let Err(error) = self.db.pragma_update(None, "journal_mode", "wal") {
+            if error.sqlite_error_code() != Some(ErrorCode::DatabaseBusy) || waited > PATIENCE {
+                return Err(error.into());
+            }
+            std::thread::sleep(PAUSE);
+            waited += PAUSE;
+        }
+        self.transact(|| {
+            MIGRATIONS[self.version()?..].iter().try_for_each(|sql| self.db.execute_batch(sql))?;
+            self.db.pragma_update(None, "application_id", APPLICATION_ID)?;
+            Ok(self.db.pragma_update(None, "user_version", MIGRATIONS.len())?)
+        })
+    }
+
+    /// Runs queries on one state of the history.
+    pub fn read<T, E: From<StoreError>>(
+        &self,
+        queries: impl FnOnce(&Self) -> std::result::Result<T, E>,
+    ) -> std::result::Result<T, E> {
+        let begin = || self.db.unchecked_transaction().map_err(StoreError::from);
+        let _snapshot = self.db.is_autocommit().then(begin).transpose()?;
+        queries(self)
+    }
+
+    /// Makes all of the changes or none, with no other writer in between.
+    pub fn transact<T, E: From<StoreError>>(
+        &self,
+        changes: impl FnOnce() -> std::result::Result<T, E>,
+    ) -> std::result::Result<T, E> {
+        let transaction = Transaction::new_unchecked(&self.db, TransactionBehavior::Immediate)
+            .map_err(StoreError::from)?;
+        let result = changes()?;
+        transaction.commit().map_err(StoreError::from)?;
+        Ok(result)
+    }
+
+    /// Changes whenever another process has written.
+    pub fn revision(&self) -> Result<i64> {
+        Ok(self.db.pragma_query_value(None, "data_version", |row| row.get(0))?)
+    }
+
+    fn rows<T>(
+        &self,
+        sql: &str,
+        params: impl rusqlite::Params,
+        read: impl FnMut(&rusqlite::Row) -> rusqlite::Result<T>,
+    ) -> Result<Vec<T>> {
+        Ok(self
+            .db
+            .prepare_cached(sql)?
+            .query_map(params, read)?
+            .collect::<rusqlite::Result<_>>()?)
+    }
+
+    fn each_row(
+        &self,
+        sql: &str,
+        params: impl rusqlite::Params,
+        mut visit: impl FnMut(&rusqlite::Row) -> Result<()>,
+    ) -> Result<()> {
+        let mut statement = self.db.prepare_cached(sql)?;
+        let mut rows = statement.query(params)?;
+        while let Some(row) = rows.next()? {
+            visit(row)?;
+        }
+        Ok(())
+    }
+
+    fn value<T: rusqlite::types::FromSql>(
+        &self,
+        sql: &str,
+        params: impl rusqlite::Params,
+    ) -> Result<Option<T>> {
+        use rusqlite::OptionalExtension;
+        Ok(self.db.prepare_cached(sql)?.query_row(params, |row| row.get(0)).optional()?)
+    }
+
+    /// Runs a statement, and returns how many rows it changed.
+    fn execute(&self, sql: &str, params: impl rusqlite::Params) -> Result<usize> {
+        Ok(self.db.prepare_cached(sql)?.execute(params)?)
+    }
+
+    /// Inserts a row, and returns its id.
+    fn insert(&self, sql: &str, params: impl rusqlite::Params) -> Result<i64> {
+        Ok(self.db.prepare_cached(sql)?.insert(params)?)
+    }
+}

@@ -1,0 +1,44 @@
+//! How the domain's types are written in a column.
+
+use rusqlite::types::{FromSql, FromSqlError, FromSqlResult, ToSql, ToSqlOutput, ValueRef};
+
+use crate::ingest::{Fingerprint, Format};
+use crate::model::{Judgement, LabelSource, Millis, Status, Timestamp};
+
+macro_rules! as_word {
+    ($($name:ty),+) => {$(
+        impl ToSql for $name {
+            fn to_sql(&self) -> rusqlite::Result<ToSqlOutput<'_>> {
+                Ok(self.word().into())
+            }
+        }
+
+        impl FromSql for $name {
+            fn column_result(value: ValueRef) -> FromSqlResult<Self> {
+                let word = value.as_bytes()?;
+                Self::ALL.iter().copied().find(|known| known.word().as_bytes() == word).ok_or(FromSqlError::InvalidType)
+            }
+        }
+    )+};
+}
+
+macro_rules! as_integer {
+    ($name:ty, $write:expr, $read:expr) => {
+        impl ToSql for $name {
+            fn to_sql(&self) -> rusqlite::Result<ToSqlOutput<'_>> {
+                Ok(i64::into($write(self)))
+            }
+        }
+
+        impl FromSql for $name {
+            fn column_result(value: ValueRef) -> FromSqlResult<Self> {
+                value.as_i64().map($read)
+            }
+        }
+    };
+}
+
+as_word!(Status, Format, Judgement, LabelSource);
+as_integer!(Timestamp, |time: &Self| time.0, Timestamp);
+as_integer!(Millis, |ms: &Self| i64::from(ms.get()), |ms| Millis::new(ms as u32));
+as_integer!(Fingerprint, |print: &Self| print.0 as i64, |print| Fingerprint(print as u64));

@@ -1,0 +1,278 @@
+//! Appending runs and their attempts.
+
+use std::sync::Arc;
+
+use foldhash::HashMap;
+use rusqlite::params;
+
+use super::spans::{self, Timing};
+use super::{Result, Store, StoreError};
+use crate::failure::Failure;
+use crate::ingest::{Catalog, Entry, Fingerprint, Job, Receipt, TestKey, Tries, hash_texts};
+use crate::model::{Dimensions, Run, Status};
+
+/// A run's key in the store.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct RunKey(pub(super) i64);
+
+/// The store's key for each key of a [`Catalog`]; 0 where it has not been looked up.
+/// It holds only while every transaction that added to it commits.
+#[derive(Default)]
+pub struct TestKeys(Vec<u32>);
+
+/// Works inside [`Store::transact`].
+pub struct Writer<'a> {
+    pub store: &'a Store,
+    pub catalog: &'a Catalog,
+    pub tests: &'a mut TestKeys,
+}
+
+impl Writer<'_> {
+    /// A stored run and its commit.
+    pub fn run_named(&self, name: &str) -> Result<Option<(RunKey, Option<String>)>> {
+        let read = |row: &rusqlite::Row| Ok((RunKey(row.get(0)?), row.get(1)?));
+        Ok(self.store.rows("SELECT id, commit_sha FROM runs WHERE name = ?", [name], read)?.pop())
+    }
+
+    /// The name of the run that was inferred from exactly this content.
+    pub fn run_with_content(&self, content: Fingerprint) -> Result<Option<String>> {
+        self.store.value("SELECT name FROM runs WHERE content = ?", [content])
+    }
+
+    /// The name of a run that holds all of these reports, or nothing but some of them.
+    pub fn run_sharing(&self, reports: &[Fingerprint]) -> Result<Option<String>> {
+        let mut shared: std::collections::BTreeMap<i64, usize> = Default::default();
+        for fingerprint in reports {
+            // A report that never changes is in every run, and identifies none.
+            let sql = "SELECT DISTINCT run_id FROM receipts WHERE fingerprint = ? LIMIT 8";
+            self.store
+                .rows(sql, [fingerprint], |row| row.get(0))?
+                .into_iter()
+                .for_each(|run| *shared.entry(run).or_default() += 1);
+        }
+        let sql = "SELECT name FROM runs WHERE id = ?1
+                   AND ?2 IN (?3, (SELECT count(DISTINCT fingerprint) FROM receipts WHERE run_id = ?1))";
+        shared
+            .into_iter()
+            .find_map(|(run, count)| {
+                self.store.value(sql, params![run, count, reports.len()]).transpose()
+            })
+            .transpose()
+    }
+
+    /// Adds the run, or fills in what was unknown about it.
+    pub fn save_run(&self, run: &Run, content: Option<Fingerprint>) -> Result<RunKey> {
+        let sql = "INSERT INTO runs (name, commit_sha, branch, started_at, url, head_sha, experiment, content)
+                   VALUES (?, ?, ?, ?, ?, ?, ?, ?)
+                   ON CONFLICT (name) DO UPDATE SET
+                       commit_sha = coalesce(commit_sha, excluded.commit_sha),
+                       branch = coalesce(branch, excluded.branch),
+                       started_at = coalesce(min(started_at, excluded.started_at), started_at, excluded.started_at),
+                       url = coalesce(url, excluded.url),
+                       head_sha = coalesce(head_sha, excluded.head_sha)
+                   RETURNING id";
+        let Run { run_id, commit_sha, branch, started_at, url, head_sha, experiment } = run;
+        let values =
+            params![run_id, commit_sha, branch, started_at, url, head_sha, experiment, content];
+        self.store.value(sql, values)?.map(RunKey).ok_or(StoreError::Corrupt)
+    }
+
+    /// Whether every report of the job was stored before. One that was stored with no variant,
+    /// or comes with none, is the same report seen from another folder.
+    pub fn has_received(&self, run: RunKey, job: &Job) -> Result<bool> {
+        let sql =
+            "SELECT variant FROM receipts WHERE run_id = ? AND run_attempt = ? AND fingerprint = ?";
+        for Receipt { fingerprint, .. } in &job.receipts {
+            let variants: Vec<String> =
+                self.store
+                    .rows(sql, params![run.0, job.run_attempt, fingerprint], |row| row.get(0))?;
+            let same = |variant: &String| {
+                *variant == job.variant || variant.is_empty() || job.variant.is_empty()
+            };
+            if !variants.iter().any(same) {
+                return Ok(false);
+            }
+        }
+        Ok(true)
+    }
+
+    /// What is stored for one variant of one run attempt.
+    pub fn stored_tries(
+        &self,
+        run: RunKey,
+        run_attempt: u32,
+        variant: &str,
+    ) -> Result<Option<Tries>> {
+        let job = params![run.0, run_attempt, variant];
+        let sql = "SELECT id FROM batches WHERE run_id = ? AND run_attempt = ? AND variant = ?";
+        let (batches, mut entries) = (self.store.rows(sql, job, |row| row.get(0))?, Vec::new());
+        if batches.is_empty() {
+            return Ok(None);
+        }
+        for batch in batches {
+            for stored in self.store.batch_attempts(batch)? {
+                let name: Option<String> =
+                    self.store.value("SELECT name FROM tests WHERE id = ?", [stored.test])?;
+                let test = self.catalog.key(&name.ok_or(StoreError::Corrupt)?, None);
+                let (try_number, status, duration) =
+                    (stored.try_number, stored.status, stored.duration);
+                entries.push(Entry {
+                    test,
+                    try_number,
+                    status,
+                    duration,
+                    failure: None,
+                    dimensions: None,
+                });
+            }
+        }
+        let sql = "SELECT DISTINCT format FROM receipts WHERE run_id = ? AND run_attempt = ? AND variant = ?";
+        Ok(Some(Tries::of(&entries, self.store.rows(sql, job, |row| row.get(0))?)))
+    }
+
+    pub fn receive(&self, run: RunKey, job: &Job) -> Result<()> {
+        let sql = "INSERT OR IGNORE INTO receipts (fingerprint, run_id, run_attempt, variant, format) VALUES (?, ?, ?, ?, ?)";
+        for Receipt { fingerprint, format } in &job.receipts {
+            self.store
+                .execute(sql, params![fingerprint, run.0, job.run_attempt, job.variant, format])?;
+        }
+        Ok(())
+    }
+
+    pub fn append(
+        &mut self,
+        run: RunKey,
+        run_attempt: u32,
+        variant: &str,
+        entries: &[Entry],
+    ) -> Result<()> {
+        let mut batches: Vec<(&Option<Arc<Dimensions>>, Batch)> = Vec::new();
+        let mut by_dimensions = HashMap::default();
+        for alike in entries.chunk_by(|a, b| a.dimensions == b.dimensions) {
+            let index = *by_dimensions.entry(&alike[0].dimensions).or_insert_with(|| {
+                batches.push((&alike[0].dimensions, Batch::default()));
+                batches.len() - 1
+            });
+            for entry in alike {
+                batches[index].1.add(self.test_key(entry.test)?, entry);
+            }
+        }
+        batches.into_iter().try_for_each(|(dimensions, batch)| {
+            self.insert_batch(run, run_attempt, variant, dimensions, batch)
+        })
+    }
+
+    fn insert_batch(
+        &self,
+        run: RunKey,
+        run_attempt: u32,
+        variant: &str,
+        dimensions: &Option<Arc<Dimensions>>,
+        mut batch: Batch,
+    ) -> Result<()> {
+        let json =
+            serde_json::json!(dimensions.as_deref().unwrap_or(&Dimensions::new())).to_string();
+        let dimension_set = match self
+            .store
+            .value("SELECT id FROM dimension_sets WHERE json = ?", [&json])?
+        {
+            Some(id) => id,
+            None => self.store.insert("INSERT INTO dimension_sets (json) VALUES (?)", [&json])?,
+        };
+        batch.passed.sort_unstable();
+        batch.skipped.sort_unstable();
+        let attempts = batch.passed.len() + batch.skipped.len() + batch.others.len();
+        let id = self.store.insert(
+            "INSERT INTO batches (run_id, run_attempt, variant, dimension_set_id, attempts, duration_ms, passed, skipped)
+             VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
+            params![run.0, run_attempt, variant, dimension_set, attempts, batch.duration_ms, spans::encode_tests(&batch.passed), spans::encode_tests(&batch.skipped)],
+        )?;
+        for (status, timings) in [(Status::Pass, batch.passed), (Status::Skip, batch.skipped)] {
+            if !timings.is_empty() {
+                let sql = "INSERT INTO blocks (batch_id, status, durations) VALUES (?, ?, ?)";
+                self.store.execute(sql, params![id, status, spans::encode_durations(&timings)])?;
+            }
+        }
+        let sql = "INSERT INTO attempts (batch_id, test_id, try, status, duration_ms, failure_id) VALUES (?, ?, ?, ?, ?, ?)";
+        let mut insert = self.store.db.prepare_cached(sql)?;
+        for (test, entry) in batch.others {
+            let failure =
+                entry.failure.as_deref().map(|failure| self.failure_key(failure)).transpose()?;
+            insert.execute(params![
+                id,
+                test,
+                entry.try_number,
+                entry.status,
+                entry.duration,
+                failure
+            ])?;
+        }
+        Ok(())
+    }
+
+    #[inline]
+    fn test_key(&mut self, test: TestKey) -> Result<u32> {
+        match self.tests.0.get(test.index()) {
+            Some(&key) if key != 0 => Ok(key),
+            _ => self.look_up_test(test),
+        }
+    }
+
+    fn look_up_test(&mut self, test: TestKey) -> Result<u32> {
+        let listing = self.catalog.listing(test);
+        let key = match self.store.value("SELECT id FROM tests WHERE name = ?", [&listing.id])? {
+            Some(key) if listing.file.is_none() => key,
+            Some(key) => self
+                .store
+                .execute(
+                    "UPDATE tests SET file = ?1 WHERE id = ?2 AND file IS NOT ?1",
+                    params![listing.file, key],
+                )
+                .map(|_| key)?,
+            None => self.store.insert(
+                "INSERT INTO tests (name, file) VALUES (?, ?)",
+                params![listing.id, listing.file],
+            )? as u32,
+        };
+        let keys = &mut self.tests.0;
+        keys.resize(keys.len().max(test.index() + 1), 0);
+        keys[test.index()] = key;
+        Ok(key)
+    }
+
+    fn failure_key(&self, Failure { kind, message, trace, signature }: &Failure) -> Result<i64> {
+        let hash = hash_texts([kind, message, trace]) as i64;
+        if let Some(key) = self.store.value("SELECT id FROM failures WHERE hash = ?", [hash])? {
+            return Ok(key);
+        }
+        let signature =
+            match self.store.value("SELECT id FROM signatures WHERE key = ?", [&signature.key])? {
+                Some(key) => key,
+                None => self.store.insert(
+                    "INSERT INTO signatures (key, title) VALUES (?, ?)",
+                    [&signature.key, &signature.title],
+                )?,
+            };
+        let sql = "INSERT INTO failures (hash, signature_id, error_type, message, trace) VALUES (?, ?, ?, ?, ?)";
+        self.store.insert(sql, params![hash, signature, kind, message, trace])
+    }
+}
+
+#[derive(Default)]
+struct Batch<'a> {
+    passed: Vec<Timing>,
+    skipped: Vec<Timing>,
+    others: Vec<(u32, &'a Entry)>,
+    duration_ms: i64,
+}
+
+impl<'a> Batch<'a> {
+    fn add(&mut self, test: u32, entry: &'a Entry) {
+        self.duration_ms += entry.duration.map_or(0, |ms| i64::from(ms.get()));
+        match (entry.status, entry.try_number) {
+            (Status::Pass, 1) => self.passed.push((test, entry.duration)),
+            (Status::Skip, 1) => self.skipped.push((test, entry.duration)),
+            _ => self.others.push((test, entry)),
+        }
+    }
+}
