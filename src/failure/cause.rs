@@ -4,6 +4,9 @@ use std::fmt;
 
 use serde::Serialize;
 
+use super::headline::{headline, root_cause};
+use super::statement::Statement;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Cause {
@@ -39,18 +42,66 @@ const PHRASES: [(Cause, &[&str]); 4] = [
     (Cause::Timeout, &[
         "timed out", "timeouterror", "timeoutexception", "timeoutexpired", "timedout", "readtimeout", "timeout of",
         "timeout >", "timeout after", "timeout exceeded", "timeout waiting", "timeout expired", "i/o timeout",
-        "ms exceeded", "deadline exceeded", "deadline_exceeded", "deadline has elapsed",
+        "test timeout", "ms exceeded", "deadline exceeded", "deadline_exceeded", "deadline has elapsed",
     ]),
 ];
 
+/// Later lines of a message are logs and dumps.
+const MOST_LINES: usize = 3;
+/// Words that an HTTP status follows.
+const STATUS_LABELS: [&str; 9] = [
+    "http",
+    "http/1.1",
+    "http/2",
+    "httperror",
+    "status",
+    "status code",
+    "status_code",
+    "statuscode",
+    "error code",
+];
+/// Statuses that blame the service, and words that name them.
+const STATUSES: [(u16, &[&str]); 7] = [
+    (408, &["request timeout"]),
+    (429, &["too many requests", "ratelimit", "rate limit", "rate_limit"]),
+    (500, &["internal server error", "internalservererror", "server error"]),
+    (502, &["bad gateway", "server error"]),
+    (503, &["service unavailable", "server error"]),
+    (504, &["gateway timeout", "gateway time-out", "server error"]),
+    (529, &["overloaded"]),
+];
+
 impl Cause {
+    /// Reads what the failure says, not the source and frames around it: `timeout=5` in a call is no timeout.
     pub fn of(kind: &str, message: &str, trace: &str) -> Option<Cause> {
-        let text = [kind, message, trace].join("\n").to_ascii_lowercase();
-        PHRASES
-            .iter()
-            .find(|(_, phrases)| phrases.iter().any(|phrase| text.contains(phrase)))
-            .map(|(cause, _)| *cause)
+        let texts = [message, trace, root_cause(trace).unwrap_or_default()];
+        let lines = texts.into_iter().flat_map(|text| headline(text).into_iter().take(MOST_LINES));
+        let said = lines.chain([kind]).collect::<Vec<_>>().join("\n").to_ascii_lowercase();
+        let statement = Statement::new(kind, if message.is_empty() { trace } else { message });
+        let shown =
+            PHRASES.iter().find(|(_, phrases)| phrases.iter().any(|phrase| said.contains(phrase)));
+        let provider = status(&said).map(Cause::Provider);
+        provider
+            .or(shown.map(|(cause, _)| *cause))
+            .or(statement.is_assertion().then_some(Cause::Assertion))
     }
+}
+
+/// A number counts as a status only beside a word that says so.
+fn status(said: &str) -> Option<u16> {
+    said.match_indices(['4', '5']).find_map(|(at, _)| {
+        let (before, rest) = said.split_at(at);
+        let (number, after) = rest.split_at_checked(3)?;
+        let (status, names) = STATUSES.iter().find(|(status, _)| number.parse() == Ok(*status))?;
+        let stands_alone =
+            !before.ends_with(char::is_alphanumeric) && !after.starts_with(char::is_alphanumeric);
+        let label = before.trim_end_matches([' ', ':', '=', '"', '\'', '(']);
+        let is_named = || {
+            STATUS_LABELS.iter().any(|word| label.ends_with(word))
+                || names.iter().any(|name| said.contains(name))
+        };
+        (stands_alone && is_named()).then_some(*status)
+    })
 }
 
 impl fmt::Display for Cause {
@@ -63,5 +114,38 @@ impl fmt::Display for Cause {
             Cause::Assertion => f.pad("assertion"),
             Cause::Provider(status) => f.pad(&format!("provider {status}")),
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_message_shows_the_cause() {
+        let cases = [
+            ("TimeoutError: request timed out after 30 ms", Some(Cause::Timeout)),
+            ("java.net.SocketTimeoutException: connect timed out", Some(Cause::Network)),
+            ("listen EADDRINUSE: address already in use", Some(Cause::Resource)),
+            ("WARNING: DATA RACE", Some(Cause::Race)),
+            ("assert 500 == 499", Some(Cause::Assertion)),
+            ("got 1, want 2", Some(Cause::Assertion)),
+            ("Error code: 529 - overloaded", Some(Cause::Provider(529))),
+            ("504 Server Error: Gateway Timeout for url", Some(Cause::Provider(504))),
+            ("KeyError: 503", None),
+        ];
+        for (message, cause) in cases {
+            assert_eq!(Cause::of("", message, ""), cause, "{message}");
+        }
+    }
+
+    #[test]
+    fn a_root_cause_counts_and_quoted_source_does_not() {
+        let wrapped = "shop.CartException: no cart\n\tat a.B.c(B.java:1)\nCaused by: java.net.ConnectException";
+        assert_eq!(Cause::of("", "no cart", wrapped), Some(Cause::Network));
+        assert_eq!(
+            Cause::of("", "KeyError: 1", "def t():\n    except TimeoutError:\nE   KeyError: 1"),
+            None
+        );
     }
 }

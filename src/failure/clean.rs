@@ -14,6 +14,9 @@ const MOST_PASSES: usize = 8;
 
 /// Cleans `text` into at most `limit` bytes. Cleaning the result again changes nothing.
 pub(super) fn clean(text: &str, limit: usize) -> String {
+    if text.is_empty() {
+        return String::new();
+    }
     let mut text = bound(text, 2 * INPUT_LIMIT);
     for _ in 0..MOST_PASSES {
         match pass(&text, limit) {
@@ -26,7 +29,10 @@ pub(super) fn clean(text: &str, limit: usize) -> String {
 
 /// The cleaned text, if it differs. Masking precedes the cut, which could part a credential from its label.
 fn pass(text: &str, limit: usize) -> Option<String> {
-    let visible = strip_controls(text);
+    // Nearly all text is plain ASCII, and this loop has no branch to slow it.
+    let is_plain =
+        text.bytes().fold(true, |plain, byte| plain & matches!(byte, b' '..=b'~' | b'\n' | b'\t'));
+    let visible = if is_plain { Cow::Borrowed(text) } else { strip_controls(text) };
     let plain = colour::strip(&visible);
     let masked = secrets::mask(plain.trim());
     let bounded = bound(&masked, limit);

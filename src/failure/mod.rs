@@ -3,12 +3,19 @@
 mod cause;
 mod clean;
 mod colour;
+mod frames;
+mod headline;
+mod noise;
 mod pairs;
 mod secrets;
 mod signature;
+mod statement;
+#[cfg(test)]
+mod tests;
 
 pub use cause::Cause;
 use clean::clean;
+use headline::{headline, says_nothing, split_type};
 pub use secrets::mask as mask_secrets;
 pub use signature::Signature;
 
@@ -36,8 +43,18 @@ impl Failure {
     ///
     /// A failure's own kind, message and trace give the same failure again.
     pub fn new(kind: &str, message: &str, trace: &str) -> Option<Failure> {
-        let (kind, message, trace) =
-            (clean(kind, KIND_LIMIT), clean(message, MESSAGE_LIMIT), clean(trace, TRACE_LIMIT));
+        let trace = clean(trace, TRACE_LIMIT);
+        let mut message = clean(message, MESSAGE_LIMIT);
+        if says_nothing(&message) {
+            let found = clean(&headline(&trace).join("\n"), MESSAGE_LIMIT);
+            message = if found.is_empty() { message } else { found };
+        }
+        let mut kind = clean(kind, KIND_LIMIT);
+        if kind.is_empty() {
+            let named =
+                [&message, &trace].into_iter().find_map(|text| split_type(headline(text).first()?));
+            kind = named.map(|(kind, _)| clean(kind, KIND_LIMIT)).unwrap_or_default();
+        }
         if kind.is_empty() && message.is_empty() && trace.is_empty() {
             return None;
         }

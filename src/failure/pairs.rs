@@ -6,122 +6,202 @@ use super::MASK;
 
 /// How the name of a credential ends, without case or separators.
 #[rustfmt::skip]
-const SECRET_NAMES: [&str; 24] = [
+const SECRET_NAMES: [&str; 26] = [
     "password", "passwd", "pwd", "passphrase", "secret", "token", "credential", "credentials", "authorization",
-    "cookie", "apikey", "accesskey", "secretkey", "privatekey", "accountkey", "signingkey", "encryptionkey",
-    "masterkey", "subscriptionkey", "clientkey", "authkey", "amzsignature", "googsignature", "sessionkey",
+    "cookie", "apikey", "accesskey", "secretkey", "privatekey", "accountkey", "signingkey", "encryptionkey", "authkey",
+    "masterkey", "subscriptionkey", "clientkey", "clientkeydata", "sessionkey", "licensekey", "amzsignature",
+    "googsignature",
 ];
+/// Names too short to count unless spelled just so.
+const EXACT_NAMES: [&str; 8] = ["?sig", "&sig", ";sig", "?key", "&key", "_PASS", "_KEY", "_auth"];
+const LONGEST_NAME: usize = 24;
 /// Values that say there is no credential, or name its type.
 #[rustfmt::skip]
-const NOT_SECRETS: [&str; 14] = [
+const NOT_SECRETS: [&str; 16] = [
     "none", "null", "nil", "undefined", "true", "false", "str", "string", "bytes", "required", "missing", "invalid",
-    "expired", "await",
+    "expired", "denied", "bearer", "basic",
 ];
-const LONGEST_NAME: usize = 24;
+/// How source code starts to refer to a value that it does not hold.
+const REFERENCES: [&str; 8] =
+    ["self.", "this.", "os.", "process.", "settings.", "config.", "cfg.", "args."];
+/// How far a value is read when it may be read again. It keeps the time linear.
+const LOOKAHEAD: usize = 512;
 
 pub(super) fn secret_values(text: &str) -> Vec<Range<usize>> {
     let mut spans = Vec::new();
     let mut read = 0;
     for at in memchr::memchr2_iter(b'=', b':', text.as_bytes()) {
-        if at < read {
-            continue;
-        }
         let (before, rest) = text.split_at(at);
-        let found = match rest.strip_prefix("://") {
-            Some(url) => url_password(url).map(|span| at + 3 + span.start..at + 3 + span.end),
-            None => Name::ending(before).and_then(|name| {
-                let value = Value::after(before, rest)?;
-                let span = at + value.offset..at + value.offset + value.text.len();
-                read = span.end;
-                value.is_secret(name).then_some(span)
-            }),
-        };
-        spans.extend(found);
+        if let Some(url) = rest.strip_prefix("://") {
+            spans.extend(url_password(url).map(|span| at + 3 + span.start..at + 3 + span.end));
+        } else if let Some(pair) = (at >= read).then(|| Pair::around(before, rest)).flatten() {
+            let start = text.len() - pair.value.len() - pair.rest.len();
+            if pair.is_secret() {
+                read = start + pair.value.len();
+                spans.push(start..read);
+            } else {
+                // A harmless value may hold a pair of its own, but a long one is not read again for each.
+                read = (start + pair.value.len()).saturating_sub(LOOKAHEAD);
+            }
+        }
     }
     spans
 }
 
 fn url_password(url: &str) -> Option<Range<usize>> {
-    let end = url.find(|c: char| c.is_whitespace() || "/\"'<>".contains(c)).unwrap_or(url.len());
-    let (user_info, _) = url[..end].rsplit_once('@')?;
-    match user_info.find(':') {
-        Some(colon) => Some(colon + 1..user_info.len()).filter(|span| !span.is_empty()),
+    let url = url[..url.floor_char_boundary(LOOKAHEAD)].split("://").next()?;
+    let url =
+        url.split(|c: char| c.is_whitespace() || matches!(c, '"' | '\'' | '<' | '>')).next()?;
+    let first_at = url.find('@')?;
+    let host_end = url[first_at..].find('/').map_or(url.len(), |slash| first_at + slash);
+    let (user_info, _) = url[..host_end].rsplit_once('@')?;
+    let Some((user, password)) = user_info.split_once(':') else {
         // A token may stand in for the user's name.
-        None => (user_info.len() >= 20).then_some(0..user_info.len()),
-    }
+        return (user_info.len() >= 20 && !user_info.contains('/')).then_some(0..user_info.len());
+    };
+    let is_port =
+        password.split_once(['/', '?']).is_some_and(|(port, _)| port.parse::<u16>().is_ok());
+    (!user.contains(['/', '[']) && !password.is_empty() && !is_port)
+        .then_some(user.len() + 1..user_info.len())
 }
 
+/// How a name is joined to its value. The looser the form, the likelier it is source code or prose.
 #[derive(Clone, Copy, PartialEq)]
-enum Name {
-    /// Its value runs to the end of the line.
-    Header,
-    /// A parser's token is no credential, so the value must look like one.
-    Token,
-    Other,
+enum Form {
+    /// `name: "value"`
+    Quoted,
+    /// `name=value`
+    Tight,
+    /// `name: value` or `name = value`
+    Loose,
 }
 
-impl Name {
-    fn ending(before: &str) -> Option<Name> {
-        let before = before.trim_end_matches([' ', '"', '\'', '\\', ']']);
-        let mut letters = [0; LONGEST_NAME];
-        let backwards =
-            before.bytes().rev().take(LONGEST_NAME).filter(|byte| !b"_-".contains(byte));
-        letters
-            .iter_mut()
-            .rev()
-            .zip(backwards)
-            .for_each(|(slot, byte)| *slot = byte.to_ascii_lowercase());
-        let in_query = ["?sig", "&sig", ";sig", "?key", "&key", "_PASS", "_pass"]
-            .iter()
-            .any(|name| before.ends_with(name));
-        let name = SECRET_NAMES.into_iter().find(|name| letters.ends_with(name.as_bytes()));
-        match name {
-            Some("authorization" | "cookie") => Some(Name::Header),
-            Some("token") if !letters[LONGEST_NAME - 6].is_ascii_alphabetic() => Some(Name::Token),
-            Some(_) => Some(Name::Other),
-            None => in_query.then_some(Name::Token),
-        }
-    }
-}
-
-struct Value<'a> {
-    text: &'a str,
-    /// From the separator.
-    offset: usize,
-    quoted: bool,
-    /// Written `name = value`, as in source code.
-    spaced: bool,
+struct Pair<'a> {
+    /// The text up to the end of the name.
+    label: &'a str,
+    /// The entry of `SECRET_NAMES` or `EXACT_NAMES` that ends the label.
+    name: &'static str,
+    form: Form,
+    value: &'a str,
     rest: &'a str,
 }
 
-impl<'a> Value<'a> {
-    fn after(before: &str, from_separator: &'a str) -> Option<Self> {
-        if before.ends_with(['=', ':'])
-            || from_separator.starts_with("==")
-            || from_separator.starts_with("::")
-        {
+impl<'a> Pair<'a> {
+    fn around(before: &'a str, from_separator: &'a str) -> Option<Self> {
+        let label = before.trim_end_matches([' ', '"', '\'', '\\', ']']);
+        let name = secret_name(label)?;
+        let (separator, after) = from_separator.split_at_checked(1)?;
+        if after.starts_with(separator) {
             return None;
         }
-        let start =
-            from_separator[1..].trim_start_matches(['>', '=']).trim_start_matches([' ', '\t']);
-        let opening = start.strip_prefix(['b', '\\']).unwrap_or(start);
-        let quote = opening.chars().next().filter(|c| matches!(c, '"' | '\''));
-        let start = if quote.is_some() { &opening[1..] } else { start };
-        let ends = |c: char| match quote {
-            Some(quote) => c == quote || c == '\n',
-            None => c.is_whitespace() || "\"',;&)}".contains(c),
+        let start = after.strip_prefix(['>', '=']).unwrap_or(after).trim_start_matches([' ', '\t']);
+        let opening = start.strip_prefix(['b', 'f', 'r', '\\']).unwrap_or(start);
+        let (form, start, length) = if let Some(inside) = opening.strip_prefix(['"', '\'']) {
+            (Form::Quoted, inside, quoted_length(inside, &opening[..1], start.starts_with('\\')))
+        } else if let Some(credential) = after_scheme(start).filter(|_| name == "authorization") {
+            (Form::Tight, credential, bare_length(credential))
+        } else if name == "cookie" && start[..bare_length(start)].contains('=') {
+            (Form::Tight, start, start.find(['\n', '"', '\'']).unwrap_or(start.len()))
+        } else {
+            let is_tight = separator == "=" && start.len() == after.len();
+            (if is_tight { Form::Tight } else { Form::Loose }, start, bare_length(start))
         };
-        let text = start[..start.find(ends).unwrap_or(start.len())].trim_end_matches('\\');
-        let (offset, rest) = (from_separator.len() - start.len(), &start[text.len()..]);
-        Some(Value { text, offset, quoted: quote.is_some(), spaced: before.ends_with(' '), rest })
+        let (value, rest) = start.split_at_checked(length)?;
+        Some(Pair { label, name, form, value, rest })
     }
 
-    fn is_secret(&self, name: Name) -> bool {
-        let text = self.text;
-        !(text.is_empty()
-            || text.starts_with(MASK)
-            || NOT_SECRETS.contains(&text)
-            || name == Name::Token && text.len() < 8)
-            && (self.quoted || !self.spaced && !text.contains('(') && !self.rest.is_empty())
+    fn is_secret(&self) -> bool {
+        let value = after_scheme(self.value).unwrap_or(self.value);
+        let is_placeholder = value.starts_with(&MASK[..MASK.len() - 1])
+            || value.starts_with(['{', '<'])
+            || value.starts_with("${")
+            || !value.contains(char::is_alphanumeric)
+            || NOT_SECRETS
+                .iter()
+                .any(|word| word.eq_ignore_ascii_case(value.trim_end_matches('.')));
+        if is_placeholder || self.form != Form::Quoted && self.is_code() {
+            return false;
+        }
+        let is_opaque = value.len() >= 6 && value.contains(|c: char| c.is_ascii_digit())
+            || value.len() >= 16 && !value.contains([' ', '_', '.']);
+        // Parsers have tokens too, and maps have keys.
+        let is_ambiguous = self.name == "_KEY" || self.name == "token" && !self.is_compound();
+        let is_whole = !self.rest.starts_with(' ') && !value.contains(['_', '.']);
+        match self.form {
+            _ if is_opaque => true,
+            Form::Quoted | Form::Tight => !is_ambiguous || value.len() >= 8,
+            Form::Loose => !is_ambiguous && is_whole,
+        }
     }
+
+    /// Whether the name has more words than the one that matched, as `access_token` has.
+    fn is_compound(&self) -> bool {
+        self.label.bytes().nth_back(self.name.len()).is_some_and(is_name_byte)
+    }
+
+    /// `get_token()`, `self.password`, or the variable in `password=password`.
+    fn is_code(&self) -> bool {
+        let name_length = self
+            .value
+            .bytes()
+            .take_while(|&byte| byte.is_ascii_alphabetic() || b"_.:$".contains(&byte))
+            .count();
+        let (callee, arguments) = self.value.split_at(name_length);
+        let is_call = callee.len() > 2 && arguments.starts_with(['(', '[']);
+        let own_name = self
+            .label
+            .rsplit(|c| !u8::try_from(c).is_ok_and(is_name_byte))
+            .next()
+            .unwrap_or_default();
+        is_call
+            || own_name.eq_ignore_ascii_case(self.value)
+            || REFERENCES.iter().any(|start| callee.starts_with(start))
+    }
+}
+
+fn is_name_byte(byte: u8) -> bool {
+    byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'-')
+}
+
+fn secret_name(label: &str) -> Option<&'static str> {
+    let mut letters = [0; LONGEST_NAME];
+    let backwards = label.bytes().rev().take(LONGEST_NAME).take_while(|&byte| is_name_byte(byte));
+    for (slot, byte) in letters.iter_mut().rev().zip(backwards.filter(u8::is_ascii_alphanumeric)) {
+        *slot = byte.to_ascii_lowercase();
+    }
+    let known = SECRET_NAMES.into_iter().find(|name| letters.ends_with(name.as_bytes()));
+    known.or_else(|| EXACT_NAMES.into_iter().find(|name| label.ends_with(name)))
+}
+
+/// What follows the first word of `Bearer abc`.
+fn after_scheme(header: &str) -> Option<&str> {
+    let (scheme, credential) =
+        header.split_at(header.bytes().take_while(u8::is_ascii_alphabetic).count());
+    let is_scheme = ["bearer", "basic", "token", "apikey", "negotiate", "ntlm"]
+        .iter()
+        .any(|s| s.eq_ignore_ascii_case(scheme));
+    credential.strip_prefix(' ').filter(|_| is_scheme)
+}
+
+/// Up to the closing quote. In JSON held inside a string, the quotes are themselves `escaped`.
+fn quoted_length(inside: &str, quote: &str, escaped: bool) -> usize {
+    let mut ends = inside.match_indices(|c| c == '\n' || quote.starts_with(c));
+    match ends.find(|&(at, end)| end == "\n" || escaped || !inside[..at].ends_with('\\')) {
+        Some((at, _)) => inside[..at].trim_end_matches('\\').len(),
+        None => inside.len(),
+    }
+}
+
+/// Up to the next space, quote or pair. A password may hold punctuation.
+fn bare_length(text: &str) -> usize {
+    let starts_pair = |rest: &str| {
+        rest.bytes().find(|&byte| !is_name_byte(byte)).is_some_and(|byte| byte == b'=')
+    };
+    let ends = |&(at, c): &(usize, char)| {
+        c.is_whitespace()
+            || matches!(c, '"' | '\'')
+            || matches!(c, '&' | ';' | ',') && starts_pair(&text[at + 1..])
+    };
+    let end = text.char_indices().find(ends).map_or(text.len(), |(at, _)| at);
+    text[..end].trim_end_matches([',', ';', ':', ')', ']', '}', '\\']).len()
 }

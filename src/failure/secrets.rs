@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 
 use aho_corasick::{AhoCorasick, MatchKind};
 
-use super::MASK;
+use super::{MASK, pairs};
 
 type Span = Range<usize>;
 
@@ -24,18 +24,34 @@ const KEY_PREFIXES: [(&str, usize); 37] = [
     // A JSON Web Token: `{"` in base64.
     ("eyJ", 20),
 ];
-const SCHEMES: [&str; 5] = ["Bearer ", "bearer ", "BEARER ", "Basic ", "basic "];
+/// Words that a credential follows after a space.
+const INTRODUCTIONS: [&str; 9] = [
+    "Bearer ",
+    "bearer ",
+    "BEARER ",
+    "Basic ",
+    "basic ",
+    "--password ",
+    "--token ",
+    "--api-key ",
+    "--secret ",
+];
+/// An Azure client secret has this mark after its first four characters.
+const AZURE_MARK: &str = "Q~";
 const PRIVATE_KEY: &str = "PRIVATE KEY";
 
 static MARKERS: LazyLock<Option<AhoCorasick>> = LazyLock::new(|| {
-    let markers =
-        KEY_PREFIXES.iter().map(|(prefix, _)| *prefix).chain(SCHEMES).chain([PRIVATE_KEY]);
+    let markers = KEY_PREFIXES
+        .iter()
+        .map(|(prefix, _)| *prefix)
+        .chain(INTRODUCTIONS)
+        .chain([AZURE_MARK, PRIVATE_KEY]);
     AhoCorasick::builder().match_kind(MatchKind::LeftmostLongest).build(markers).ok()
 });
 
 pub fn mask(text: &str) -> Cow<'_, str> {
     let mut spans = marked(text);
-    spans.extend(super::pairs::secret_values(text));
+    spans.extend(pairs::secret_values(text));
     if spans.is_empty() {
         return Cow::Borrowed(text);
     }
@@ -61,15 +77,18 @@ fn marked(text: &str) -> Vec<Span> {
             continue;
         }
         let (before, after) = (&text[done..marker.start()], &text[marker.end()..]);
-        let extent = match KEY_PREFIXES.get(marker.pattern().as_usize()) {
-            _ if !starts_word(before) => None,
-            Some(&(_, shortest)) => {
-                issued_key(after, shortest).map(|length| (marker.start(), length))
+        let extent = match (&text[marker.range()], KEY_PREFIXES.get(marker.pattern().as_usize())) {
+            (AZURE_MARK, _) => {
+                issued_key(after, 30).map(|length| (marker.start() - token_start(before), length))
             }
-            None if &text[marker.range()] == PRIVATE_KEY => {
+            _ if !starts_word(before) => None,
+            (PRIVATE_KEY, _) => {
                 private_key(before, after).map(|(back, length)| (marker.start() - back, length))
             }
-            None => scheme_token(after).map(|length| (marker.end(), length)),
+            (_, Some(&(_, shortest))) => {
+                issued_key(after, shortest).map(|length| (marker.start(), length))
+            }
+            (_, None) => introduced_token(after).map(|length| (marker.end(), length)),
         };
         spans.extend(extent.map(|(start, length)| start..marker.end() + length));
     }
@@ -84,13 +103,17 @@ fn starts_word(before: &str) -> bool {
     }
 }
 
-/// The run of characters that a token may hold, less a sentence's full stop.
+fn is_token_byte(byte: &u8) -> bool {
+    byte.is_ascii_alphanumeric() || matches!(byte, b'-' | b'_' | b'.' | b'~' | b'+' | b'/' | b'=')
+}
+
+/// The token that starts `text`, less a sentence's full stop.
 fn token(text: &str) -> &str {
-    let length = text
-        .bytes()
-        .take_while(|&byte| byte.is_ascii_alphanumeric() || b"-_.~+/=".contains(&byte))
-        .count();
-    text[..length].trim_end_matches('.')
+    text[..text.bytes().take_while(is_token_byte).count()].trim_end_matches('.')
+}
+
+fn token_start(before_mark: &str) -> usize {
+    before_mark.bytes().rev().take(4).take_while(is_token_byte).count()
 }
 
 fn issued_key(after: &str, shortest: usize) -> Option<usize> {
@@ -98,13 +121,13 @@ fn issued_key(after: &str, shortest: usize) -> Option<usize> {
     let start = token(&after[..after.floor_char_boundary(128)]);
     // Names such as `npm_package_config_registry_url` are short words throughout.
     let is_word =
-        |part: &str| part.len() < 14 && part.bytes().all(|byte| byte.is_ascii_lowercase());
+        |part: &str| part.len() < 14 && part.bytes().skip(1).all(|byte| byte.is_ascii_lowercase());
     let is_name = start.split(['-', '_', '.', '/', '=']).all(is_word);
     (start.len() >= shortest && !is_name).then(|| token(after).len())
 }
 
-/// What follows `Bearer` or `Basic`, unless it is prose such as "Basic authentication failed".
-fn scheme_token(after: &str) -> Option<usize> {
+/// The token that starts `after`, unless it is prose such as "Basic authentication failed".
+fn introduced_token(after: &str) -> Option<usize> {
     let token = token(after);
     let capitals = token.bytes().skip(1).filter(u8::is_ascii_uppercase).count();
     let is_mixed = capitals > 2 && capitals + 1 < token.len();
@@ -116,19 +139,25 @@ fn scheme_token(after: &str) -> Option<usize> {
 fn private_key(before: &str, after: &str) -> Option<(usize, usize)> {
     let fence_end =
         |text: &str| text.len() - text.trim_start_matches(" BLOCK").trim_start_matches('-').len();
-    let label = before.trim_end_matches(|c: char| c.is_ascii_uppercase() || c == ' ');
-    let body = label.trim_end_matches('-');
-    let back = before.len() - body.len();
-    match before[label.len()..].split_whitespace().next() {
+    let label_length =
+        before.bytes().rev().take(32).take_while(|byte| matches!(byte, b'A'..=b'Z' | b' ')).count();
+    let (fenced, label) = before.split_at(before.len() - label_length);
+    let outside = fenced.trim_end_matches('-');
+    match label.split_whitespace().next() {
         Some("BEGIN") => {
             let end = after.find(PRIVATE_KEY).map(|at| at + PRIVATE_KEY.len());
-            let length = end.map_or_else(
-                || key_lines(after.split_inclusive('\n')),
-                |at| at + fence_end(&after[at..]),
-            );
-            Some((back, length))
+            // The next fence closes this block, opens another, or is missing.
+            let length = match end {
+                Some(end) if !after[..end].contains("BEGIN ") => end + fence_end(&after[end..]),
+                Some(end) => after[..end].rfind("BEGIN ")?,
+                None => after[..key_lines(after.split_inclusive('\n'))].trim_end().len(),
+            };
+            Some((before.len() - outside.len(), length))
         }
-        Some("END") => Some((back + key_lines(body.split_inclusive('\n').rev()), fence_end(after))),
+        Some("END") => Some((
+            before.len() - outside.len() + key_lines(outside.split_inclusive('\n').rev()),
+            fence_end(after),
+        )),
         _ => None,
     }
 }
@@ -136,7 +165,8 @@ fn private_key(before: &str, after: &str) -> Option<(usize, usize)> {
 /// The length of the fence's own line and of the lines of key material next to it.
 fn key_lines<'a>(lines: impl Iterator<Item = &'a str>) -> usize {
     let is_material = |line: &str| {
-        let mut words = line.split_whitespace();
+        // A runner may put a mark such as `E` or `+` before each line.
+        let mut words = line.split_whitespace().filter(|word| word.len() > 1);
         let is_header = line.contains("Proc-Type:") || line.contains("DEK-Info:");
         is_header
             || words.clone().nth(1).is_none()
@@ -147,4 +177,105 @@ fn key_lines<'a>(lines: impl Iterator<Item = &'a str>) -> usize {
         .take_while(|(n, line)| *n == 0 || is_material(line))
         .map(|(_, line)| line.len())
         .sum()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const RANDOM: &str = "Zq7Lm2Xv9Tb4Kc8Wn3Rd6Yh1Jf5Gs0PaZq7Lm2Xv9Tb4Kc8Wn3Rd6Yh1Jf5Gs0Pa";
+
+    fn fence(side: &str) -> String {
+        format!("-----{side} RSA {PRIVATE_KEY}-----")
+    }
+
+    #[test]
+    fn issued_keys_are_masked_whole() {
+        for prefix in KEY_PREFIXES.map(|(prefix, _)| prefix).into_iter().chain(["abc8Q~"]) {
+            assert_eq!(
+                mask(&format!("sent '{prefix}{RANDOM}' twice")),
+                "sent '[masked]' twice",
+                "{prefix}"
+            );
+        }
+        assert_eq!(mask(&format!("got {}{RANDOM}.{RANDOM}.{RANDOM}.", "eyJ")), "got [masked].");
+    }
+
+    #[test]
+    fn credentials_are_masked_where_they_stand() {
+        let places = [
+            "Authorization: Bearer §",
+            "authorization: token §\nnext",
+            "sent Basic § twice",
+            "{'Authorization': '§'}",
+            "postgres://app:§@db:5432/shop",
+            "redis://:§@cache",
+            "login(user='ann', password='§')",
+            "Server=db;Password=§;Database=shop",
+            r#"{\"client_secret\": \"§\", \"a\": 1}"#,
+            "api_key: §",
+            "X-Api-Key: § was refused",
+            "aws_secret_access_key = §",
+            "GET /blob?sv=2024&sig=§&se=1",
+            "AccountName=shop;AccountKey=§",
+            "env['GITHUB_TOKEN'] = '§'",
+            ":password => \"§\"",
+            "token=§",
+            "deploy --password § --force",
+        ];
+        for (place, secret) in
+            places.iter().flat_map(|place| [RANDOM, "hunter2"].map(|secret| (place, secret)))
+        {
+            assert_eq!(mask(&place.replace('§', secret)), place.replace('§', MASK));
+        }
+    }
+
+    #[test]
+    fn a_password_may_hold_anything() {
+        assert_eq!(mask("mysql://root:p/s@s@db/shop"), "mysql://root:[masked]@db/shop");
+        assert_eq!(mask("password=p&s,s!, user=ann"), "password=[masked], user=ann");
+        assert_eq!(mask(r#"password: "two \" words" ok"#), r#"password: "[masked]" ok"#);
+        assert_eq!(
+            mask("password: swordfish\nCookie: a=b; sid=c\nnext"),
+            "password: [masked]\nCookie: [masked]\nnext"
+        );
+    }
+
+    #[test]
+    fn a_key_block_is_masked_even_with_one_end_missing() {
+        let (begin, end, body) =
+            (fence("BEGIN"), fence("END"), format!("\nE   {RANDOM}\nE   {RANDOM}\nE   Zq7=\n"));
+        assert_eq!(mask(&format!("bad key {begin}{body}{end} in use")), "bad key [masked] in use");
+        assert_eq!(
+            mask(&format!("bad key {begin}{body}at the end")),
+            "bad key [masked]\nat the end"
+        );
+        assert_eq!(
+            mask(&format!("at the start{body}{end} in use")),
+            "at the start\n[masked] in use"
+        );
+        assert!(!mask(&format!("{begin}{body}{begin}{body}{end}")).contains("Zq7"));
+    }
+
+    #[test]
+    fn source_code_and_prose_are_left_alone() {
+        for text in [
+            "token = get_token()",
+            "const token = await login(user);",
+            "password = os.environ['PASSWORD']",
+            "client = Client(api_key=api_key, token=self.token, password=None)",
+            "def login(password: str, token: Optional[str] = None):",
+            "assert token == 'abc12345'",
+            "Unexpected token: '}' at line 3",
+            "password: must not be empty",
+            "Basic authentication failed: missing Bearer token",
+            "headers = {'Authorization': f'Bearer {token}'}",
+            "secret::tests::rotates panicked",
+            "max_tokens=4096 exceeds the limit",
+            "GET http://localhost:3000/@vite/client from git@example.com:shop/app",
+            "task-runner-with-a-long-name-1 read npm_package_config_registry_url_for_the_mirror",
+        ] {
+            assert_eq!(mask(text), text);
+        }
+    }
 }

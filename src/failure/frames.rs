@@ -1,0 +1,192 @@
+//! Reads stack frames, and tells the project's own from those of runtimes and libraries.
+
+/// Runtimes and test tools of the JVM and .NET.
+#[rustfmt::skip]
+const LIBRARY_NAMESPACES: [&str; 30] = [
+    "java.", "javax.", "jdk.", "sun.", "com.sun.", "kotlin.", "kotlinx.", "scala.", "groovy.", "org.codehaus.groovy.",
+    "junit.", "org.junit.", "org.opentest4j.", "org.testng.", "org.hamcrest.", "org.assertj.", "org.mockito.",
+    "org.awaitility.", "org.spockframework.", "org.scalatest.", "com.google.common.", "org.gradle.",
+    "org.apache.maven.", "org.apache.tools.ant.", "System.", "Microsoft.", "Xunit.", "NUnit.", "FluentAssertions.",
+    "Shouldly.",
+];
+#[rustfmt::skip]
+const LIBRARY_PATHS: [&str; 18] = [
+    "site-packages", "dist-packages", "/lib/python", "\\Lib\\", "<frozen", "node_modules", "node:", "/src/runtime/",
+    "/src/testing/", "/local/go/", "hostedtoolcache", "/pkg/mod/", "/rustc/", ".cargo", ".rustup", "/gems/", "/vendor/",
+    "_testmain.go",
+];
+#[rustfmt::skip]
+const SOURCE_EXTENSIONS: [&str; 27] = [
+    "py", "js", "mjs", "cjs", "jsx", "ts", "mts", "tsx", "vue", "go", "rs", "rb", "php", "java", "kt", "scala", "groovy",
+    "cs", "c", "cc", "cpp", "cxx", "h", "hpp", "swift", "exs", "dart",
+];
+
+/// A place in the code, without the line number that any edit would move.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) struct Frame<'a> {
+    /// A file's name, or a qualified class.
+    pub unit: &'a str,
+    /// Empty where the trace names none.
+    pub function: &'a str,
+}
+
+/// The project's frames in the failing thread, innermost first.
+pub(super) fn own_frames(trace: &str) -> Vec<Frame<'_>> {
+    let mut frames = Vec::new();
+    // Go and Rust name the function on the line before its file, and pytest in the source it quotes.
+    let (mut previous, mut defined) = ("", "");
+    let mut goroutines = 0;
+    for line in trace.lines().map(str::trim) {
+        goroutines += usize::from(line.starts_with("goroutine ") || line.starts_with("Goroutine "));
+        if goroutines > 1 || starts_thread_dump(line) {
+            break;
+        }
+        if let Some(definition) =
+            line.strip_prefix("def ").or_else(|| line.strip_prefix("async def "))
+        {
+            defined = definition.split('(').next().unwrap_or_default();
+        } else if let Some((path, function)) = place(line) {
+            let function = match function {
+                "" if path.ends_with(".py") => std::mem::take(&mut defined),
+                "" if path.ends_with(".go") && previous.ends_with(')') && !line.contains(": ") => {
+                    go_function(previous)
+                }
+                named => named,
+            };
+            frames.extend(own(path, function));
+        }
+        previous = line;
+    }
+    if frames.first().is_some_and(|frame| frame.unit.ends_with(".py")) {
+        frames.reverse();
+    }
+    frames
+}
+
+/// Whether a line belongs to a stack rather than to a message.
+pub(super) fn is_frame(line: &str) -> bool {
+    place(line.trim()).is_some()
+}
+
+/// The stacks of other threads differ on every run.
+pub(super) fn starts_thread_dump(line: &str) -> bool {
+    line.starts_with("java.lang.Thread.State")
+        || line.starts_with('"') && (line.contains(" prio=") || line.contains(" Id="))
+}
+
+pub(super) fn is_source_file(path: &str) -> bool {
+    path.rsplit_once('.').is_some_and(|(_, extension)| SOURCE_EXTENSIONS.contains(&extension))
+}
+
+/// Splits `src/a.rs:12:5: rest` into the path and what follows the numbers.
+pub(super) fn location(text: &str) -> Option<(&str, &str)> {
+    let word = text.split(' ').next()?;
+    let (at, _) = word
+        .match_indices(':')
+        .find(|&(at, _)| word[at + 1..].starts_with(|c: char| c.is_ascii_digit()))?;
+    let rest = text[at..].trim_start_matches(|c: char| c == ':' || c.is_ascii_digit());
+    is_source_file(&word[..at]).then_some((&word[..at], rest.trim_start()))
+}
+
+/// The path or class, and the function, of a line that is a frame.
+fn place(line: &str) -> Option<(&str, &str)> {
+    if let Some(call) = line.strip_prefix("at ").or_else(|| line.strip_prefix("❯ ")) {
+        return method(call).or_else(|| script_call(call));
+    }
+    if let Some(python) = line.strip_prefix("File \"") {
+        let (path, rest) = python.split_once('"')?;
+        return Some((path, rest.split_once(", in ").map_or("", |(_, function)| function)));
+    }
+    if line.starts_with("thread '") {
+        return location(line.split_once(" panicked at ")?.1.rsplit(' ').next()?)
+            .map(|(path, _)| (path, ""));
+    }
+    let (path, rest) = location(line)?;
+    Some((path, rest.strip_prefix("in ").unwrap_or_default().trim_matches(['`', '\''])))
+}
+
+/// `java.base/shop.Cart$1.add(Cart.java:3)` or `Shop.Cart.Add(Int32 n) in Cart.cs:line 3`.
+fn method(call: &str) -> Option<(&str, &str)> {
+    let (name, _) = call.split_once('(').filter(|(name, _)| !name.ends_with(' '))?;
+    let (class, function) = name.rsplit('/').next()?.rsplit_once('.')?;
+    Some((class.split('$').next()?, function))
+}
+
+/// `add (/app/cart.js:3:9)`, `add cart.js:3:9` or `/app/cart.js:3:9`.
+fn script_call(call: &str) -> Option<(&str, &str)> {
+    let (function, place) =
+        call.split_once(" (").or_else(|| call.rsplit_once(' ')).unwrap_or(("", call));
+    let position = place.trim_end_matches([')', ' ', '{']);
+    let path = position.trim_end_matches(|c: char| c == ':' || c.is_ascii_digit());
+    let function = function.trim_start_matches("async").trim_start();
+    position[path.len()..]
+        .starts_with(':')
+        .then_some((path, if function.ends_with("<anonymous>") { "" } else { function }))
+}
+
+/// `example.com/shop.(*Cart).Add(0xc000012345)` without its import path and arguments.
+fn go_function(call: &str) -> &str {
+    let name = call.rsplit_once('(').map_or(call, |(name, _)| name);
+    name.rsplit('/').next().unwrap_or(name)
+}
+
+fn own<'a>(path: &'a str, function: &'a str) -> Option<Frame<'a>> {
+    let unit = path.rsplit(['/', '\\']).next()?;
+    let is_library = if is_source_file(unit) {
+        LIBRARY_PATHS.iter().any(|library| path.contains(library)) || path.starts_with("node:")
+    } else {
+        path.contains([':', '<', '/'])
+            || LIBRARY_NAMESPACES.iter().any(|library| path.starts_with(library))
+    };
+    (!is_library).then_some(Frame { unit, function })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn names(trace: &str) -> Vec<String> {
+        own_frames(trace).iter().map(|frame| format!("{} {}", frame.unit, frame.function)).collect()
+    }
+
+    #[test]
+    fn java_and_dotnet() {
+        let java = "E\n\tat org.junit.Assert.fail(Assert.java:8)\n\tat app//shop.Cart$1.add(Cart.java:3)\n\
+                    \tat java.base/java.lang.Thread.run(Thread.java:1)";
+        assert_eq!(names(java), ["shop.Cart add"]);
+        let dotnet = "   at Xunit.Assert.True(Boolean c)\n   at Shop.Cart.Add(Int32 n) in C:\\a b\\Cart.cs:line 3";
+        assert_eq!(names(dotnet), ["Shop.Cart Add"]);
+    }
+
+    #[test]
+    fn python_lists_the_innermost_last() {
+        let native = "  File \"/w/test_a.py\", line 3, in test_add\n    add()\n  File \"/w/cart.py\", line 9, in add\n\
+                      File \"/v/site-packages/db.py\", line 1, in run\nKeyError";
+        assert_eq!(names(native), ["cart.py add", "test_a.py test_add"]);
+        let long = "def test_add():\n>   add()\n\ntest_a.py:3:\n_ _ _\n    def add():\nE   KeyError\n\ncart.py:9: KeyError";
+        assert_eq!(names(long), names(native));
+    }
+
+    #[test]
+    fn javascript() {
+        let trace = "Error\n at async add (/w/cart.js:3:9)\n at new Promise (<anonymous>)\n at run (node:internal/a:1:2)\n\
+                     at x (/w/node_modules/jest/a.js:1:2)\n ❯ tests/a.test.ts:3:36";
+        assert_eq!(names(trace), ["cart.js add", "a.test.ts "]);
+    }
+
+    #[test]
+    fn go_and_rust() {
+        let go = "goroutine 7 [running]:\npanic({0x55a740?})\n\t/go/src/runtime/panic.go:8 +0x1\n\
+                  example.com/shop.(*Cart).Add(0xc0)\n\t/w/cart.go:3 +0x2\n\ngoroutine 1 [select]:\nshop.Wait()\n\t/w/wait.go:1";
+        assert_eq!(names(go), ["cart.go shop.(*Cart).Add"]);
+        assert_eq!(names("thread 'a::b' (27) panicked at src/cart.rs:12:66:\nboom"), ["cart.rs "]);
+    }
+
+    #[test]
+    fn a_thread_dump_holds_no_frames() {
+        assert!(
+            names("Timed out\n\"pool-1\" daemon prio=5 tid=3\n  at shop.Pool.take(Pool.java:1)")
+                .is_empty()
+        );
+    }
+}

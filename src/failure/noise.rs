@@ -1,0 +1,311 @@
+//! Replaces what varies from run to run with placeholders. Other numbers stay.
+
+use super::frames::is_source_file;
+
+#[rustfmt::skip]
+const TIME_UNITS: [&str; 20] = [
+    "ns", "us", "µs", "ms", "s", "m", "h", "sec", "secs", "min", "mins", "millis", "second", "seconds", "minute",
+    "minutes", "millisecond", "milliseconds", "microseconds", "nanoseconds",
+];
+const SIZE_UNITS: [&str; 7] = ["bytes", "kb", "mb", "gb", "kib", "mib", "gib"];
+/// Words after which a number names one thing among many, or a place in a file.
+#[rustfmt::skip]
+const ID_LABELS: [&str; 16] = [
+    "id", "pid", "tid", "goroutine", "thread", "threadid", "pool", "process", "worker", "gw", "port", "seed", "line",
+    "session", "fd", "nonce",
+];
+const TEMPORARY_ROOTS: [&str; 6] =
+    ["/tmp/", "/temp/", "/_temp/", "/T/", "\\Temp\\", "\\\\Temp\\\\"];
+/// Where checkouts live, which differs between runners.
+const MACHINE_ROOTS: [&str; 8] =
+    ["/home/", "/Users/", "/builds/", "/github/", "/workspace/", "/var/lib/", "/opt/", "/__w/"];
+#[rustfmt::skip]
+const CALENDAR_NAMES: [&str; 19] = [
+    "Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun", "Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct",
+    "Nov", "Dec",
+];
+
+/// A placeholder, and the length of what it replaces.
+type Found = Option<(&'static str, usize)>;
+
+/// One line with single spaces, and placeholders such as `<port>`.
+pub(super) fn normalise(line: &str) -> String {
+    let mut out = String::with_capacity(line.len());
+    let mut rest = line.trim();
+    while let Some(c) = rest.chars().next() {
+        let used = if let Some((placeholder, length)) = machine_path(&out, rest) {
+            out.push_str(placeholder);
+            length
+        } else if c.is_ascii_alphanumeric() {
+            push_word(&mut out, rest)
+        } else {
+            if !c.is_whitespace() {
+                out.push(c);
+            } else if !out.ends_with(' ') {
+                out.push(' ');
+            }
+            c.len_utf8()
+        };
+        rest = &rest[used..];
+    }
+    out
+}
+
+/// Writes the word that starts `text`, or its placeholder, and returns the length read.
+fn push_word(out: &mut String, text: &str) -> usize {
+    let word = &text[..run(text, u8::is_ascii_alphanumeric)];
+    let letters = run(word, u8::is_ascii_alphabetic);
+    let found = match letters {
+        0 => uuid(text)
+            .or_else(|| moment(text))
+            .or_else(|| ip(text))
+            .or_else(|| measure(text))
+            .or_else(|| number(out, word)),
+        _ => uuid(text).or_else(|| written_date(word, text)),
+    };
+    let (replacement, length) = found.or_else(|| random_id(out, word)).unwrap_or_else(|| {
+        // `bucket48213` and `gw3` keep their name.
+        let (name, serial) = word.split_at(letters);
+        let is_serial = letters > 0
+            && !serial.is_empty()
+            && digits(serial) == serial.len()
+            && (serial.len() >= 4 || is_id_label(name));
+        out.push_str(if is_serial { name } else { word });
+        (if is_serial { "<n>" } else { "" }, word.len())
+    });
+    out.push_str(replacement);
+    length
+}
+
+fn run(text: &str, belongs: impl Fn(&u8) -> bool) -> usize {
+    text.bytes().take_while(belongs).count()
+}
+
+fn digits(text: &str) -> usize {
+    run(text, u8::is_ascii_digit)
+}
+
+/// What follows `shape` at the start of `text`. In a shape, `9` is a digit and `f` a hex digit.
+fn after_shape<'a>(text: &'a str, shape: &str) -> Option<&'a str> {
+    let fits = |(byte, wanted): (u8, u8)| match wanted {
+        b'9' => byte.is_ascii_digit(),
+        b'f' => byte.is_ascii_hexdigit(),
+        _ => byte == wanted,
+    };
+    text.get(shape.len()..).filter(|_| text.bytes().zip(shape.bytes()).all(fits))
+}
+
+/// What follows a `separator` and at least one digit.
+fn after_digits(text: &str, separator: char) -> Option<&str> {
+    let number = text.strip_prefix(separator)?;
+    Some(&number[digits(number)..]).filter(|rest| rest.len() < number.len())
+}
+
+fn uuid(text: &str) -> Found {
+    after_shape(text, "ffffffff-ffff-ffff-ffff-ffffffffffff")
+        .map(|rest| ("<uuid>", text.len() - rest.len()))
+}
+
+fn after_clock(text: &str) -> Option<&str> {
+    let rest = after_shape(text, "99:99:99").or_else(|| after_shape(text, "9:99:99"))?;
+    let rest = after_digits(rest, '.').or_else(|| after_digits(rest, ',')).unwrap_or(rest);
+    Some(["Z", "+99:99", "-99:99"].iter().find_map(|zone| after_shape(rest, zone)).unwrap_or(rest))
+}
+
+fn moment(text: &str) -> Found {
+    let date = after_shape(text, "9999-99-99").or_else(|| after_shape(text, "9999/99/99"));
+    let rest = match date {
+        Some(rest) => rest.strip_prefix(['T', ' ']).and_then(after_clock).unwrap_or(rest),
+        None => after_clock(text)?,
+    };
+    Some(("<time>", text.len() - rest.len()))
+}
+
+/// `Mon Jan 02 15:04:05` or `Mon, 02 Jan 2006 15:04:05`.
+fn written_date(word: &str, text: &str) -> Found {
+    if word.len() != 3 || !CALENDAR_NAMES.contains(&word) {
+        return None;
+    }
+    let mut rest = text;
+    for _ in 0..4 {
+        let part = &rest[..run(rest, u8::is_ascii_alphanumeric)];
+        let is_date_part = CALENDAR_NAMES.contains(&part) || digits(part) == part.len();
+        rest = rest[part.len()..].trim_start_matches([' ', ',']);
+        match after_clock(rest) {
+            _ if !is_date_part => break,
+            Some(rest) => return Some(("<time>", text.len() - rest.len())),
+            None => {}
+        }
+    }
+    None
+}
+
+fn ip(text: &str) -> Found {
+    let first = Some(digits(text)).filter(|&length| length <= 3)?;
+    let rest = (0..3).try_fold(&text[first..], |rest, _| after_digits(rest, '.'))?;
+    Some(("<ip>", text.len() - rest.len()))
+}
+
+/// An elapsed time, a size, or a number with more decimals than anyone writes by hand.
+fn measure(text: &str) -> Found {
+    let whole = &text[digits(text)..];
+    let whole = after_shape(whole, ",999").unwrap_or(whole);
+    let after_number = after_digits(whole, '.').unwrap_or(whole);
+    let spaced = after_number.strip_prefix('\'').unwrap_or(after_number).trim_start_matches(' ');
+    let (unit, rest) =
+        spaced.split_at(spaced.find(|c: char| !c.is_alphabetic()).unwrap_or(spaced.len()));
+    let is_among = |units: &[&str]| units.iter().any(|known| known.eq_ignore_ascii_case(unit));
+    if is_among(&TIME_UNITS) && (digits(rest) == 0 || matches!(unit, "h" | "m")) {
+        // Go writes `1m30.5s`.
+        let more = if digits(rest) > 0 {
+            run(rest, |byte| matches!(byte, b'0'..=b'9' | b'.' | b'm' | b's'))
+        } else {
+            0
+        };
+        let rest = &rest[more..];
+        (!rest.starts_with(|c: char| c.is_ascii_alphanumeric()))
+            .then_some(("<duration>", text.len() - rest.len()))
+    } else if is_among(&SIZE_UNITS) {
+        Some(("<size>", text.len() - after_number.len()))
+    } else {
+        (whole.len() - after_number.len() > 5).then_some(("<n>", text.len() - after_number.len()))
+    }
+}
+
+fn is_id_label(word: &str) -> bool {
+    ID_LABELS.iter().any(|label| label.eq_ignore_ascii_case(word))
+        || word.ends_with("Id")
+        || word.ends_with("ID")
+}
+
+/// A whole number that its length, or what comes `before` it, shows to be arbitrary.
+fn number(before: &str, word: &str) -> Found {
+    if digits(word) < word.len() {
+        return None;
+    }
+    let joined_by = |marks: &[char]| {
+        before
+            .strip_suffix(marks)
+            .filter(|name| name.ends_with(|c: char| c.is_alphanumeric() || c == '>' || c == ']'))
+    };
+    let label = before.trim_end_matches([' ', '=', ':', '#', '-', '_', '(', '\'', '"']);
+    let label =
+        &label[label.len() - label.bytes().rev().take_while(u8::is_ascii_alphabetic).count()..];
+    let near = |text: &str| text.ceil_char_boundary(text.len().saturating_sub(8));
+    let is_line = joined_by(&[':'])
+        .is_some_and(|file| file.ends_with("<line>") || is_source_file(&file[near(file)..]));
+    // Services listen on low ports, which tell them apart. Python writes an address as `('::1', 49152)`.
+    let follows_host =
+        joined_by(&[':']).is_some() || before.ends_with(" :") || before.ends_with("', ");
+    let placeholder = match word.len() {
+        _ if is_line => "<line>",
+        5 if follows_host || label.eq_ignore_ascii_case("port") => "<port>",
+        _ if is_id_label(label) && !label.eq_ignore_ascii_case("port") => "<n>",
+        4.. if joined_by(&['-', '_']).is_some() || before.ends_with('#') => "<n>",
+        9.. => "<n>",
+        _ => return None,
+    };
+    Some((placeholder, word.len()))
+}
+
+/// An address, a hash or a generated name.
+fn random_id(before: &str, word: &str) -> Found {
+    let is_hex = |text: &str| run(text, u8::is_ascii_hexdigit) == text.len();
+    if let Some(hex) = word.strip_prefix("0x").filter(|hex| hex.len() > 4 && is_hex(hex)) {
+        let is_windows_status =
+            hex.len() == 8 && (hex.starts_with("800") || hex.starts_with("C000"));
+        return (!is_windows_status).then_some(("<addr>", word.len()));
+    }
+    if word.len() < 5 {
+        return None;
+    }
+    let switches =
+        word.as_bytes().chunk_by(|a, b| a.is_ascii_digit() == b.is_ascii_digit()).count() - 1;
+    let is_hash = is_hex(word)
+        && (before.ends_with('@') || word.len() >= 7 && switches > 0 || word.len() >= 12);
+    let is_generated = word.len() >= 8 && switches >= 4 || word.len() >= 16 && switches >= 3;
+    (is_hash || is_generated).then_some(("<id>", word.len()))
+}
+
+/// The part of a path that belongs to the machine or the run: all but a telling file name.
+fn machine_path(before: &str, text: &str) -> Found {
+    let has_drive = matches!(text.as_bytes(), [b'A'..=b'Z' | b'a'..=b'z', b':', b'\\', ..]);
+    let is_inside = || {
+        before.ends_with(|c: char| c.is_alphanumeric() || matches!(c, '>' | '.' | '-' | '_' | '\\'))
+    };
+    if !(has_drive || text.starts_with('/') && !text.starts_with("//"))
+        || is_inside()
+        || before.ends_with(":/")
+    {
+        return None;
+    }
+    let ends = |c: char| c.is_whitespace() || "'\"`,;:()[]<>".contains(c);
+    let path = &text
+        [..text.char_indices().skip(2).find(|&(_, c)| ends(c)).map_or(text.len(), |(at, _)| at)];
+    let path = path.trim_end_matches('.');
+    let (folder, name) = path.rsplit_once(['/', '\\'])?;
+    if let Some((_, inside)) = TEMPORARY_ROOTS.iter().find_map(|root| path.split_once(root)) {
+        let is_plain = |byte: &u8| byte.is_ascii_lowercase() || matches!(byte, b'.' | b'_' | b'-');
+        let is_telling = inside.len() > name.len()
+            && name.contains('.')
+            && run(name, is_plain) == name.len()
+            && !name.starts_with("tmp");
+        return Some(("<tmp>", if is_telling { folder.len() } else { path.len() }));
+    }
+    (has_drive || MACHINE_ROOTS.iter().any(|root| folder.starts_with(root)))
+        .then_some(("<dir>", folder.len()))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn what_varies_between_runs_is_replaced() {
+        let cases = [
+            (
+                "dial 10.0.0.7:49152, [::1]:50000 or port 40001",
+                "dial <ip>:<port>, [::1]:<port> or port <port>",
+            ),
+            ("bind ('127.0.0.1', 49152)", "bind ('<ip>', <port>)"),
+            (
+                "after 3000 ms, 1m30.5s, 2.5 seconds or 12µs",
+                "after <duration>, <duration>, <duration> or <duration>",
+            ),
+            ("<Cart at 0x7fea208c7820> Cart@1b6d35", "<Cart at <addr>> Cart@<id>"),
+            ("13de87ee-83ad-45df-97c4-bee39bf390b1 group-8E549E931988", "<uuid> group-<id>"),
+            (
+                "at 2024-05-01T10:00:00.123+02:00 or Wed May 01 10:00:00 UTC",
+                "at <time> or <time> UTC",
+            ),
+            (
+                "goroutine 7, pool-2-thread-13, gw3, userId=8",
+                "goroutine <n>, pool-<n>-thread-<n>, gw<n>, userId=<n>",
+            ),
+            ("bucket48213 job-27204 since 1628580074", "bucket<n> job-<n> since <n>"),
+            ("see /tmp/job-i5sspxav/out.log or /tmp/tmpab_c.json.", "see <tmp>/out.log or <tmp>."),
+            (r"in C:\Users\ci\AppData\Local\Temp\x1\a.db", r"in <tmp>\a.db"),
+            (
+                "/home/runner/work/cart.js:12:5   took 0.512312",
+                "<dir>/cart.js:<line>:<line> took <n>",
+            ),
+            ("wrote 20109 bytes for req_8fK2mQ9xLp3Z", "wrote <size> bytes for req_<id>"),
+        ];
+        for (text, expected) in cases {
+            assert_eq!(normalise(text), expected);
+        }
+    }
+
+    #[test]
+    fn what_tells_failures_apart_stays() {
+        for text in [
+            "expected 200 but got 503 from db:5432",
+            "assert 19.99 == 100000",
+            "GET /api/v2/orders on https://shop.test/tmp/a",
+            "sha256 of Base64Encoder in utf8 gave 0x1f and 0x80070005",
+            "[Errno 111] 3 messages in May",
+        ] {
+            assert_eq!(normalise(text), text);
+        }
+    }
+}
