@@ -22,4 +22,6 @@ pub mod app;
 
 pub mod report;
 
+pub mod tui;
+
 pub mod cli;

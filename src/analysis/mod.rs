@@ -29,7 +29,7 @@ pub use self::reason::Reason;
 use self::roles::Lane;
 pub use self::rules::{CostRules, DetectorRules, Rules};
 pub use self::timeline::{Durations, Timeline};
-use crate::model::{Execution, History, TestId};
+use crate::model::{Execution, History, RunId, Status, TestId};
 
 /// Everything that is concluded about one test.
 #[derive(Clone, Debug)]
@@ -212,6 +212,18 @@ impl Analysis {
                 && (on_any_branch || self.frame.line(e.run) == Line::Default)
         });
         executions.split_off(executions.len().saturating_sub(most))
+    }
+
+    pub fn last_failure(&self, test: TestId) -> Option<RunId> {
+        let failures = self.history[test]
+            .attempts
+            .iter()
+            .rev()
+            .filter(|attempt| attempt.status == Status::Fail);
+        failures
+            .map(|attempt| &self.history[attempt.batch])
+            .find(|batch| self.frame.shows(batch))
+            .map(|batch| batch.run)
     }
 
     /// A finding's reasons as sentences, each variant's under its name where there are several.

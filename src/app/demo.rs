@@ -17,8 +17,12 @@ impl Desk {
     /// In memory, or kept in `file` unless that holds a real history.
     pub fn demo(file: Option<&Path>, settings: Settings) -> Result<Self> {
         // The project around the current folder has nothing to do with the demo's.
-        let settings =
-            Settings { author: settings.author, window: settings.window, ..Settings::default() };
+        let settings = Settings {
+            author: settings.author,
+            window: settings.window,
+            root: settings.root,
+            ..Settings::default()
+        };
         let demo = || Self::in_memory(Home::Demo, settings.clone())?.filled_with_demo();
         let Some(file) = file else { return demo() };
         let desk = Self::create(file, settings.clone())?;

@@ -7,6 +7,7 @@ mod ingest;
 mod labels;
 mod lookup;
 mod settings;
+mod source_file;
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;

@@ -188,7 +188,11 @@ impl Session {
         let desk = Desk::in_memory(home, self.settings.clone())?;
         let (done, exit) = read(&desk, &sources, &placement)?;
         if done.remarks.reports > 0 {
-            self.workbench(desk)?;
+            let faults = &done.remarks.faults;
+            let notice = faults.first().map(|first| {
+                format!("{} could not be read, such as {first}", count(faults.len(), "file"))
+            });
+            self.workbench(desk, notice)?;
         }
         Ok(exit)
     }

@@ -19,6 +19,7 @@ use self::output::{Output, note};
 use crate::analysis::{Analysis, Scope};
 use crate::app::{self, Desk, Home, Settings};
 use crate::report;
+use crate::tui::{self, Look};
 
 /// How a command ended, which is its exit code.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -63,13 +64,13 @@ fn run(Cli { paths, layout, global, command }: Cli) -> Result<Exit> {
         settings,
     };
     let exit = match command {
-        None if paths.is_empty() => session.workbench(session.open()?)?,
+        None if paths.is_empty() => session.workbench(session.open()?, None)?,
         None => session.inspect(paths, RunFlags { layout, ..RunFlags::default() })?,
         Some(_) if !paths.is_empty() => {
             bail!("{} comes before the command; put it after", paths[0].display())
         }
         Some(Command::Demo) => session
-            .workbench(Desk::demo(session.global.db.as_deref(), session.settings.clone())?)?,
+            .workbench(Desk::demo(session.global.db.as_deref(), session.settings.clone())?, None)?,
         Some(Command::Ingest { paths, run }) => session.ingest(paths, run)?,
         Some(Command::Backlog(flags)) => session.backlog(session.open()?, &flags)?,
         Some(Command::Show { test, filter }) => session.show(&test, &filter)?,
@@ -133,13 +134,21 @@ impl Session {
     }
 
     /// With no terminal, or with a format, prints the backlog instead.
-    fn workbench(&mut self, desk: Desk) -> Result<Exit> {
+    fn workbench(&mut self, desk: Desk, notice: Option<String>) -> Result<Exit> {
         if self.global.format.is_some()
             || !io::stdout().is_terminal()
             || app::variable("TERM").as_deref() == Some("dumb")
         {
             return self.backlog(desk, &BacklogFlags::default());
         }
+        let locale = ["LC_ALL", "LC_CTYPE", "LANG"].into_iter().find_map(app::variable);
+        let lacks_unicode = locale.is_some_and(|locale| !locale.to_lowercase().contains("utf"))
+            || app::variable("TERM").as_deref() == Some("linux");
+        let look = Look {
+            monochrome: app::variable("NO_COLOR").is_some(),
+            ascii: self.global.ascii || lacks_unicode,
+        };
+        tui::run(desk, Scope { window: self.settings.window, ..Scope::default() }, look, notice)?;
         Ok(Exit::Done)
     }
 

@@ -1,7 +1,7 @@
 //! Standard output and standard error. Whatever is printed here is made safe for a terminal.
 
 use std::fmt::Display;
-use std::io::{self, BufWriter, StdoutLock, Write};
+use std::io::{self, BufWriter, Stdout, Write};
 
 use anstyle::{AnsiColor, Style};
 use serde::Serialize;
@@ -39,7 +39,7 @@ pub enum Fit {
 }
 
 pub struct Output {
-    pub out: BufWriter<StdoutLock<'static>>,
+    pub out: BufWriter<Stdout>,
     coloured: bool,
     ascii: bool,
     /// Known only for a terminal; nothing is shortened for a pipe.
@@ -51,7 +51,7 @@ impl Output {
         let stdout = io::stdout();
         let coloured = anstream::AutoStream::choice(&stdout) != anstream::ColorChoice::Never;
         let width = terminal_size::terminal_size_of(&stdout).map(|(width, _)| usize::from(width.0));
-        Self { out: BufWriter::with_capacity(64 << 10, stdout.lock()), coloured, ascii, width }
+        Self { out: BufWriter::with_capacity(64 << 10, stdout), coloured, ascii, width }
     }
 
     pub fn json(&mut self, body: impl Serialize) -> io::Result<()> {

@@ -3,7 +3,7 @@
 use crate::analysis::{Analysis, Cluster, Detector, Durations, Finding, Verdict};
 use crate::failure::Failure;
 use crate::model::text::{count, grouped, hours, millis};
-use crate::model::{Execution, History, Outcome, Rate, RunId};
+use crate::model::{Execution, History, Judgement, Outcome, Rate, RunId};
 use crate::pilot::Opinions;
 
 pub const LEGEND: &str =
@@ -122,6 +122,20 @@ pub fn label(opinions: Option<&Opinions>) -> &'static str {
     })
 }
 
+/// The key that gives the label, for where its word does not fit.
+pub fn label_mark(judgement: Judgement) -> &'static str {
+    match judgement {
+        Judgement::Flaky => "[f]",
+        Judgement::NotFlaky => "[n]",
+        Judgement::Unsure => "[?]",
+    }
+}
+
+/// What follows "it is".
+pub fn predicate(verdict: Verdict) -> &'static str {
+    if verdict == Verdict::Regression { "a regression" } else { verdict.word() }
+}
+
 /// Who said what and when, one line per author.
 pub fn label_details(opinions: &Opinions) -> Vec<String> {
     let line = |label: &crate::model::Label| {
@@ -191,7 +205,7 @@ pub fn ascii(c: char) -> char {
     const PAIRS: [(&str, char); 21] = [
         ("·", '.'),
         ("↻", 'r'),
-        ("✗", 'x'),
+        ("✗×", 'x'),
         ("○", 's'),
         ("…", '~'),
         ("–─", '-'),

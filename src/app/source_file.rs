@@ -1,0 +1,97 @@
+//! Finds a test's source in the project.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+use walkdir::WalkDir;
+
+use super::Desk;
+use crate::ingest::{SEPARATOR, read_text};
+use crate::model::Test;
+use crate::model::text::own_name;
+
+const BUILD_FOLDERS: [&str; 6] =
+    ["node_modules", "target", "build", "dist", "vendor", "__pycache__"];
+
+/// The project's files, by name without extension.
+pub struct SourceIndex {
+    by_stem: foldhash::HashMap<String, Vec<String>>,
+}
+
+fn stem(path: &str) -> &str {
+    let name = path.rsplit('/').next().unwrap_or(path);
+    name.rsplit_once('.').map_or(name, |(stem, _)| stem)
+}
+
+impl SourceIndex {
+    pub fn scan(root: &Path) -> Self {
+        let is_source = |entry: &walkdir::DirEntry| {
+            let name = entry.file_name().to_string_lossy();
+            entry.depth() == 0 || !name.starts_with('.') && !BUILD_FOLDERS.contains(&&*name)
+        };
+        let files = WalkDir::new(root)
+            .sort_by_file_name()
+            .into_iter()
+            .filter_entry(is_source)
+            .flatten()
+            .filter(|entry| entry.file_type().is_file());
+        let mut by_stem: foldhash::HashMap<String, Vec<String>> = Default::default();
+        for path in files.filter_map(|entry| {
+            Some(entry.path().strip_prefix(root).ok()?.to_str()?.replace('\\', "/"))
+        }) {
+            by_stem.entry(stem(&path).to_owned()).or_default().push(path);
+        }
+        Self { by_stem }
+    }
+
+    /// The file that the report names, or that the id's path or class leads to, from the project's root.
+    pub fn file_of(&self, test: &Test) -> Option<&str> {
+        let scope = test.id.split(SEPARATOR).next().unwrap_or_default();
+        let class =
+            scope.split(['$', '+', '#']).next().unwrap_or_default().replace(['.', '\\'], "/");
+        let paths =
+            test.file.iter().map(String::as_str).chain([scope]).map(|path| (stem(path), path));
+        // A class's file has the class's name, and as much of its package as the project cares to repeat.
+        paths.chain([(class.rsplit('/').next()?, &*class)]).find_map(|(name, path)| {
+            let shared = |file: &&String| {
+                file.rsplit('/')
+                    .skip(1)
+                    .zip(path.rsplit('/').skip(1))
+                    .take_while(|(a, b)| a == b)
+                    .count()
+            };
+            let files = self.by_stem.get(name)?;
+            let best = files.iter().map(|file| shared(&file)).max()?;
+            let mut fitting = files.iter().filter(|file| {
+                shared(file) == best
+                    && (path == class || file.ends_with(path.rsplit('/').next().unwrap_or(path)))
+            });
+            fitting.next().filter(|_| fitting.next().is_none()).map(String::as_str)
+        })
+    }
+}
+
+impl Desk {
+    /// A test's file, and the line on which its name first appears.
+    pub fn locate(&self, test: &Test) -> Result<(PathBuf, Option<usize>)> {
+        let root = &self.settings.root;
+        let index = SourceIndex::scan(root);
+        let file = index.file_of(test).with_context(|| {
+            format!(
+                "Found no source for {} under {}; start flakedesk in the checkout",
+                own_name(&test.id),
+                root.display()
+            )
+        })?;
+        let name = own_name(&test.id)
+            .split(['[', '(', '/'])
+            .next()
+            .and_then(|name| name.rsplit(['›', '>']).next())
+            .unwrap_or_default()
+            .trim();
+        let path = root.join(file);
+        let line =
+            read_text(std::fs::File::open(&path)?)?.lines().position(|line| line.contains(name));
+        Ok((path, line.map(|index| index + 1)))
+    }
+}

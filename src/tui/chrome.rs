@@ -1,0 +1,176 @@
+//! The frame around the panes: tabs and status above, hints or feedback below.
+
+use ratatui::Frame;
+use ratatui::layout::{Constraint, Layout, Rect};
+use ratatui::text::{Line, Span};
+
+use super::keys::{self, Action, BINDINGS};
+use super::overlay::{self, Overlay};
+use super::panes::Pane;
+use super::theme;
+use super::widgets::{self, text};
+use super::workbench::Workbench;
+use super::worker::Snapshot;
+use crate::app::Home;
+use crate::model::Period;
+use crate::model::text::count;
+
+/// A history whose newest run is older than this no longer describes today's suite.
+const STALE: Period = Period::WEEK;
+
+impl Workbench {
+    pub fn draw(&mut self, frame: &mut Frame) {
+        let [header, body, footer] =
+            Layout::vertical([Constraint::Length(1), Constraint::Fill(1), Constraint::Length(1)])
+                .areas(frame.area());
+        self.draw_header(frame, header);
+        match self.snapshot.clone() {
+            None if self.is_busy() => {
+                widgets::empty(frame, body, self.pane.word(), "Reading the history…")
+            }
+            None => widgets::empty(frame, body, self.pane.word(), "The history could not be read."),
+            Some(snapshot) if snapshot.whole.findings.is_empty() => {
+                widgets::empty(frame, body, self.pane.word(), WELCOME)
+            }
+            Some(snapshot) => match self.pane {
+                Pane::Backlog => self.backlog.draw(frame, body, &snapshot),
+                Pane::Timeline => self.timeline.draw(frame, body, &snapshot),
+                Pane::Clusters => self.clusters.draw(frame, body, &snapshot),
+                Pane::Pilot => self.pilot.draw(frame, body, &snapshot),
+            },
+        }
+        match &mut self.overlay {
+            Some(Overlay::Menu(menu)) => overlay::draw_menu(menu, frame, body),
+            Some(Overlay::Help(scroll)) => overlay::draw_help(scroll, self.pane, frame, body),
+            _ => {}
+        }
+        self.draw_footer(frame, footer);
+        self.look.apply(frame.buffer_mut());
+    }
+
+    fn draw_header(&self, frame: &mut Frame, area: Rect) {
+        let tab = |&pane: &Pane| {
+            let number = keys::name_of(Action::Show(pane));
+            if pane == self.pane {
+                vec![Span::styled(format!(" {number} {pane} "), theme::SELECTED.bold())]
+            } else {
+                vec![
+                    Span::styled(format!(" {number} "), theme::ACCENT),
+                    Span::raw(format!("{pane} ")),
+                ]
+            }
+        };
+        let mut tabs = Line::from_iter(Pane::ALL.iter().flat_map(tab));
+        let mut status =
+            self.snapshot.as_ref().map(|snapshot| self.status(snapshot)).unwrap_or_default();
+        let (name, room) = (Span::styled(" flakedesk ", theme::STRONG), usize::from(area.width));
+        let width = |status: &[(u8, Span)]| {
+            status.iter().map(|(_, part)| part.width() + 3).sum::<usize>().saturating_sub(1)
+        };
+        if tabs.width() + name.width() + width(&status) <= room {
+            tabs.spans.insert(0, name);
+        }
+        while let Some(least) = (0..status.len())
+            .max_by_key(|&at| status[at].0)
+            .filter(|_| tabs.width() + width(&status) > room)
+        {
+            status.remove(least);
+        }
+        let parts = status
+            .into_iter()
+            .flat_map(|(_, part)| [Span::styled(" · ", theme::MUTED), part])
+            .skip(1);
+        frame.render_widget(tabs, area);
+        frame.render_widget(Line::from_iter(parts.chain([Span::raw(" ")])).right_aligned(), area);
+    }
+
+    /// Each part with its rank; the highest go first when space is short.
+    fn status(&self, snapshot: &Snapshot) -> Vec<(u8, Span<'static>)> {
+        let analysis = if self.pane == Pane::Pilot { &snapshot.whole } else { &snapshot.analysis };
+        let place = match snapshot.home {
+            _ if self.is_busy() => Some("working…"),
+            Home::Demo => Some("demo"),
+            Home::Memory { .. } => Some("not saved"),
+            Home::File(_) | Home::Missing(_) => None,
+        };
+        let age = analysis.history.newest().map(|newest| (self.now)() - newest);
+        let filters = analysis
+            .scope
+            .branch
+            .iter()
+            .chain(&analysis.scope.variant)
+            .map(|filter| (0, text(filter, theme::ACCENT)));
+        let parts = [
+            place.map(|place| (2, Span::styled(place, theme::STRONG))),
+            Some((4, Span::styled(count(analysis.frame.runs.len(), "run"), theme::MUTED))),
+            Some((1, Span::styled(analysis.scope.window.to_string(), theme::MUTED))),
+            age.map(|age| {
+                (
+                    3,
+                    Span::styled(
+                        format!("newest {} ago", age.rounded()),
+                        if age > STALE { theme::BAD } else { theme::MUTED },
+                    ),
+                )
+            }),
+        ];
+        filters.chain(parts.into_iter().flatten()).collect()
+    }
+
+    fn draw_footer(&self, frame: &mut Frame, area: Rect) {
+        let name = |action| keys::name_of(action);
+        let mut hints: Vec<(String, &str)> = match (&self.overlay, &self.flash) {
+            (Some(Overlay::Prompt(prompt)), _) => return prompt.draw(frame, area),
+            (Some(Overlay::Menu(_)), _) => vec![
+                ("↑↓".to_owned(), "move"),
+                (name(Action::Open), "choose"),
+                (name(Action::Back), "cancel"),
+            ],
+            (Some(Overlay::Help(_)), _) => {
+                vec![("↑↓".to_owned(), "scroll"), (name(Action::Back), "close")]
+            }
+            (None, Some(flash)) => {
+                let (mark, style) = if flash.is_warning {
+                    ("!", theme::BAD.bold())
+                } else {
+                    ("▸", theme::STRONG)
+                };
+                return frame.render_widget(
+                    widgets::fit(
+                        text(&format!(" {mark} {}", flash.text), style).into(),
+                        area.width.into(),
+                    ),
+                    area,
+                );
+            }
+            (None, None) => {
+                let mut shown: Vec<_> = BINDINGS
+                    .iter()
+                    .filter(|binding| binding.applies_to(self.pane))
+                    .filter_map(|binding| Some((binding.hint?, binding.keys.first()?.name())))
+                    .collect();
+                shown.extend(
+                    (self.pane != Pane::Backlog).then(|| ((3, "back"), name(Action::Back))),
+                );
+                shown.sort();
+                shown.into_iter().map(|((_, word), key)| (key, word)).collect()
+            }
+        };
+        let line = |hints: &[(String, &str)]| {
+            Line::from_iter(hints.iter().flat_map(|(key, word)| {
+                [Span::styled(format!(" {key} "), theme::ACCENT), Span::raw(format!("{word} "))]
+            }))
+        };
+        // Help and quit stay to the end.
+        while hints.len() > 2 && line(&hints).width() > usize::from(area.width) + 1 {
+            hints.remove(hints.len() - 3);
+        }
+        frame.render_widget(line(&hints), area);
+    }
+}
+
+const WELCOME: &str = "There are no test results here yet.
+
+flakedesk ingest PATH   stores reports; they appear here as they arrive
+flakedesk PATH          inspects reports and stores nothing
+flakedesk demo          shows a made-up history";

@@ -1,0 +1,222 @@
+//! The one table of key bindings. Dispatch, the footer, the help and the manual all come from it.
+
+use crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
+
+use super::menu::Topic;
+use super::panes::Pane;
+use crate::model::Judgement;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Action {
+    Move(Step),
+    Left,
+    Right,
+    OlderFailure,
+    NewerFailure,
+    Open,
+    Back,
+    Show(Pane),
+    NextPane,
+    PreviousPane,
+    Search,
+    Choose(Topic),
+    Label(Judgement),
+    Note,
+    Undo,
+    Copy,
+    Edit,
+    Browse,
+    Help,
+    Redraw,
+    Suspend,
+    Quit,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Step {
+    Up,
+    Down,
+    PageUp,
+    PageDown,
+    First,
+    Last,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Key {
+    Plain(KeyCode),
+    Control(char),
+}
+
+pub struct Binding {
+    pub keys: &'static [Key],
+    pub action: Action,
+    /// Empty for every pane.
+    pub panes: &'static [Pane],
+    pub help: &'static str,
+    /// Its place and word in the footer.
+    pub hint: Option<(u8, &'static str)>,
+}
+
+const fn on(
+    panes: &'static [Pane],
+    keys: &'static [Key],
+    action: Action,
+    help: &'static str,
+) -> Binding {
+    Binding { keys, action, panes, help, hint: None }
+}
+
+const fn key(c: char) -> Key {
+    Key::Plain(KeyCode::Char(c))
+}
+
+impl Binding {
+    const fn hint(self, place: u8, word: &'static str) -> Self {
+        Self { hint: Some((place, word)), ..self }
+    }
+
+    pub fn applies_to(&self, pane: Pane) -> bool {
+        self.panes.is_empty() || self.panes.contains(&pane)
+    }
+
+    pub fn key_names(&self) -> String {
+        self.keys.iter().map(|key| key.name()).collect::<Vec<_>>().join(" ")
+    }
+}
+
+pub const BINDINGS: &[Binding] = {
+    use Action::*;
+    use Key::{Control, Plain};
+    use KeyCode as K;
+    const ALL: &[Pane] = &[];
+    const BACKLOG: &[Pane] = &[Pane::Backlog];
+    const TIMELINE: &[Pane] = &[Pane::Timeline];
+    const CLUSTERS: &[Pane] = &[Pane::Clusters];
+    const PILOT: &[Pane] = &[Pane::Pilot];
+    const TESTS: &[Pane] = &[Pane::Backlog, Pane::Timeline, Pane::Pilot];
+    const SCOPED: &[Pane] = &[Pane::Backlog, Pane::Timeline, Pane::Clusters];
+    const ENTER: &[Key] = &[Plain(K::Enter)];
+    const LEFT: &[Key] = &[Plain(K::Left), key('h')];
+    const RIGHT: &[Key] = &[Plain(K::Right), key('l')];
+    &[
+        on(BACKLOG, &[key('/')], Search, "Search all tests").hint(1, "search"),
+        on(BACKLOG, ENTER, Open, "Open the test's timeline").hint(2, "open"),
+        on(BACKLOG, &[key('s')], Choose(Topic::Sort), "Sort").hint(7, "sort"),
+        on(BACKLOG, &[key('v')], Choose(Topic::Verdict), "Filter by verdict").hint(11, "verdict"),
+        on(BACKLOG, &[key('L')], Choose(Topic::Label), "Filter by label"),
+        on(BACKLOG, &[key('d')], Choose(Topic::Detector), "See another detector's backlog"),
+        on(TIMELINE, LEFT, Left, "Older run"),
+        on(TIMELINE, RIGHT, Right, "Newer run"),
+        on(TIMELINE, &[key('[')], OlderFailure, "Older failure").hint(0, "older"),
+        on(TIMELINE, &[key(']')], NewerFailure, "Newer failure").hint(1, "newer"),
+        on(TIMELINE, ENTER, Open, "Open this failure's cluster").hint(2, "cluster"),
+        on(TIMELINE, &[key('o')], Browse, "Open this CI run in the browser").hint(9, "CI run"),
+        on(CLUSTERS, ENTER, Open, "Go to the cluster's tests, then to a timeline").hint(2, "open"),
+        on(CLUSTERS, &[key('/')], Search, "Search the signatures").hint(1, "search"),
+        on(PILOT, LEFT, Left, "Previous cell of the matrix").hint(0, "cell"),
+        on(PILOT, RIGHT, Right, "Next cell of the matrix").hint(1, "cell"),
+        on(PILOT, ENTER, Open, "Go to the cell's tests, then to a timeline").hint(2, "open"),
+        on(TESTS, &[key('f')], Label(Judgement::Flaky), "Label the test flaky").hint(4, "flaky"),
+        on(TESTS, &[key('n')], Label(Judgement::NotFlaky), "Label it not flaky")
+            .hint(5, "not flaky"),
+        on(TESTS, &[key('m')], Label(Judgement::Unsure), "Label it unsure (maybe)")
+            .hint(13, "unsure"),
+        on(TESTS, &[key('N')], Note, "Add a note to its label"),
+        on(ALL, &[key('u')], Undo, "Undo the last change").hint(6, "undo"),
+        on(ALL, &[key('y')], Copy, "Copy the test's id, or the signature").hint(8, "copy"),
+        on(ALL, &[key('e')], Edit, "Open the test's file in $EDITOR"),
+        on(SCOPED, &[key('w')], Choose(Topic::Window), "Choose the window").hint(12, "window"),
+        on(SCOPED, &[key('b')], Choose(Topic::Branch), "Filter by branch"),
+        on(SCOPED, &[key('V')], Choose(Topic::Variant), "Filter by variant"),
+        on(ALL, &[Plain(K::Down), key('j')], Move(Step::Down), "Down"),
+        on(ALL, &[Plain(K::Up), key('k')], Move(Step::Up), "Up"),
+        on(ALL, &[Plain(K::PageDown), Control('d')], Move(Step::PageDown), "Page down"),
+        on(ALL, &[Plain(K::PageUp), Control('u')], Move(Step::PageUp), "Page up"),
+        on(ALL, &[Plain(K::Home), key('g')], Move(Step::First), "First"),
+        on(ALL, &[Plain(K::End), key('G')], Move(Step::Last), "Last"),
+        on(ALL, &[Plain(K::Esc)], Back, "Go back, or clear the search and filters"),
+        on(ALL, &[key('1')], Show(Pane::Backlog), "Backlog"),
+        on(ALL, &[key('2')], Show(Pane::Timeline), "Timeline"),
+        on(ALL, &[key('3')], Show(Pane::Clusters), "Clusters"),
+        on(ALL, &[key('5')], Show(Pane::Pilot), "Pilot"),
+        on(ALL, &[Plain(K::Tab)], NextPane, "Next pane"),
+        on(ALL, &[Plain(K::BackTab)], PreviousPane, "Previous pane"),
+        on(ALL, &[Control('l')], Redraw, "Redraw the screen"),
+        on(ALL, &[Control('z')], Suspend, "Suspend"),
+        on(ALL, &[key('?')], Help, "Help").hint(u8::MAX - 1, "help"),
+        on(ALL, &[key('q'), Control('c')], Quit, "Quit").hint(u8::MAX, "quit"),
+    ]
+};
+
+impl Key {
+    pub fn of(event: KeyEvent) -> Self {
+        match event.code {
+            KeyCode::Char(c) if event.modifiers.contains(KeyModifiers::CONTROL) => Self::Control(c),
+            code => Self::Plain(code),
+        }
+    }
+
+    pub fn name(self) -> String {
+        match self {
+            Self::Control(c) => format!("Ctrl-{}", c.to_ascii_uppercase()),
+            Self::Plain(KeyCode::Enter) => "⏎".to_owned(),
+            Self::Plain(KeyCode::Left) => "←".to_owned(),
+            Self::Plain(KeyCode::Right) => "→".to_owned(),
+            Self::Plain(KeyCode::Up) => "↑".to_owned(),
+            Self::Plain(KeyCode::Down) => "↓".to_owned(),
+            Self::Plain(KeyCode::PageUp) => "PgUp".to_owned(),
+            Self::Plain(KeyCode::PageDown) => "PgDn".to_owned(),
+            Self::Plain(KeyCode::BackTab) => "Shift-Tab".to_owned(),
+            Self::Plain(code) => code.to_string(),
+        }
+    }
+}
+
+pub fn action(key: Key, pane: Pane) -> Option<Action> {
+    BINDINGS
+        .iter()
+        .find(|binding| binding.applies_to(pane) && binding.keys.contains(&key))
+        .map(|binding| binding.action)
+}
+
+/// The first key of an action, for hints in running text.
+pub fn name_of(action: Action) -> String {
+    let binding = BINDINGS.iter().find(|binding| binding.action == action);
+    binding.and_then(|binding| binding.keys.first()).map(|key| key.name()).unwrap_or_default()
+}
+
+/// The manual's list of keys.
+pub fn markdown() -> String {
+    let row = |binding: &Binding| {
+        let keys: Vec<String> =
+            binding.keys.iter().map(|key| format!("`{}`", key.name())).collect();
+        let panes: Vec<&str> = binding.panes.iter().map(|pane| pane.word()).collect();
+        format!(
+            "| {} | {} | {} |\n",
+            keys.join(" "),
+            binding.help,
+            if panes.is_empty() { "all".to_owned() } else { panes.join(", ") }
+        )
+    };
+    BINDINGS
+        .iter()
+        .map(row)
+        .fold("| Key | Action | Panes |\n|---|---|---|\n".to_owned(), |table, row| table + &row)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn no_key_is_hidden_by_another_binding() {
+        for (binding, &pane) in
+            BINDINGS.iter().flat_map(|binding| Pane::ALL.iter().map(move |pane| (binding, pane)))
+        {
+            for &key in binding.keys.iter().filter(|_| binding.applies_to(pane)) {
+                assert_eq!(action(key, pane), Some(binding.action), "{key:?} in {pane}");
+            }
+        }
+    }
+}

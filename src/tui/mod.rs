@@ -1,0 +1,190 @@
+//! The workbench.
+//!
+//! ```text
+//! key -> Action -> Workbench -> Effect -> terminal, or a worker -> Reply -> Workbench -> frame
+//! ```
+//!
+//! [`Workbench`] does no I/O, so tests drive it directly; this file connects it to the world.
+
+mod actions;
+mod chrome;
+pub mod keys;
+mod menu;
+mod overlay;
+mod panes;
+mod query;
+mod terminal;
+mod theme;
+mod widgets;
+mod workbench;
+mod worker;
+
+use std::io::{self, IsTerminal};
+use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};
+use std::thread;
+use std::time::Duration;
+
+use anyhow::Result;
+use crossterm::event::{self, Event};
+
+pub use self::query::Search;
+use self::terminal::Screen;
+pub use self::theme::Look;
+pub use self::workbench::{Effect, Workbench};
+pub use self::worker::{Job, Reply, Worker};
+use crate::analysis::Scope;
+use crate::app::Desk;
+
+/// How often to look for other processes' writes, and for a terminal that has gone.
+const HEARTBEAT: Duration = Duration::from_secs(1);
+
+enum Message {
+    /// Nothing more is read until these are acknowledged, so that `$EDITOR` gets its own keys.
+    Input(Vec<Event>, Sender<()>),
+    Reply(Reply),
+    Stop,
+}
+
+/// `notice` is shown as a warning when the workbench opens.
+pub fn run(desk: Desk, scope: Scope, look: Look, notice: Option<String>) -> Result<()> {
+    let (sender, messages) = mpsc::channel();
+    let (mut workbench, effects) = Workbench::new(&desk, scope, look);
+    notice.into_iter().for_each(|notice| workbench.warn(notice));
+    let mut worker = Worker::new(desk);
+    let (jobs, working) = serve(&sender, move |job, _| worker.handle(job));
+    // Only the newest search matters.
+    let (searches, _) = serve(&sender, |search, newer: &Receiver<Search>| {
+        vec![newer.try_iter().last().unwrap_or(search).run()]
+    });
+    watch_signals(sender.clone())?;
+    let mut world = World { screen: Screen::open()?, jobs, searches };
+    thread::spawn(move || read_input(&sender));
+    let outcome = world.run(&mut workbench, effects, &messages);
+    // Labels that are still on their way to the history must arrive.
+    drop(world);
+    working.join().ok();
+    for message in messages.try_iter() {
+        if let Message::Reply(Reply::Failed(reason)) = message {
+            anyhow::bail!(reason);
+        }
+    }
+    outcome
+}
+
+struct World {
+    screen: Screen,
+    jobs: Sender<Job>,
+    searches: Sender<Search>,
+}
+
+impl World {
+    fn run(
+        &mut self,
+        workbench: &mut Workbench,
+        mut effects: Vec<Effect>,
+        messages: &Receiver<Message>,
+    ) -> Result<()> {
+        let mut _acknowledgement = None;
+        loop {
+            for effect in effects {
+                match self.perform(effect) {
+                    Ok(true) => {}
+                    Ok(false) => return Ok(()),
+                    Err(error) => workbench.warn(error.to_string()),
+                }
+            }
+            _acknowledgement = None;
+            if self.screen.draw(|frame| workbench.draw(frame)).is_err()
+                && !io::stdout().is_terminal()
+            {
+                return Ok(());
+            }
+            effects = match self.wait(messages) {
+                Message::Stop => return Ok(()),
+                Message::Reply(reply) => workbench.receive(reply),
+                Message::Input(events, sender) => {
+                    _acknowledgement = Some(sender);
+                    events.into_iter().flat_map(|event| workbench.handle(event)).collect()
+                }
+            };
+        }
+    }
+
+    fn wait(&self, messages: &Receiver<Message>) -> Message {
+        loop {
+            match messages.recv_timeout(HEARTBEAT) {
+                Ok(message) => return message,
+                Err(RecvTimeoutError::Timeout)
+                    if io::stdout().is_terminal() && self.jobs.send(Job::Poll).is_ok() => {}
+                Err(_) => return Message::Stop,
+            }
+        }
+    }
+
+    /// False to quit.
+    fn perform(&mut self, effect: Effect) -> io::Result<bool> {
+        match effect {
+            Effect::Work(job) => return Ok(self.jobs.send(job).is_ok()),
+            Effect::Search(search) => return Ok(self.searches.send(search).is_ok()),
+            Effect::Copy(text) => self.screen.copy(&text)?,
+            Effect::Browse(url) => {
+                if terminal::browse(&url).is_err() {
+                    self.screen.copy(&url)?;
+                    return Err(io::Error::other(format!(
+                        "No browser could be started, so {url} was copied instead"
+                    )));
+                }
+            }
+            Effect::Edit(file, line) => self.screen.edit(&file, line)?,
+            Effect::Redraw => self.screen.forget()?,
+            Effect::Suspend => self.screen.suspend()?,
+            Effect::Quit => return Ok(false),
+        }
+        Ok(true)
+    }
+}
+
+/// Starts a thread that answers requests until their sender is dropped.
+fn serve<T: Send + 'static>(
+    replies: &Sender<Message>,
+    mut answer: impl FnMut(T, &Receiver<T>) -> Vec<Reply> + Send + 'static,
+) -> (Sender<T>, thread::JoinHandle<()>) {
+    let ((sender, requests), replies) = (mpsc::channel(), replies.clone());
+    let serving = thread::spawn(move || {
+        for reply in requests.iter().flat_map(|request| answer(request, &requests)) {
+            replies.send(Message::Reply(reply)).ok();
+        }
+    });
+    (sender, serving)
+}
+
+fn read_input(messages: &Sender<Message>) {
+    let read = || -> io::Result<Vec<Event>> {
+        let mut events = vec![event::read()?];
+        while event::poll(Duration::ZERO)? {
+            events.push(event::read()?);
+        }
+        Ok(events)
+    };
+    while let Ok(events) = read() {
+        let (sender, acknowledged) = mpsc::channel();
+        if messages.send(Message::Input(events, sender)).is_err() {
+            return;
+        }
+        acknowledged.recv().ok();
+    }
+    messages.send(Message::Stop).ok();
+}
+
+#[cfg(unix)]
+fn watch_signals(messages: Sender<Message>) -> io::Result<()> {
+    use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
+    let mut signals = signal_hook::iterator::Signals::new([SIGHUP, SIGINT, SIGTERM])?;
+    thread::spawn(move || signals.forever().try_for_each(|_| messages.send(Message::Stop).ok()));
+    Ok(())
+}
+
+#[cfg(not(unix))]
+fn watch_signals(_: Sender<Message>) -> io::Result<()> {
+    Ok(())
+}

@@ -1,0 +1,172 @@
+//! What takes the keyboard from the panes for a moment: a menu, a prompt, or the help.
+
+use crossterm::event::{Event, KeyCode};
+use ratatui::Frame;
+use ratatui::layout::{Constraint, Rect};
+use ratatui::text::{Line, Span};
+use ratatui::widgets::Clear;
+use tui_input::backend::crossterm::EventHandler;
+use tui_input::{Input, InputRequest};
+use unicode_width::UnicodeWidthStr;
+
+use super::keys::{self, Action, BINDINGS, Key};
+use super::menu::Menu;
+use super::panes::Pane;
+use super::theme;
+use super::widgets::{self, Column, Scroll, Table, text};
+use super::workbench::{Effect, Workbench};
+use super::worker::Change;
+use crate::model::Judgement;
+use crate::model::text::one_line;
+
+const LONGEST_INPUT: usize = 1000;
+
+pub enum Overlay {
+    Menu(Menu),
+    Prompt(Prompt),
+    Help(Scroll),
+}
+
+pub struct Prompt {
+    pub purpose: Purpose,
+    pub input: Input,
+}
+
+pub enum Purpose {
+    Search,
+    Note { test_id: String, judgement: Judgement },
+}
+
+impl Prompt {
+    pub fn new(purpose: Purpose, text: &str) -> Self {
+        Self { purpose, input: Input::new(one_line(text)) }
+    }
+
+    /// Draws it in the footer, with the terminal's cursor in it.
+    pub fn draw(&self, frame: &mut Frame, area: Rect) {
+        let label = match self.purpose {
+            Purpose::Search => " / ",
+            Purpose::Note { .. } => " Note: ",
+        };
+        let room = usize::from(area.width).saturating_sub(label.len() + 1);
+        let scroll = self.input.visual_scroll(room);
+        let field = Rect { x: area.x + label.len() as u16, ..area }.intersection(area);
+        frame.render_widget(Span::styled(label, theme::ACCENT), area);
+        frame.render_widget(
+            ratatui::widgets::Paragraph::new(self.input.value()).scroll((0, scroll as u16)),
+            field,
+        );
+        frame.set_cursor_position((
+            field.x.saturating_add(self.input.visual_cursor().saturating_sub(scroll) as u16),
+            area.y,
+        ));
+    }
+}
+
+impl Workbench {
+    pub(super) fn overlay_input(&mut self, event: &Event) {
+        let key = event.as_key_event().map(Key::of);
+        let action = key.and_then(|key| keys::action(key, Pane::Backlog));
+        let Some(overlay) = self.overlay.take() else { return };
+        let kept = match (overlay, action) {
+            (overlay, Some(Action::Suspend)) => {
+                self.effect(Effect::Suspend);
+                Some(overlay)
+            }
+            (Overlay::Prompt(prompt), _) => {
+                self.prompt_input(prompt, event, key, action).map(Overlay::Prompt)
+            }
+            (Overlay::Menu(mut menu), Some(Action::Open)) => {
+                self.choose(menu.items.swap_remove(menu.cursor.index).1);
+                None
+            }
+            (Overlay::Menu(mut menu), Some(Action::Move(step))) => {
+                menu.cursor.step(step, menu.items.len());
+                Some(Overlay::Menu(menu))
+            }
+            (Overlay::Help(mut scroll), Some(Action::Move(step))) => {
+                scroll.step(step);
+                Some(Overlay::Help(scroll))
+            }
+            (Overlay::Help(_), _) | (_, Some(Action::Back | Action::Quit)) => None,
+            (overlay, _) => Some(overlay),
+        };
+        // Closing one may have opened another.
+        self.overlay = kept.or(self.overlay.take());
+    }
+
+    /// Returns the prompt if it stays open.
+    fn prompt_input(
+        &mut self,
+        mut prompt: Prompt,
+        event: &Event,
+        key: Option<Key>,
+        action: Option<Action>,
+    ) -> Option<Prompt> {
+        let is_cancelled = matches!(key, Some(Key::Plain(KeyCode::Esc) | Key::Control('c')));
+        let is_done = key == Some(Key::Plain(KeyCode::Enter));
+        match (event, key, action) {
+            _ if is_cancelled => prompt.input.reset(),
+            (_, Some(Key::Plain(KeyCode::Up | KeyCode::Down)), Some(action))
+                if matches!(prompt.purpose, Purpose::Search) =>
+            {
+                self.act(action)
+            }
+            (Event::Paste(text), ..) => {
+                for c in one_line(text).chars().take(LONGEST_INPUT) {
+                    prompt.input.handle(InputRequest::InsertChar(c));
+                }
+            }
+            _ => _ = prompt.input.handle_event(event),
+        }
+        let text = one_line(prompt.input.value());
+        match (&prompt.purpose, self.snapshot.clone()) {
+            (Purpose::Search, Some(snapshot)) if self.pane == Pane::Clusters => {
+                self.clusters.filter(&snapshot.analysis, &text)
+            }
+            (Purpose::Search, _) if text != self.backlog.query.text => {
+                self.backlog.retype(text);
+                self.search();
+            }
+            (Purpose::Note { test_id, judgement }, _) if is_done => self.change(Change::Label {
+                test_id: test_id.clone(),
+                judgement: *judgement,
+                note: text,
+            }),
+            _ => {}
+        }
+        (!is_cancelled && !is_done).then_some(prompt)
+    }
+}
+
+fn popup(frame: &mut Frame, area: Rect, title: &str, width: usize, height: usize) -> Rect {
+    let size = |length: usize| Constraint::Length(length.min(usize::from(u16::MAX)) as u16);
+    let area = area.centered(size(width.max(title.width()) + 6), size(height + 2));
+    frame.render_widget(Clear, area);
+    widgets::panel(frame, area, title, true)
+}
+
+pub fn draw_menu(menu: &mut Menu, frame: &mut Frame, area: Rect) {
+    let width = menu.items.iter().map(|(name, _)| name.width()).max().unwrap_or(0).max(16);
+    let inner = popup(frame, area, &menu.title, width, menu.items.len());
+    let table =
+        Table { columns: &[Column::flexible("", 1)], rows: menu.items.len(), focused: true };
+    table.draw(frame, inner, &mut menu.cursor, |row, _| {
+        vec![text(&menu.items[row].0, theme::PLAIN).into()]
+    });
+}
+
+pub fn draw_help(scroll: &mut Scroll, pane: Pane, frame: &mut Frame, area: Rect) {
+    const KEYS_WIDTH: usize = 13;
+    let entry = |binding: &keys::Binding| {
+        Line::from(vec![
+            Span::styled(format!("{:>KEYS_WIDTH$}  ", binding.key_names()), theme::ACCENT),
+            Span::raw(binding.help),
+        ])
+    };
+    let mut lines = vec![widgets::legend(), Line::default()];
+    lines.extend(BINDINGS.iter().filter(|binding| binding.applies_to(pane)).map(entry));
+    let width = lines.iter().map(Line::width).max().unwrap_or(0);
+    let inner = popup(frame, area, &format!("Keys in {pane}"), width, lines.len());
+    scroll.draw(frame, inner, lines);
+}

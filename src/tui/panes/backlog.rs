@@ -1,0 +1,210 @@
+//! The Backlog: what to fix first, and why.
+
+use ratatui::Frame;
+use ratatui::layout::Rect;
+use ratatui::text::{Line, Span};
+
+use super::super::keys::{self, Action};
+use super::super::menu::Topic;
+use super::super::query::{Query, Search, Sort, VerdictFilter, Words};
+use super::super::theme;
+use super::super::widgets::{self, Column, Cursor, Scroll, Table, text};
+use super::super::worker::Snapshot;
+use super::evidence;
+use crate::analysis::{Detector, Finding};
+use crate::model::TestId;
+use crate::model::text::{count, own_name};
+use crate::report::wording;
+
+#[derive(Default)]
+pub struct Backlog {
+    pub query: Query,
+    rows: Vec<TestId>,
+    cursor: Cursor,
+    /// The newest search that was asked for, and the newest that was answered.
+    asked: u64,
+    answered: u64,
+    /// A new search text starts at its best match; anything else keeps the selection.
+    restarts: bool,
+}
+
+impl Backlog {
+    pub fn selected(&self) -> Option<TestId> {
+        self.rows.get(self.cursor.index).copied()
+    }
+
+    pub fn is_searching(&self) -> bool {
+        self.answered < self.asked
+    }
+
+    pub fn retype(&mut self, text: String) {
+        self.restarts = !text.is_empty();
+        self.query.text = text;
+    }
+
+    pub fn search(&mut self, snapshot: Snapshot) -> Search {
+        self.asked += 1;
+        Search { request: self.asked, snapshot, query: self.query.clone() }
+    }
+
+    pub fn receive(&mut self, request: u64, tests: Vec<TestId>) {
+        if request == self.asked {
+            let selected = self.selected();
+            let row = if std::mem::take(&mut self.restarts) {
+                Some(0)
+            } else {
+                tests.iter().position(|&test| Some(test) == selected)
+            };
+            self.cursor.keep(row, tests.len());
+            (self.rows, self.answered) = (tests, request);
+        }
+    }
+
+    /// Carries the rows over to a history that was loaded again.
+    pub fn translate(&mut self, find: impl Fn(TestId) -> Option<TestId>) {
+        let selected = self.selected().and_then(&find);
+        self.rows = self.rows.iter().filter_map(|&test| find(test)).collect();
+        self.cursor
+            .keep(self.rows.iter().position(|&test| Some(test) == selected), self.rows.len());
+    }
+
+    pub fn act(&mut self, action: Action) {
+        if let Action::Move(step) = action {
+            self.cursor.step(step, self.rows.len());
+        }
+    }
+
+    pub fn draw(&mut self, frame: &mut Frame, area: Rect, snapshot: &Snapshot) {
+        let analysis = &*snapshot.analysis;
+        let finding = self.selected().and_then(|test| analysis.finding(test));
+        let [list, detail] = widgets::split_bottom(
+            area,
+            if finding.is_some() { (area.height / 3).clamp(7, 12) } else { 0 },
+            6,
+        );
+        let inner = widgets::panel(frame, list, &self.title(snapshot), true);
+        if !self.rows.is_empty() {
+            self.draw_rows(frame, inner, snapshot);
+        } else if !self.is_searching() {
+            widgets::advise(frame, inner, &self.advice(snapshot));
+        }
+        if let Some(finding) = finding {
+            let [why, failures] = widgets::split_right(detail, 45, 70);
+            let inner = widgets::panel(
+                frame,
+                why,
+                &format!(
+                    "Why {} is {}",
+                    own_name(&analysis.history[finding.test].id),
+                    wording::predicate(finding.verdict)
+                ),
+                false,
+            );
+            Scroll::default().draw(
+                frame,
+                inner,
+                evidence::why(snapshot, analysis, finding, inner.width),
+            );
+            evidence::draw_failures(frame, failures, analysis, finding.test);
+        }
+    }
+
+    fn title(&self, snapshot: &Snapshot) -> String {
+        let Query { text, verdict, label, detector, sort } = &self.query;
+        let narrowing = [
+            (!text.is_empty()).then(|| format!("matching {text}")),
+            match verdict {
+                VerdictFilter::NeedsAttention => None,
+                VerdictFilter::All => Some("of any verdict".to_owned()),
+                VerdictFilter::Only(verdict) => Some(format!("with the verdict {verdict}")),
+            },
+            label.map(|label| {
+                label.map_or("with no label".to_owned(), |label| format!("labelled {label}"))
+            }),
+        ];
+        let narrowing: Vec<String> = narrowing.into_iter().flatten().collect();
+        let parts = [
+            (*detector != Detector::Evidence).then(|| format!("by {detector}")),
+            (*sort != Sort::Cost).then(|| format!("sorted by {sort}")),
+            Some(if narrowing.is_empty() {
+                wording::headline(&snapshot.analysis, *detector)
+            } else {
+                format!("{} {}", count(self.rows.len(), "test"), narrowing.join(", "))
+            }),
+        ];
+        parts.into_iter().flatten().collect::<Vec<_>>().join(" · ")
+    }
+
+    fn advice(&self, snapshot: &Snapshot) -> String {
+        let key = |topic| keys::name_of(Action::Choose(topic));
+        if self.query == (Query { sort: self.query.sort, ..Query::default() })
+            && !snapshot.analysis.findings.is_empty()
+        {
+            format!(
+                "Nothing needs attention: {}.\n\n{} lists the stable tests, and {} looks further back.",
+                wording::basis(&snapshot.analysis),
+                key(Topic::Verdict),
+                key(Topic::Window)
+            )
+        } else {
+            format!(
+                "No test fits. {} clears the search and the filters.",
+                keys::name_of(Action::Back)
+            )
+        }
+    }
+
+    fn draw_rows(&mut self, frame: &mut Frame, area: Rect, snapshot: &Snapshot) {
+        let (analysis, truth, detector) =
+            (&*snapshot.analysis, &snapshot.comparison.truth, self.query.detector);
+        let only_if = |shown: bool, width| if shown { width } else { 0 };
+        let columns = [
+            Column::fixed("Verdict", 10),
+            Column::flexible("Test", 24).up_to(100),
+            Column::fixed("Variant", only_if(analysis.history.variants.len() > 1, 10)).optional(6),
+            Column::fixed(
+                "Score",
+                only_if(!matches!(detector, Detector::Evidence | Detector::ShaHistory), 5),
+            )
+            .optional(1),
+            Column::fixed("Fails", 14).optional(1),
+            Column::flexible("Latest runs", 11).up_to(60).right().optional(3),
+            Column::fixed("Cost/wk", 7).right().optional(2),
+            Column::fixed("Label", only_if(truth.iter().len() > 0, 9)).optional(5),
+        ];
+        let (words, rows) = (Words::new(&self.query.text), &self.rows);
+        let cells = |finding: &Finding, widths: &[usize]| -> Vec<Line<'static>> {
+            let verdict = finding.verdict_by(detector);
+            // With no room for the column, a mark still shows what is labelled.
+            let mark = truth
+                .of(finding.test)
+                .filter(|_| widths[7] == 0)
+                .map(|judgement| format!(" {}", wording::label_mark(judgement)))
+                .unwrap_or_default();
+            let mut id = widgets::test_id(
+                &analysis.history[finding.test].id,
+                widths[1].saturating_sub(mark.chars().count()),
+                |shown| words.matched_in(shown),
+            );
+            id.push_span(Span::styled(mark, theme::ACCENT));
+            vec![
+                Span::styled(verdict.word(), theme::verdict(verdict)).into(),
+                id,
+                text(wording::deciding_variant(analysis, finding), theme::PLAIN).into(),
+                finding
+                    .score_by(detector)
+                    .map(|score| format!("{score:.3}"))
+                    .unwrap_or_default()
+                    .into(),
+                wording::fails(finding).into(),
+                widgets::strip(&wording::strip(analysis, finding, widths[5])),
+                wording::cost(finding).into(),
+                wording::label(truth.opinions(finding.test)).into(),
+            ]
+        };
+        let table = Table { columns: &columns, rows: rows.len(), focused: true };
+        table.draw(frame, area, &mut self.cursor, |row, widths| {
+            analysis.finding(rows[row]).map(|finding| cells(finding, widths)).unwrap_or_default()
+        });
+    }
+}

@@ -1,0 +1,126 @@
+//! Views of one test that several panes share.
+
+use ratatui::Frame;
+use ratatui::layout::Rect;
+use ratatui::text::{Line, Span, Text};
+
+use super::super::theme;
+use super::super::widgets::{self, Column, Cursor, Table, text, wrap};
+use super::super::worker::Snapshot;
+use crate::analysis::{Analysis, Finding};
+use crate::model::text::{grouped, percent};
+use crate::model::{Rate, SignatureId, TestId};
+use crate::report::wording;
+
+/// The reasons for its verdict, and its labels.
+pub fn why(
+    snapshot: &Snapshot,
+    analysis: &Analysis,
+    finding: &Finding,
+    width: u16,
+) -> Vec<Line<'static>> {
+    let reasons =
+        analysis.reasons(finding).into_iter().flat_map(|reason| wrap(&reason, width, theme::PLAIN));
+    let labels = snapshot
+        .comparison
+        .truth
+        .opinions(finding.test)
+        .map(wording::label_details)
+        .unwrap_or_default();
+    reasons.chain(labels.iter().flat_map(|label| wrap(label, width, theme::MUTED))).collect()
+}
+
+/// Its signatures, commonest first.
+pub fn signatures(
+    analysis: &Analysis,
+    test: TestId,
+    width: u16,
+    most: usize,
+) -> Vec<Line<'static>> {
+    let line = |(signature, times): (SignatureId, usize)| {
+        let title = text(&analysis.history[signature].title, theme::PLAIN);
+        widgets::fit(
+            Line::from(vec![Span::styled(format!("{}× ", grouped(times)), theme::STRONG), title]),
+            width.into(),
+        )
+    };
+    analysis.signatures_of(test).into_iter().take(most).map(line).collect()
+}
+
+/// The window's first and last dates at the two ends of a line.
+pub fn time_axis(analysis: &Analysis, width: usize) -> Line<'static> {
+    let (first, last) =
+        analysis.frame.span.map_or(("oldest".to_owned(), "newest".to_owned()), |(first, last)| {
+            (first.date(), last.date())
+        });
+    let room = width.saturating_sub(first.len());
+    Line::from(Span::styled(
+        if room > last.len() { format!("{first}{last:>room$}") } else { String::new() },
+        theme::MUTED,
+    ))
+}
+
+pub fn peak(rates: &[Rate]) -> String {
+    format!("peak {}", percent(rates.iter().filter_map(|rate| rate.value()).fold(0.0, f64::max)))
+}
+
+/// Failure rate over the window, and under it the commonest signatures.
+pub fn draw_failures(frame: &mut Frame, area: Rect, analysis: &Analysis, test: TestId) {
+    let (width, height) =
+        (area.width.saturating_sub(4), usize::from(area.height.saturating_sub(2)));
+    let rates = analysis.rates_over_time(&analysis.executions(test), width.into());
+    let inner = widgets::panel(frame, area, &format!("Failure rate · {}", peak(&rates)), false);
+    let signatures = signatures(analysis, test, width, height / 2);
+    let values: Vec<_> = rates.iter().map(|rate| rate.value()).collect();
+    let mut lines =
+        widgets::bars(&values, height.saturating_sub(signatures.len() + 1).clamp(1, 4), theme::BAD);
+    lines.push(time_axis(analysis, width.into()));
+    lines.extend(signatures);
+    frame.render_widget(Text::from(lines), inner);
+}
+
+/// A short list of tests, each with a note of the caller's.
+pub struct TestList<'a> {
+    pub snapshot: &'a Snapshot,
+    pub analysis: &'a Analysis,
+    pub rows: usize,
+    pub focused: bool,
+}
+
+impl TestList<'_> {
+    pub fn draw(
+        &self,
+        frame: &mut Frame,
+        area: Rect,
+        cursor: &mut Cursor,
+        row: impl Fn(usize) -> (TestId, String),
+    ) {
+        let columns = [
+            Column::fixed("", 10).optional(1),
+            Column::flexible("", 24),
+            Column::fixed("", 9).optional(3),
+            Column::fixed("", 9).right().optional(2),
+        ];
+        Table { columns: &columns, rows: self.rows, focused: self.focused }.draw(
+            frame,
+            area,
+            cursor,
+            |index, widths| {
+                let (test, note) = row(index);
+                let verdict = self.analysis.finding(test).map(|finding| {
+                    Span::styled(finding.verdict.word(), theme::verdict(finding.verdict))
+                });
+                vec![
+                    verdict.unwrap_or_default().into(),
+                    widgets::test_id(&self.analysis.history[test].id, widths[1], |_| Vec::new()),
+                    Span::styled(
+                        wording::label(self.snapshot.comparison.truth.opinions(test)),
+                        theme::MUTED,
+                    )
+                    .into(),
+                    text(&note, theme::PLAIN).into(),
+                ]
+            },
+        );
+    }
+}

@@ -1,0 +1,18 @@
+//! One file per pane, with its state, its keys and its drawing.
+
+pub mod backlog;
+pub mod clusters;
+mod evidence;
+pub mod pilot;
+pub mod timeline;
+
+use crate::model::words;
+
+words! {
+    pub enum Pane {
+        Backlog = "Backlog",
+        Timeline = "Timeline",
+        Clusters = "Clusters",
+        Pilot = "Pilot",
+    }
+}

@@ -1,0 +1,404 @@
+//! The Timeline: one test, run by run.
+
+use std::sync::Arc;
+
+use ratatui::Frame;
+use ratatui::layout::{Constraint, Layout, Rect};
+use ratatui::text::{Line, Span, Text};
+use unicode_width::UnicodeWidthStr;
+
+use super::super::keys::{self, Action, Step};
+use super::super::menu::Topic;
+use super::super::theme;
+use super::super::widgets::{self, Scroll, text, wrap};
+use super::super::worker::{Job, Snapshot};
+use super::evidence;
+use crate::analysis::{Analysis, Finding};
+use crate::app::Story;
+use crate::model::text::{grouped, millis, shorten_id, truncate};
+use crate::model::{Attempt, Execution, Run, SignatureId, Status, TestId};
+use crate::report::wording;
+
+const MOST_LANES: usize = 6;
+const NOTE_WIDTH: usize = 21;
+
+#[derive(Default)]
+pub struct Timeline {
+    pub test: Option<TestId>,
+    /// Opened from the pilot, whose evidence is the whole history.
+    whole: bool,
+    /// Opened from this cluster, so it starts at that failure.
+    sought: Option<SignatureId>,
+    /// The analysis for which the story was last requested.
+    requested: Option<Arc<Analysis>>,
+    loaded: Option<(Arc<Analysis>, Arc<Story>)>,
+    is_loading: bool,
+    /// A position in the story's runs.
+    cursor: usize,
+    /// The position at the left edge of the strips.
+    left: usize,
+    scroll: Scroll,
+}
+
+impl Timeline {
+    pub fn show(&mut self, test: Option<TestId>, whole: bool, sought: Option<SignatureId>) {
+        if (test, whole) != (self.test, self.whole) || sought.is_some() {
+            *self = Self { test, whole, sought, ..Self::default() };
+        }
+    }
+
+    pub fn translate(&mut self, find: impl Fn(TestId) -> Option<TestId>) {
+        (self.test, self.sought) = (self.test.and_then(find), None);
+    }
+
+    pub fn is_loading(&self) -> bool {
+        self.is_loading && self.loaded.is_none()
+    }
+
+    pub fn give_up(&mut self) {
+        self.is_loading = false;
+    }
+
+    pub fn request(&mut self, snapshot: &Snapshot) -> Option<Job> {
+        let (test, analysis) =
+            (self.test?, if self.whole { &snapshot.whole } else { &snapshot.analysis });
+        if self.requested.as_ref().is_some_and(|requested| Arc::ptr_eq(requested, analysis)) {
+            return None;
+        }
+        (self.requested, self.is_loading) = (Some(analysis.clone()), true);
+        Some(Job::Story(analysis.clone(), test))
+    }
+
+    pub fn receive(&mut self, analysis: Arc<Analysis>, story: Arc<Story>) {
+        let timeline = &story.timeline;
+        if Some(timeline.test) != self.test
+            || !self.requested.as_ref().is_some_and(|requested| Arc::ptr_eq(requested, &analysis))
+        {
+            return;
+        }
+        let same_run = self.run().and_then(|shown| {
+            timeline.runs.iter().rposition(|&run| analysis.history[run].run_id == shown.run_id)
+        });
+        let newest = |wanted: &dyn Fn(&Attempt) -> bool| {
+            let (execution, _) = timeline.executions.iter().rfind(|(execution, attempts)| {
+                attempts.iter().any(wanted)
+                    && (self.sought.is_some() || !analysis.is_incident(execution))
+            })?;
+            timeline.runs.binary_search(&execution.run).ok()
+        };
+        let telling = newest(&|attempt| {
+            attempt
+                .failure
+                .is_some_and(|failure| self.sought.is_none_or(|sought| sought == failure.signature))
+        });
+        self.cursor = same_run
+            .or(telling)
+            .or_else(|| newest(&|attempt| attempt.status == Status::Fail))
+            .unwrap_or(timeline.runs.len().saturating_sub(1));
+        (self.loaded, self.is_loading, self.left) = (
+            Some((analysis, story)),
+            false,
+            if same_run.is_some() { self.left } else { usize::MAX },
+        );
+    }
+
+    /// The executions of the run at a position, failed ones first.
+    fn executions(&self, position: usize) -> Vec<&(Execution, Vec<Attempt>)> {
+        let Some((timeline, run)) = self
+            .loaded
+            .as_ref()
+            .and_then(|(_, story)| Some((&story.timeline, *story.timeline.runs.get(position)?)))
+        else {
+            return Vec::new();
+        };
+        let mut executions: Vec<_> =
+            timeline.variants.iter().filter_map(|&variant| timeline.at(run, variant)).collect();
+        executions.sort_by_key(|(execution, _)| !execution.failed());
+        executions
+    }
+
+    pub fn run(&self) -> Option<&Run> {
+        let (analysis, story) = self.loaded.as_ref()?;
+        Some(&analysis.history[*story.timeline.runs.get(self.cursor)?])
+    }
+
+    /// That of the failure under the cursor, if the story is current.
+    pub fn signature(&self) -> Option<SignatureId> {
+        let mut attempts = self
+            .executions(self.cursor)
+            .into_iter()
+            .flat_map(|(_, attempts)| attempts)
+            .filter(|_| !self.is_loading);
+        attempts.find_map(|attempt| Some(attempt.failure?.signature))
+    }
+
+    pub fn act(&mut self, action: Action) {
+        let runs = self.loaded.as_ref().map_or(0, |(_, story)| story.timeline.runs.len());
+        let failed = |position: &usize| {
+            self.executions(*position).first().is_some_and(|(execution, _)| execution.failed())
+        };
+        let target = match action {
+            Action::Left => self.cursor.checked_sub(1),
+            Action::Right => Some(self.cursor + 1).filter(|&next| next < runs),
+            Action::OlderFailure => (0..self.cursor).rfind(failed),
+            Action::NewerFailure => (self.cursor + 1..runs).find(failed),
+            Action::Move(Step::First) => Some(0),
+            Action::Move(Step::Last) => runs.checked_sub(1),
+            Action::Move(step) => return self.scroll.step(step),
+            _ => None,
+        };
+        if let Some(target) = target {
+            (self.cursor, self.scroll) = (target, Scroll::default());
+        }
+    }
+
+    pub fn draw(&mut self, frame: &mut Frame, area: Rect, snapshot: &Snapshot) {
+        let Some((analysis, story)) = self.loaded.clone().filter(|_| self.test.is_some()) else {
+            let advice = format!(
+                "Select a test in the Backlog ({}) to see it run by run.",
+                keys::name_of(Action::Show(super::Pane::Backlog))
+            );
+            return widgets::empty(
+                frame,
+                area,
+                "Timeline",
+                if self.test.is_some() { "Reading its attempts…" } else { &advice },
+            );
+        };
+        let title = shorten_id(
+            &analysis.history[story.timeline.test].id,
+            usize::from(area.width).saturating_sub(4),
+            "…",
+        );
+        let Some(finding) = analysis.finding(story.timeline.test) else {
+            let advice = format!(
+                "It did not run in this window. {} looks further back.",
+                keys::name_of(Action::Choose(Topic::Window))
+            );
+            return widgets::empty(frame, area, &title, &advice);
+        };
+        let label = snapshot.comparison.truth.opinions(self.test.unwrap_or(finding.test));
+        let label = label
+            .map(|opinions| format!(" · labelled {}", wording::label(Some(opinions))))
+            .unwrap_or_default();
+        let summary = vec![
+            Span::styled(finding.verdict.word(), theme::verdict(finding.verdict)),
+            Span::raw(format!(" · {}{label}", wording::summary(finding))),
+        ];
+        let width = usize::from(area.width.saturating_sub(4));
+        let mut lines = vec![widgets::fit(summary.into(), width)];
+        lines.extend(self.charts(&analysis, &story, width, area.height >= 32));
+        let [top, rest] = Layout::vertical([
+            Constraint::Length((lines.len() as u16 + 2).min(area.height * 3 / 5)),
+            Constraint::Fill(1),
+        ])
+        .areas(area);
+        let inner = widgets::panel(frame, top, &title, false);
+        frame.render_widget(Text::from(lines), inner);
+        if inner.height > 0 {
+            frame.render_widget(
+                Line::from_iter(
+                    [Span::raw(" ")].into_iter().chain(widgets::legend()).chain([Span::raw(" ")]),
+                ),
+                Rect { y: inner.bottom(), height: 1, ..inner },
+            );
+        }
+
+        let [attempts, side] = widgets::split_right(rest, 35, 110);
+        let run = story
+            .timeline
+            .runs
+            .get(self.cursor)
+            .map(|&run| wording::run(&analysis.history, run))
+            .unwrap_or_default();
+        let inner = widgets::panel(frame, attempts, &run, true);
+        let mut lines = self.attempts(&analysis, &story, inner.width);
+        let facts = |width| facts(snapshot, &analysis, finding, &story, width);
+        if side.is_empty() {
+            lines.extend(
+                [Line::default(), Line::styled("Why", theme::STRONG)]
+                    .into_iter()
+                    .chain(facts(inner.width)),
+            );
+        } else {
+            let side = widgets::panel(frame, side, "Why", false);
+            Scroll::default().draw(frame, side, facts(side.width));
+        }
+        self.scroll.draw(frame, inner, lines);
+    }
+
+    /// A strip per variant with the cursor under them, then rate and duration over the whole window.
+    fn charts(
+        &mut self,
+        analysis: &Analysis,
+        Story { timeline, .. }: &Story,
+        width: usize,
+        tall: bool,
+    ) -> Vec<Line<'static>> {
+        let history = &analysis.history;
+        let mut variants = timeline.variants.clone();
+        let urgency = |variant: &_| {
+            analysis.finding(timeline.test).and_then(|finding| {
+                finding.evidence.iter().position(|evidence| evidence.variant == *variant)
+            })
+        };
+        variants.sort_by_key(|variant| urgency(variant).unwrap_or(usize::MAX));
+        variants.truncate(MOST_LANES);
+        let heading =
+            variants.iter().map(|&variant| history[variant].width()).fold(8, usize::max).min(18)
+                + 1;
+        let row = |name: &str, content: Line<'static>| {
+            let name = truncate(name, heading - 1, "…");
+            Line::from_iter(
+                [text(&name, theme::MUTED), Span::raw(" ".repeat(heading - name.width()))]
+                    .into_iter()
+                    .chain(content),
+            )
+        };
+        let length = width.saturating_sub(heading).max(1);
+        self.left = self
+            .left
+            .min(self.cursor.saturating_sub(length / 8))
+            .max((self.cursor + 1 + length / 8).saturating_sub(length))
+            .min(timeline.runs.len().saturating_sub(length));
+        let shown = &timeline.runs[self.left..timeline.runs.len().min(self.left + length)];
+        let lane = |&variant| {
+            let glyphs: String = shown
+                .iter()
+                .map(|&run| {
+                    timeline
+                        .at(run, variant)
+                        .map_or(' ', |(execution, _)| wording::glyph(analysis, execution))
+                })
+                .collect();
+            row(
+                if history[variant].is_empty() { "outcome" } else { &history[variant] },
+                widgets::strip(&glyphs),
+            )
+        };
+        let mut lines: Vec<Line> = variants.iter().map(lane).collect();
+        let (column, place) = (
+            self.cursor.saturating_sub(self.left),
+            format!("run {} of {}", grouped(self.cursor + 1), grouped(timeline.runs.len())),
+        );
+        let pointer = if column > place.len() {
+            format!("{place:>0$} ▲", column - 1)
+        } else {
+            format!("{:column$}▲ {place}", "")
+        };
+        lines.push(row("", Span::styled(pointer, theme::ACCENT).into()));
+
+        let buckets = length.saturating_sub(NOTE_WIDTH + 1);
+        let rates = analysis
+            .rates_over_time(timeline.executions.iter().map(|(execution, _)| execution), buckets);
+        let durations = wording::durations(&timeline.durations).map(|note| {
+            ("duration", analysis.durations_over_time(timeline, buckets), theme::PLAIN, note)
+        });
+        for (name, values, style, note) in [(
+            "fails",
+            rates.iter().map(|rate| rate.value()).collect(),
+            theme::BAD,
+            evidence::peak(&rates),
+        )]
+        .into_iter()
+        .chain(durations)
+        {
+            let mut bars = widgets::bars(&values, if tall { 2 } else { 1 }, style);
+            let last = bars.pop().unwrap_or_default();
+            lines.extend(bars.into_iter().map(|bar| row("", bar)));
+            lines.push(row(
+                name,
+                Line::from_iter(
+                    last.into_iter().chain([Span::styled(format!(" {note}"), theme::MUTED)]),
+                ),
+            ));
+        }
+        lines.push(row("", evidence::time_axis(analysis, buckets)));
+        lines
+    }
+
+    fn attempts(&self, analysis: &Analysis, story: &Story, width: u16) -> Vec<Line<'static>> {
+        let (history, mut lines) = (&analysis.history, Vec::new());
+        for (execution, attempts) in self.executions(self.cursor) {
+            let mut previous = None;
+            for (number, attempt) in (1..).zip(attempts) {
+                let (mark, outcome) = match attempt.status {
+                    Status::Pass => ("passed", theme::GOOD.bold()),
+                    Status::Fail => ("failed", theme::BAD.bold()),
+                    Status::Skip => ("skipped", theme::MUTED),
+                };
+                let run_attempt = history[attempt.batch].run_attempt;
+                let details = [
+                    Some(history[execution.variant].clone()).filter(|variant| !variant.is_empty()),
+                    (attempts.len() > 1).then(|| format!("attempt {number} of {}", attempts.len())),
+                    (run_attempt > 1).then(|| format!("re-run {}", run_attempt - 1)),
+                    attempt.duration.map(|ms| millis(ms.get().into())),
+                    (attempt.status == Status::Fail && analysis.is_incident(execution))
+                        .then(|| "in an incident".to_owned()),
+                ];
+                let dimensions = history
+                    .dimensions(attempt.batch)
+                    .iter()
+                    .map(|(key, value)| format!("{key}={value}"));
+                let details: String = details
+                    .into_iter()
+                    .flatten()
+                    .chain(dimensions)
+                    .map(|detail| format!(" · {detail}"))
+                    .collect();
+                lines.push(widgets::fit(
+                    vec![Span::styled(mark, outcome), text(&details, theme::MUTED)].into(),
+                    width.into(),
+                ));
+                match attempt.failure.and_then(|failure| story.failure(failure)) {
+                    Some(failure) if previous == Some(failure) => {
+                        lines.push(Line::styled("(the same failure)", theme::MUTED))
+                    }
+                    Some(failure) => {
+                        lines.extend(
+                            wrap(&wording::failure_text(failure), width, theme::PLAIN)
+                                .into_iter()
+                                .chain([Line::default()]),
+                        );
+                        previous = Some(failure);
+                    }
+                    None if attempt.status == Status::Fail => {
+                        lines.push(Line::styled(wording::NO_TEXT, theme::MUTED))
+                    }
+                    None => {}
+                }
+            }
+        }
+        lines.pop_if(|line| line.width() == 0);
+        lines
+    }
+}
+
+/// Reasons, signatures, and failure rates by dimension.
+fn facts(
+    snapshot: &Snapshot,
+    analysis: &Analysis,
+    finding: &Finding,
+    story: &Story,
+    width: u16,
+) -> Vec<Line<'static>> {
+    let mut lines = evidence::why(snapshot, analysis, finding, width);
+    let mut section = |heading: &str, content: Vec<Line<'static>>| {
+        if !content.is_empty() {
+            lines.extend(
+                [Line::default(), text(heading, theme::STRONG).into()].into_iter().chain(content),
+            );
+        }
+    };
+    section("How it fails", evidence::signatures(analysis, finding.test, width, 5));
+    for (key, values) in &story.timeline.dimensions {
+        let rate = |(value, rate): (&String, &crate::model::Rate)| {
+            widgets::fit(
+                vec![Span::raw(format!("{rate:<16}")), text(value, theme::MUTED)].into(),
+                width.into(),
+            )
+        };
+        section(&format!("Failed attempts by {key}"), values.iter().take(12).map(rate).collect());
+    }
+    lines
+}

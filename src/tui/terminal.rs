@@ -1,0 +1,150 @@
+//! Takes over the terminal and gives it back, however the workbench ends.
+
+use std::io::{self, Write};
+use std::path::Path;
+use std::process::{Command, Stdio};
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use crossterm::clipboard::CopyToClipboard;
+use crossterm::event::{DisableBracketedPaste, EnableBracketedPaste};
+use crossterm::terminal::{
+    self, BeginSynchronizedUpdate, EndSynchronizedUpdate, EnterAlternateScreen,
+    LeaveAlternateScreen,
+};
+use crossterm::{cursor, execute, queue};
+use ratatui::backend::CrosstermBackend;
+use ratatui::{Frame, Terminal};
+
+use crate::app::variable;
+
+static TAKEN: AtomicBool = AtomicBool::new(false);
+
+fn take() -> io::Result<()> {
+    TAKEN.store(true, Ordering::SeqCst);
+    terminal::enable_raw_mode()?;
+    execute!(io::stdout(), EnterAlternateScreen, EnableBracketedPaste)
+}
+
+/// The one way out: for quitting, errors, panics, signals and suspension.
+fn restore() {
+    if TAKEN.swap(false, Ordering::SeqCst) {
+        // The terminal may be gone, and then there is nothing to restore.
+        execute!(
+            io::stdout(),
+            EndSynchronizedUpdate,
+            DisableBracketedPaste,
+            LeaveAlternateScreen,
+            cursor::Show
+        )
+        .ok();
+        terminal::disable_raw_mode().ok();
+    }
+}
+
+/// Swallows errors: once the terminal is gone, ratatui would try to report them on it, and panic.
+struct Forgiving(io::Stdout);
+
+impl Write for Forgiving {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.0.write(bytes).or(Ok(bytes.len()))
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        self.0.flush().or(Ok(()))
+    }
+}
+
+pub struct Screen(Terminal<CrosstermBackend<io::BufWriter<Forgiving>>>);
+
+impl Screen {
+    pub fn open() -> io::Result<Self> {
+        let report = std::panic::take_hook();
+        std::panic::set_hook(Box::new(move |panic| {
+            restore();
+            report(panic);
+            // A workbench that has lost a thread must not carry on.
+            std::process::exit(2);
+        }));
+        let screen = Self(Terminal::new(CrosstermBackend::new(io::BufWriter::with_capacity(
+            64 << 10,
+            Forgiving(io::stdout()),
+        )))?);
+        take()?;
+        Ok(screen)
+    }
+
+    pub fn draw(&mut self, render: impl FnOnce(&mut Frame)) -> io::Result<()> {
+        queue!(self.0.backend_mut(), BeginSynchronizedUpdate)?;
+        self.0.draw(render)?;
+        execute!(self.0.backend_mut(), EndSynchronizedUpdate)
+    }
+
+    /// Makes the next frame draw every cell.
+    pub fn forget(&mut self) -> io::Result<()> {
+        let area = self.0.size()?.into();
+        self.0.resize(area)
+    }
+
+    /// By OSC 52, which also works over SSH.
+    pub fn copy(&mut self, text: &str) -> io::Result<()> {
+        execute!(self.0.backend_mut(), CopyToClipboard::to_clipboard_from(text))
+    }
+
+    fn lend<T>(&mut self, borrower: impl FnOnce() -> T) -> io::Result<T> {
+        restore();
+        let result = borrower();
+        take()?;
+        self.forget()?;
+        Ok(result)
+    }
+
+    pub fn suspend(&mut self) -> io::Result<()> {
+        #[cfg(unix)]
+        self.lend(|| signal_hook::low_level::raise(signal_hook::consts::SIGTSTP))??;
+        Ok(())
+    }
+
+    pub fn edit(&mut self, file: &Path, line: Option<usize>) -> io::Result<()> {
+        let editor =
+            variable("VISUAL").or_else(|| variable("EDITOR")).unwrap_or_else(|| "vi".to_owned());
+        let mut words = editor.split_whitespace();
+        let program = words.next().unwrap_or_default();
+        let takes_line =
+            ["vi", "vim", "nvim", "nano", "emacs", "emacsclient", "micro", "kak", "hx"]
+                .iter()
+                .any(|name| Path::new(program).ends_with(name));
+        let mut command = Command::new(program);
+        command
+            .args(words)
+            .args(line.filter(|_| takes_line).map(|line| format!("+{line}")))
+            .arg(file);
+        self.lend(|| command.status())?.map(drop).map_err(|error| {
+            io::Error::other(format!("cannot start {program}: {error}; set $EDITOR"))
+        })
+    }
+}
+
+impl Drop for Screen {
+    fn drop(&mut self) {
+        restore();
+    }
+}
+
+pub fn browse(url: &str) -> io::Result<()> {
+    let usual = if cfg!(target_os = "macos") {
+        "open"
+    } else if cfg!(windows) {
+        "explorer"
+    } else {
+        "xdg-open"
+    };
+    let mut command = Command::new(variable("BROWSER").as_deref().unwrap_or(usual));
+    let mut child = command
+        .arg(url)
+        .stdin(Stdio::null())
+        .stdout(Stdio::null())
+        .stderr(Stdio::null())
+        .spawn()?;
+    std::thread::spawn(move || child.wait());
+    Ok(())
+}

@@ -1,0 +1,57 @@
+//! Styles, named by meaning. They use the terminal's own foreground, background and palette.
+
+use ratatui::buffer::Buffer;
+use ratatui::style::{Color, Style};
+
+use crate::analysis::Verdict;
+use crate::report::wording;
+
+pub const PLAIN: Style = Style::new();
+pub const STRONG: Style = Style::new().bold();
+pub const MUTED: Style = Style::new().dim();
+pub const ACCENT: Style = Style::new().fg(Color::Blue).bold();
+pub const BAD: Style = Style::new().fg(Color::Red);
+pub const FLAKY: Style = Style::new().fg(Color::Magenta);
+pub const GOOD: Style = Style::new().fg(Color::Green);
+pub const SELECTED: Style = Style::new().fg(Color::Reset).not_dim().reversed();
+
+pub fn verdict(verdict: Verdict) -> Style {
+    match verdict {
+        Verdict::Broken | Verdict::Regression => BAD.bold(),
+        Verdict::Flaky => FLAKY,
+        Verdict::Suspect => PLAIN,
+        Verdict::Healed => GOOD,
+        Verdict::Stable => MUTED,
+    }
+}
+
+pub fn glyph(glyph: char) -> Style {
+    match glyph {
+        '✗' => BAD,
+        '↻' => FLAKY,
+        '!' => STRONG,
+        _ => MUTED,
+    }
+}
+
+/// What the terminal can show. Panes draw in full, and the frame is reduced afterwards.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Look {
+    pub monochrome: bool,
+    pub ascii: bool,
+}
+
+impl Look {
+    pub fn apply(self, frame: &mut Buffer) {
+        for cell in frame.content.iter_mut().filter(|_| self.monochrome || self.ascii) {
+            if self.monochrome {
+                cell.set_fg(Color::Reset).set_bg(Color::Reset);
+            }
+            if let Ok(symbol) = cell.symbol().parse::<char>()
+                && self.ascii
+            {
+                cell.set_char(wording::ascii(symbol));
+            }
+        }
+    }
+}

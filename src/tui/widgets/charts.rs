@@ -1,0 +1,44 @@
+//! Outcome strips and small bar charts.
+
+use ratatui::style::Style;
+use ratatui::text::{Line, Span};
+
+use super::super::theme;
+use crate::report::wording;
+
+const LEVELS: [char; 9] = [' ', '▁', '▂', '▃', '▄', '▅', '▆', '▇', '█'];
+
+pub fn strip(glyphs: &str) -> Line<'static> {
+    let glyphs: Vec<char> = glyphs.chars().collect();
+    Line::from_iter(
+        glyphs
+            .chunk_by(|a, b| a == b)
+            .map(|same| Span::styled(String::from_iter(same), theme::glyph(same[0]))),
+    )
+}
+
+pub fn legend() -> Line<'static> {
+    Line::from_iter(wording::LEGEND.chars().map(|c| Span::styled(c.to_string(), theme::glyph(c))))
+}
+
+/// Bars `height` rows high, scaled to the largest value. Zero is a faint floor, and unknown is blank.
+pub fn bars(values: &[Option<f64>], height: usize, style: Style) -> Vec<Line<'static>> {
+    let (top, steps) = (values.iter().flatten().copied().fold(0.0, f64::max), 8 * height);
+    let cell = |value: &Option<f64>, row: usize| match *value {
+        None => Span::raw(" "),
+        Some(value) if value <= 0.0 => Span::styled(if row == 0 { "▁" } else { " " }, theme::MUTED),
+        // Anything above zero must stand clear of the floor, in any colour.
+        Some(value) => {
+            let level = ((value / top * steps as f64).round() as usize).max(2);
+            Span::styled(LEVELS[level.saturating_sub(8 * row).min(8)].to_string(), style)
+        }
+    };
+    (0..height)
+        .rev()
+        .map(|row| Line::from_iter(values.iter().map(|value| cell(value, row))))
+        .collect()
+}
+
+pub fn sparkline(values: &[Option<f64>], style: Style) -> Line<'static> {
+    bars(values, 1, style).pop().unwrap_or_default()
+}

@@ -1,0 +1,64 @@
+//! Running text: wrapped by display width, and scrolled.
+
+use ratatui::Frame;
+use ratatui::layout::Rect;
+use ratatui::style::Style;
+use ratatui::text::{Line, Span, Text};
+use unicode_segmentation::UnicodeSegmentation;
+use unicode_width::UnicodeWidthStr;
+
+use super::super::keys::Step;
+use super::super::theme;
+use crate::model::text::printable;
+
+/// Breaks at a space where that leaves the line at least half full, and otherwise anywhere.
+pub fn wrap(text: &str, width: u16, style: Style) -> Vec<Line<'static>> {
+    let (width, mut lines) = (usize::from(width.max(2)), Vec::new());
+    for mut rest in printable(text).lines() {
+        loop {
+            let mut used = 0;
+            let overflow = rest.grapheme_indices(true).find(|(at, grapheme)| {
+                used += grapheme.width();
+                used > width && *at > 0
+            });
+            let Some((end, next)) = overflow else { break };
+            let space = if next == " " {
+                Some(end)
+            } else {
+                rest[..end].rfind(' ').filter(|&at| at > end / 2)
+            };
+            lines.push(Line::from(Span::styled(rest[..space.unwrap_or(end)].to_owned(), style)));
+            rest = &rest[space.map_or(end, |at| at + 1)..];
+        }
+        lines.push(Line::from(Span::styled(rest.to_owned(), style)));
+    }
+    lines
+}
+
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Scroll {
+    top: usize,
+    page: usize,
+}
+
+impl Scroll {
+    pub fn step(&mut self, step: Step) {
+        self.top = step.from(self.top, self.page);
+    }
+
+    /// Says in the border below how much more there is.
+    pub fn draw(&mut self, frame: &mut Frame, area: Rect, mut lines: Vec<Line<'static>>) {
+        self.page = area.height.into();
+        self.top = self.top.min(lines.len().saturating_sub(self.page));
+        let below = lines.len().saturating_sub(self.top + self.page);
+        frame.render_widget(Text::from(lines.split_off(self.top)), area);
+        if below > 0 && area.height > 0 {
+            let more =
+                Line::from(Span::styled(format!(" ↓ {below} more "), theme::MUTED)).right_aligned();
+            frame.render_widget(
+                more,
+                Rect { y: area.bottom(), height: 1, ..area }.intersection(frame.area()),
+            );
+        }
+    }
+}

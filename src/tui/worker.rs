@@ -1,0 +1,182 @@
+//! Everything slow: reading and writing the history, and analysing it.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use anyhow::{Context, Result};
+
+use crate::analysis::{Analysis, Scope};
+use crate::app::{Desk, Home, Story};
+use crate::failure::Failure;
+use crate::model::text::own_name;
+use crate::model::{FailureRef, Judgement, Label, LabelSource, TestId};
+use crate::pilot::Comparison;
+use crate::store::LabelKey;
+
+/// What the panes draw from.
+#[derive(Clone)]
+pub struct Snapshot {
+    pub analysis: Arc<Analysis>,
+    /// A pilot's figures are not cut by the window or the filters.
+    pub whole: Arc<Analysis>,
+    pub comparison: Arc<Comparison>,
+    pub home: Home,
+}
+
+pub enum Job {
+    Analyse(Scope),
+    /// Loads the history again if another process has changed it.
+    Poll,
+    Story(Arc<Analysis>, TestId),
+    Example(Arc<Analysis>, FailureRef),
+    Locate(Arc<Analysis>, TestId),
+    Change(Change),
+    Undo,
+    /// First moves the inspected reports into the history on disk.
+    SaveThen(Change),
+}
+
+impl Job {
+    /// Whether it may change what is selected, so that the next label has to wait for it.
+    pub fn is_awaited(&self) -> bool {
+        matches!(self, Self::Analyse(_) | Self::Change(_) | Self::Undo | Self::SaveThen(_))
+    }
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Change {
+    Label { test_id: String, judgement: Judgement, note: String },
+}
+
+pub enum Reply {
+    Loaded(Snapshot),
+    Rows {
+        request: u64,
+        tests: Vec<TestId>,
+    },
+    Story(Arc<Analysis>, Arc<Story>),
+    Example(FailureRef, Failure),
+    Located(PathBuf, Option<usize>),
+    /// What a change did, and the figures after it.
+    Changed(String, Snapshot),
+    Failed(String),
+    /// Follows the other replies to a job that was awaited.
+    Settled,
+}
+
+enum Undo {
+    Label { key: LabelKey, label: Label },
+}
+
+pub struct Worker {
+    desk: Desk,
+    scope: Scope,
+    revision: Option<i64>,
+    snapshot: Option<Snapshot>,
+    undo: Vec<Undo>,
+}
+
+impl Worker {
+    pub fn new(desk: Desk) -> Self {
+        Self { desk, scope: Scope::default(), revision: None, snapshot: None, undo: Vec::new() }
+    }
+
+    pub fn handle(&mut self, job: Job) -> Vec<Reply> {
+        let is_awaited = job.is_awaited();
+        let reply =
+            self.try_handle(job).unwrap_or_else(|error| Some(Reply::Failed(format!("{error:#}"))));
+        reply.into_iter().chain(is_awaited.then_some(Reply::Settled)).collect()
+    }
+
+    fn try_handle(&mut self, job: Job) -> Result<Option<Reply>> {
+        Ok(match job {
+            Job::Analyse(scope) => {
+                self.scope = scope;
+                Some(Reply::Loaded(self.analyse()?))
+            }
+            Job::Poll if self.desk.revision()? == self.revision => None,
+            Job::Poll => {
+                self.snapshot = None;
+                Some(Reply::Loaded(self.analyse()?))
+            }
+            Job::Story(analysis, test) => {
+                Some(Reply::Story(analysis.clone(), Arc::new(self.desk.story(&analysis, test)?)))
+            }
+            Job::Example(analysis, failure) => self
+                .desk
+                .failure(&analysis.history, failure)?
+                .map(|text| Reply::Example(failure, text)),
+            Job::Locate(analysis, test) => {
+                let (file, line) = self.desk.locate(&analysis.history[test])?;
+                Some(Reply::Located(file, line))
+            }
+            Job::Change(change) => {
+                let said = self.apply(change)?;
+                Some(self.changed(said)?)
+            }
+            Job::Undo => {
+                let said = self.undo()?;
+                Some(self.changed(said)?)
+            }
+            Job::SaveThen(change) => {
+                self.desk.save()?;
+                let said = self.apply(change)?;
+                self.snapshot = None;
+                Some(Reply::Changed(format!("Saved the history. {said}"), self.analyse()?))
+            }
+        })
+    }
+
+    fn analyse(&mut self) -> Result<Snapshot> {
+        let whole = match self.snapshot.take() {
+            Some(snapshot) => snapshot.whole,
+            None => {
+                self.revision = self.desk.revision()?;
+                Arc::new(self.desk.analyse(self.desk.history()?, Scope::everything()))
+            }
+        };
+        let analysis = if self.scope == whole.scope {
+            whole.clone()
+        } else {
+            Arc::new(self.desk.analyse(whole.history.clone(), self.scope.clone()))
+        };
+        analysis.clusters();
+        let comparison = Arc::new(self.desk.compare(&whole)?);
+        Ok(self
+            .snapshot
+            .insert(Snapshot { analysis, whole, comparison, home: self.desk.home.clone() })
+            .clone())
+    }
+
+    fn changed(&mut self, said: String) -> Result<Reply> {
+        let snapshot = self.snapshot.as_mut().context("the history has not been loaded")?;
+        snapshot.comparison = Arc::new(self.desk.compare(&snapshot.whole)?);
+        Ok(Reply::Changed(said, snapshot.clone()))
+    }
+
+    fn apply(&mut self, change: Change) -> Result<String> {
+        match change {
+            Change::Label { test_id, judgement, note } => {
+                let label = Label {
+                    note,
+                    ..self.desk.draft_label(test_id, judgement, LabelSource::Backlog)
+                };
+                let said = format!("Labelled {} {judgement}", own_name(&label.test_id));
+                self.undo.push(Undo::Label { key: self.desk.label(&label)?, label });
+                Ok(said)
+            }
+        }
+    }
+
+    fn undo(&mut self) -> Result<String> {
+        let said = match self.undo.last() {
+            None => "Nothing to undo".to_owned(),
+            Some(Undo::Label { key, label }) => {
+                self.desk.undo_label(*key)?;
+                format!("Took back the label {} from {}", label.judgement, own_name(&label.test_id))
+            }
+        };
+        self.undo.pop();
+        Ok(said)
+    }
+}
