@@ -109,9 +109,10 @@ impl Evidence {
             Verdict::Flaky => flakes.into_iter().chain(decisive).collect(),
             _ => decisive.into_iter().chain(flakes).collect(),
         };
+        let always_fails = never_passed || verdict == Verdict::Regression;
         reasons.extend(
             discounted(lane, start)
-                .filter(|reason| !never_passed || matches!(reason, Reason::Incidents { .. })),
+                .filter(|reason| !always_fails || matches!(reason, Reason::Incidents { .. })),
         );
         if reasons.is_empty() {
             reasons.push(Reason::Clean { runs: lane.executions.len() - start });

@@ -1,6 +1,4 @@
 //! What a failure's neighbours say about it: outages, echoes of a subtest, and shared blame.
-//!
-//! A run is judged against earlier runs only, so that the gate can use the same answers.
 
 use std::collections::{BTreeMap, VecDeque};
 
@@ -155,6 +153,17 @@ fn find_incidents(
             incidents.push(Incident { run, variant, tests });
         }
     }
+    // The first few times, a group that keeps flaking together looked like an outage.
+    let turned_out_habit = |incident: &Incident| {
+        median(
+            incident
+                .tests
+                .iter()
+                .map(|&test| times_together.get(&(test, incident.variant)).copied().unwrap_or(0)),
+        ) > HABIT
+    };
+    incidents
+        .retain(|incident| incident.tests.len() > SMALL_GROUP.0 || !turned_out_habit(incident));
     incidents
 }
 

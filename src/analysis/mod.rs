@@ -226,23 +226,31 @@ impl Analysis {
             .map(|batch| batch.run)
     }
 
-    /// A finding's reasons as sentences, each variant's under its name where there are several.
+    /// As sentences: every reason of the variant that decides, then the chief one of each other variant.
     pub fn reasons(&self, finding: &Finding) -> Vec<String> {
-        let mut sentences = Vec::new();
-        for evidence in &finding.evidence {
-            let variant = &self.history[evidence.variant];
-            let heading = if finding.evidence.len() > 1 && !variant.is_empty() {
-                format!("{variant}: ")
-            } else {
-                String::new()
-            };
-            let describe = |reason: &Reason| {
-                heading.clone()
-                    + &reason.describe(&self.history, self.frame.default_branch.as_deref())
-            };
-            sentences.extend(evidence.reasons.iter().map(describe));
+        let Some((deciding, others)) = finding.evidence.split_first() else {
+            return vec!["Skipped in every run.".to_owned()];
+        };
+        let describe =
+            |reason: &Reason| reason.describe(&self.history, self.frame.default_branch.as_deref());
+        let name = |evidence: &Evidence| {
+            Some(self.history[evidence.variant].as_str())
+                .filter(|name| !name.is_empty())
+                .unwrap_or("no variant")
+        };
+        let mut sentences: Vec<String> = deciding.reasons.iter().map(describe).collect();
+        if let Some(first) = sentences.first_mut().filter(|_| !others.is_empty()) {
+            *first = format!("On {}: {first}", name(deciding));
         }
-        if sentences.is_empty() { vec!["Skipped in every run.".to_owned()] } else { sentences }
+        let chief = |other: &Evidence| {
+            Some(format!(
+                "On {} ({}): {}",
+                name(other),
+                other.verdict,
+                describe(other.reasons.first()?)
+            ))
+        };
+        sentences.into_iter().chain(others.iter().filter_map(chief)).collect()
     }
 
     pub fn clusters(&self) -> &[Cluster] {

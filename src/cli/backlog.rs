@@ -63,7 +63,7 @@ impl Session {
             }
             self.out.line(format_args!(
                 "{}\n{}",
-                wording::headline(&analysis, detector),
+                wording::headline(&analysis, detector, usize::MAX),
                 wording::basis(&analysis)
             ))?;
         }

@@ -11,7 +11,7 @@ use super::identity::{mask_volatile, workspace_path};
 use super::report::{Entry, Fingerprint, Report, RunFacts, stated};
 use super::{Catalog, TestKey};
 use crate::failure::{self, Failure};
-use crate::model::text::truncate;
+use crate::model::text::{one_line, truncate};
 use crate::model::{Dimensions, Millis, Status, Timestamp};
 
 const DIMENSION_WIDTH: usize = 200;
@@ -92,7 +92,7 @@ impl<'a> Recorder<'a> {
         Ok(key)
     }
 
-    /// The test with exactly this id.
+    /// The test with this id, less anything that is unsafe to store or show.
     pub fn given_test(&mut self, id: &str, file: &str) -> Result<TestKey, Problem> {
         if let Some(&key) = self.keys.get(id) {
             return Ok(key);
@@ -103,7 +103,10 @@ impl<'a> Recorder<'a> {
                 "the test id `{start}` is over the limit of {limit} KiB"
             )));
         }
-        let key = self.enlist(&failure::mask_secrets(id), stated(&workspace_path(file)).as_deref());
+        let key = self.enlist(
+            &failure::mask_secrets(&one_line(id)),
+            stated(&workspace_path(file)).as_deref(),
+        );
         self.keys.insert(id.into(), key);
         Ok(key)
     }
@@ -153,11 +156,6 @@ impl<'a> Recorder<'a> {
             drafts.len() - 1
         });
         *current
-    }
-
-    /// Sends the following attempts to a variant, such as a Playwright project.
-    pub fn variant(&mut self, name: &str) {
-        self.open(RunFacts { variant: stated(name), ..RunFacts::default() });
     }
 
     /// The facts of a report that [`Self::open`] numbered.

@@ -74,8 +74,16 @@ pub fn shorten_id<'a>(id: &'a str, width: usize, ellipsis: &str) -> Cow<'a, str>
     let name = own_name(id);
     match width.checked_sub(ellipsis.width()) {
         Some(room) if name.width() <= room => {
-            let kept = fitting(id.graphemes(true).rev(), room);
-            Cow::Owned(format!("{ellipsis}{}", &id[id.len() - kept..]))
+            let tail = &id[id.len() - fitting(id.graphemes(true).rev(), room)..];
+            // Part of a word says nothing, so the cut moves on to a separator.
+            let scope = &tail[..tail.len().saturating_sub(name.len())];
+            let separator = if id.contains("::") {
+                scope.find('/').or(scope.find("::"))
+            } else {
+                scope.find('.')
+            };
+            let cut = separator.unwrap_or(scope.len());
+            Cow::Owned(format!("{ellipsis}{}", &tail[cut..]))
         }
         _ => truncate(name, width, ellipsis),
     }
@@ -96,13 +104,16 @@ pub fn grouped(n: usize) -> String {
 
 /// `14%`, with a decimal where rounding would hide a rare flake.
 pub fn percent(fraction: f64) -> String {
-    format!("{}%", percent_number(fraction))
+    if fraction > 0.0 && fraction < 0.0005 {
+        "<0.1%".to_owned()
+    } else {
+        format!("{}%", percent_number(fraction))
+    }
 }
 
 pub(super) fn percent_number(fraction: f64) -> String {
     match fraction * 100.0 {
-        p if p > 0.0 && p < 0.095 => format!("{p:.2}"),
-        p if p > 0.0 && p < 2.95 => format!("{p:.1}"),
+        p if (0.05..0.95).contains(&p) => format!("{p:.1}"),
         p => format!("{p:.0}"),
     }
 }
@@ -165,7 +176,7 @@ mod tests {
 
     #[test]
     fn a_shortened_id_keeps_the_tests_own_name() {
-        assert_eq!(shorten_id("tests/test_a.py::test_x[a::b]", 18, "…"), "….py::test_x[a::b]");
+        assert_eq!(shorten_id("tests/test_a.py::test_x[a::b]", 18, "…"), "…::test_x[a::b]");
         assert_eq!(shorten_id("org.shop.TestLedgerTotals", 10, "…"), "TestLedge…");
     }
 

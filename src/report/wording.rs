@@ -58,8 +58,8 @@ pub fn cost(finding: &Finding) -> String {
     if finding.cost.hours > 0.0 { hours(finding.cost.hours) } else { String::new() }
 }
 
-/// `2 regressions · 23 flaky · 6.5 h lost a week`.
-pub fn headline(analysis: &Analysis, detector: Detector) -> String {
+/// `2 regressions · 23 flaky · 6.5 h lost a week`, less the mildest verdicts if it is too wide.
+pub fn headline(analysis: &Analysis, detector: Detector, width: usize) -> String {
     let phrase = |(verdict, tests): (Verdict, usize)| match verdict {
         Verdict::Regression => count(tests, "regression"),
         _ => format!("{} {verdict}", grouped(tests)),
@@ -73,6 +73,9 @@ pub fn headline(analysis: &Analysis, detector: Detector) -> String {
         (detector == Detector::Evidence)
             .then(|| format!("{} lost a week", hours(analysis.total_cost().hours))),
     );
+    while parts.len() > 2 && parts.join(" · ").chars().count() > width {
+        parts.remove(parts.len() - 2);
+    }
     parts.join(" · ")
 }
 
@@ -122,12 +125,12 @@ pub fn label(opinions: Option<&Opinions>) -> &'static str {
     })
 }
 
-/// The key that gives the label, for where its word does not fit.
+/// A letter for the label, for where its word does not fit.
 pub fn label_mark(judgement: Judgement) -> &'static str {
     match judgement {
-        Judgement::Flaky => "[f]",
-        Judgement::NotFlaky => "[n]",
-        Judgement::Unsure => "[?]",
+        Judgement::Flaky => " f",
+        Judgement::NotFlaky => " n",
+        Judgement::Unsure => " ?",
     }
 }
 

@@ -149,7 +149,9 @@ impl Workbench {
         let analysis = &snapshot.analysis;
         match (self.pane, self.selected_test(snapshot)) {
             (Pane::Timeline, _) => match self.timeline.signature() {
-                Some(signature) if self.clusters.select(analysis, signature) => {
+                Some(signature)
+                    if self.clusters.select(analysis, signature, self.timeline.test) =>
+                {
                     self.go_to(Pane::Clusters)
                 }
                 Some(_) => self.warn(format!(

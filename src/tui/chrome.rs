@@ -153,7 +153,12 @@ impl Workbench {
                     (self.pane != Pane::Backlog).then(|| ((3, "back"), name(Action::Back))),
                 );
                 shown.sort();
-                shown.into_iter().map(|((_, word), key)| (key, word)).collect()
+                let alike = shown.chunk_by(|a, b| a.0.1 == b.0.1);
+                alike
+                    .map(|hints| {
+                        (hints.iter().map(|(_, key)| key.as_str()).collect(), hints[0].0.1)
+                    })
+                    .collect()
             }
         };
         let line = |hints: &[(String, &str)]| {

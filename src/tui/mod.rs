@@ -84,16 +84,18 @@ impl World {
         mut effects: Vec<Effect>,
         messages: &Receiver<Message>,
     ) -> Result<()> {
-        let mut _acknowledgement = None;
+        let (mut acknowledgement, mut editor_is_coming) = (None, false);
         loop {
             for effect in effects {
+                editor_is_coming |= matches!(effect, Effect::Work(Job::Locate(..)));
                 match self.perform(effect) {
                     Ok(true) => {}
                     Ok(false) => return Ok(()),
                     Err(error) => workbench.warn(error.to_string()),
                 }
             }
-            _acknowledgement = None;
+            editor_is_coming &= workbench.is_busy();
+            acknowledgement.take_if(|_| !editor_is_coming);
             if self.screen.draw(|frame| workbench.draw(frame)).is_err()
                 && !io::stdout().is_terminal()
             {
@@ -103,7 +105,7 @@ impl World {
                 Message::Stop => return Ok(()),
                 Message::Reply(reply) => workbench.receive(reply),
                 Message::Input(events, sender) => {
-                    _acknowledgement = Some(sender);
+                    acknowledgement = Some(sender);
                     events.into_iter().flat_map(|event| workbench.handle(event)).collect()
                 }
             };

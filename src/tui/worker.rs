@@ -37,9 +37,9 @@ pub enum Job {
 }
 
 impl Job {
-    /// Whether it may change what is selected, so that the next label has to wait for it.
+    /// Whether the user asked for it, so that the next label has to wait its turn.
     pub fn is_awaited(&self) -> bool {
-        matches!(self, Self::Analyse(_) | Self::Change(_) | Self::Undo | Self::SaveThen(_))
+        !matches!(self, Self::Poll | Self::Story(..) | Self::Example(..))
     }
 }
 
@@ -161,7 +161,8 @@ impl Worker {
                     note,
                     ..self.desk.draft_label(test_id, judgement, LabelSource::Backlog)
                 };
-                let said = format!("Labelled {} {judgement}", own_name(&label.test_id));
+                let noted = if label.note.is_empty() { "" } else { ", with a note" };
+                let said = format!("Labelled {} {judgement}{noted}", own_name(&label.test_id));
                 self.undo.push(Undo::Label { key: self.desk.label(&label)?, label });
                 Ok(said)
             }

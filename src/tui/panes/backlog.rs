@@ -82,7 +82,12 @@ impl Backlog {
             if finding.is_some() { (area.height / 3).clamp(7, 12) } else { 0 },
             6,
         );
-        let inner = widgets::panel(frame, list, &self.title(snapshot), true);
+        let inner = widgets::panel(
+            frame,
+            list,
+            &self.title(snapshot, list.width.saturating_sub(4).into()),
+            true,
+        );
         if !self.rows.is_empty() {
             self.draw_rows(frame, inner, snapshot);
         } else if !self.is_searching() {
@@ -109,7 +114,7 @@ impl Backlog {
         }
     }
 
-    fn title(&self, snapshot: &Snapshot) -> String {
+    fn title(&self, snapshot: &Snapshot, width: usize) -> String {
         let Query { text, verdict, label, detector, sort } = &self.query;
         let narrowing = [
             (!text.is_empty()).then(|| format!("matching {text}")),
@@ -127,7 +132,7 @@ impl Backlog {
             (*detector != Detector::Evidence).then(|| format!("by {detector}")),
             (*sort != Sort::Cost).then(|| format!("sorted by {sort}")),
             Some(if narrowing.is_empty() {
-                wording::headline(&snapshot.analysis, *detector)
+                wording::headline(&snapshot.analysis, *detector, width)
             } else {
                 format!("{} {}", count(self.rows.len(), "test"), narrowing.join(", "))
             }),
@@ -159,15 +164,16 @@ impl Backlog {
             (&*snapshot.analysis, &snapshot.comparison.truth, self.query.detector);
         let only_if = |shown: bool, width| if shown { width } else { 0 };
         let columns = [
-            Column::fixed("Verdict", 10),
-            Column::flexible("Test", 24).up_to(100),
+            Column::fixed("Verdict", 10 + only_if(truth.iter().len() > 0, 2)),
+            Column::flexible("Test", (usize::from(area.width) * 2 / 5).saturating_sub(6).max(20))
+                .up_to(100),
             Column::fixed("Variant", only_if(analysis.history.variants.len() > 1, 10)).optional(6),
             Column::fixed(
                 "Score",
                 only_if(!matches!(detector, Detector::Evidence | Detector::ShaHistory), 5),
             )
             .optional(1),
-            Column::fixed("Fails", 14).optional(1),
+            Column::fixed("Fails", 13).optional(1),
             Column::flexible("Latest runs", 11).up_to(60).right().optional(3),
             Column::fixed("Cost/wk", 7).right().optional(2),
             Column::fixed("Label", only_if(truth.iter().len() > 0, 9)).optional(5),
@@ -175,21 +181,20 @@ impl Backlog {
         let (words, rows) = (Words::new(&self.query.text), &self.rows);
         let cells = |finding: &Finding, widths: &[usize]| -> Vec<Line<'static>> {
             let verdict = finding.verdict_by(detector);
-            // With no room for the column, a mark still shows what is labelled.
-            let mark = truth
-                .of(finding.test)
-                .filter(|_| widths[7] == 0)
-                .map(|judgement| format!(" {}", wording::label_mark(judgement)))
-                .unwrap_or_default();
-            let mut id = widgets::test_id(
-                &analysis.history[finding.test].id,
-                widths[1].saturating_sub(mark.chars().count()),
-                |shown| words.matched_in(shown),
+            let mut verdict =
+                Line::from(Span::styled(format!("{verdict:<10}"), theme::verdict(verdict)));
+            // With no room for the column, a letter still shows what is labelled.
+            verdict.extend(
+                truth
+                    .of(finding.test)
+                    .filter(|_| widths[7] == 0)
+                    .map(|judgement| Span::styled(wording::label_mark(judgement), theme::ACCENT)),
             );
-            id.push_span(Span::styled(mark, theme::ACCENT));
             vec![
-                Span::styled(verdict.word(), theme::verdict(verdict)).into(),
-                id,
+                verdict,
+                widgets::test_id(&analysis.history[finding.test].id, widths[1], |shown| {
+                    words.matched_in(shown)
+                }),
                 text(wording::deciding_variant(analysis, finding), theme::PLAIN).into(),
                 finding
                     .score_by(detector)

@@ -58,11 +58,19 @@ impl Clusters {
     }
 
     /// False if the signature has no failure in the window.
-    pub fn select(&mut self, analysis: &Analysis, signature: SignatureId) -> bool {
+    pub fn select(
+        &mut self,
+        analysis: &Analysis,
+        signature: SignatureId,
+        test: Option<TestId>,
+    ) -> bool {
         self.filter(analysis, "");
         let row = analysis.clusters().iter().position(|cluster| cluster.signature == signature);
         self.cursor.keep(row, self.rows.len());
-        (self.in_tests, self.test_cursor) = (false, Cursor::default());
+        let position = self
+            .selected(analysis)
+            .and_then(|cluster| cluster.tests.iter().position(|(own, _)| Some(*own) == test));
+        (self.in_tests, self.test_cursor) = (false, Cursor::at(position.unwrap_or(0)));
         row.is_some()
     }
 
@@ -165,7 +173,7 @@ impl Clusters {
             _ if !self.text.is_empty() => format!("{clusters} matching {}", self.text),
             Some(latest) => format!(
                 "{clusters} · {}, the latest on {}",
-                count(incidents.len(), "incident"),
+                count(incidents.chunk_by(|a, b| a.run == b.run).count(), "incident"),
                 wording::day(&analysis.history, latest.run)
             ),
             None => clusters,
@@ -177,7 +185,7 @@ impl Clusters {
             Column::fixed("Fails", 5).right(),
             Column::fixed("Tests", 5).right().optional(1),
             Column::flexible("Signature", 36),
-            Column::flexible("Over time", 12).up_to(40).optional(2),
+            Column::flexible("Over time", 12).up_to(40).chart().optional(2),
             Column::fixed("First seen", 10).optional(4),
             Column::fixed("Last seen", 10).optional(3),
         ];

@@ -12,22 +12,30 @@ use crate::model::text::{grouped, percent};
 use crate::model::{Rate, SignatureId, TestId};
 use crate::report::wording;
 
-/// The reasons for its verdict, and its labels.
+/// The reasons for its verdict, and its labels. Someone's note outranks all but the first reason.
 pub fn why(
     snapshot: &Snapshot,
     analysis: &Analysis,
     finding: &Finding,
     width: u16,
 ) -> Vec<Line<'static>> {
-    let reasons =
-        analysis.reasons(finding).into_iter().flat_map(|reason| wrap(&reason, width, theme::PLAIN));
-    let labels = snapshot
-        .comparison
-        .truth
-        .opinions(finding.test)
-        .map(wording::label_details)
-        .unwrap_or_default();
-    reasons.chain(labels.iter().flat_map(|label| wrap(label, width, theme::MUTED))).collect()
+    let mut sentences: Vec<_> =
+        analysis.reasons(finding).into_iter().map(|reason| (reason, theme::PLAIN)).collect();
+    if let Some(opinions) = snapshot.comparison.truth.opinions(finding.test) {
+        let at = if opinions.current().any(|label| !label.note.is_empty()) {
+            1
+        } else {
+            sentences.len()
+        };
+        sentences.splice(
+            at..at,
+            wording::label_details(opinions)
+                .into_iter()
+                .rev()
+                .map(|label| (label, theme::ACCENT.not_bold())),
+        );
+    }
+    sentences.iter().flat_map(|(sentence, style)| wrap(sentence, width, *style)).collect()
 }
 
 /// Its signatures, commonest first.
@@ -115,7 +123,7 @@ impl TestList<'_> {
                     widgets::test_id(&self.analysis.history[test].id, widths[1], |_| Vec::new()),
                     Span::styled(
                         wording::label(self.snapshot.comparison.truth.opinions(test)),
-                        theme::MUTED,
+                        theme::ACCENT.not_bold(),
                     )
                     .into(),
                     text(&note, theme::PLAIN).into(),

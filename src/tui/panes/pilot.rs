@@ -142,7 +142,7 @@ impl Pilot {
             number("FP", 3),
             number("FN", 3),
             number("TN", 3),
-            number("Open", 4),
+            number("Unl.", 4),
             Column::fixed("Precision", 16).optional(1),
             Column::fixed("Recall", 16).optional(2),
             Column::fixed("False positives", 16).optional(3),

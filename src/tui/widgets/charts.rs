@@ -18,12 +18,17 @@ pub fn strip(glyphs: &str) -> Line<'static> {
 }
 
 pub fn legend() -> Line<'static> {
-    Line::from_iter(wording::LEGEND.chars().map(|c| Span::styled(c.to_string(), theme::glyph(c))))
+    Line::from_iter(
+        wording::LEGEND
+            .chars()
+            .map(|c| Span::styled(c.to_string(), Style::new().not_dim().patch(theme::glyph(c)))),
+    )
 }
 
-/// Bars `height` rows high, scaled to the largest value. Zero is a faint floor, and unknown is blank.
+/// Bars scaled to the largest value, which stops short of the row above.
+/// Zero is a faint floor, and unknown is blank.
 pub fn bars(values: &[Option<f64>], height: usize, style: Style) -> Vec<Line<'static>> {
-    let (top, steps) = (values.iter().flatten().copied().fold(0.0, f64::max), 8 * height);
+    let (top, steps) = (values.iter().flatten().copied().fold(0.0, f64::max), 8 * height - 2);
     let cell = |value: &Option<f64>, row: usize| match *value {
         None => Span::raw(" "),
         Some(value) if value <= 0.0 => Span::styled(if row == 0 { "▁" } else { " " }, theme::MUTED),

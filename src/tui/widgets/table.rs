@@ -64,6 +64,8 @@ pub struct Column<'a> {
     least: usize,
     most: usize,
     right_aligned: bool,
+    /// Reverse video would turn it upside down.
+    is_chart: bool,
     /// Columns with a higher number are dropped sooner; 0 stays.
     expendability: u8,
 }
@@ -71,7 +73,14 @@ pub struct Column<'a> {
 impl<'a> Column<'a> {
     /// With a width of 0 the column is left out.
     pub fn fixed(title: &'a str, width: usize) -> Self {
-        Self { title, least: width, most: width, right_aligned: false, expendability: 0 }
+        Self {
+            title,
+            least: width,
+            most: width,
+            right_aligned: false,
+            is_chart: false,
+            expendability: 0,
+        }
     }
 
     pub fn flexible(title: &'a str, least: usize) -> Self {
@@ -84,6 +93,10 @@ impl<'a> Column<'a> {
 
     pub fn right(self) -> Self {
         Self { right_aligned: true, ..self }
+    }
+
+    pub fn chart(self) -> Self {
+        Self { is_chart: true, ..self }
     }
 
     pub fn optional(self, expendability: u8) -> Self {
@@ -160,7 +173,7 @@ impl Table<'_> {
                 row,
             );
             if selected && self.focused {
-                frame.buffer_mut().set_style(row, theme::SELECTED);
+                self.highlight(frame, row, &widths);
             }
         }
         if self.rows > cursor.page && area.height > 0 {
@@ -170,6 +183,21 @@ impl Table<'_> {
                 Line::from(position).right_aligned(),
                 Rect { y: area.bottom(), height: 1, ..area }.intersection(frame.area()),
             );
+        }
+    }
+
+    fn highlight(&self, frame: &mut Frame, row: Rect, widths: &[usize]) {
+        let (mut start, mut charts) = (MARKER_WIDTH, Vec::new());
+        for (column, &width) in self.columns.iter().zip(widths).filter(|(_, width)| **width > 0) {
+            charts.extend(column.is_chart.then(|| start - 1..start + width + 1));
+            start += width + GAP;
+        }
+        for (_, cell) in row
+            .columns()
+            .enumerate()
+            .filter(|(at, _)| !charts.iter().any(|chart| chart.contains(at)))
+        {
+            frame.buffer_mut().set_style(cell, theme::SELECTED);
         }
     }
 

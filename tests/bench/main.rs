@@ -1,0 +1,91 @@
+//! `cargo bench`: times whole commands on a generated history, beside a bare XML pass over the same files.
+//! `cargo bench -- TESTS RUNS` chooses the size.
+
+#![allow(clippy::unwrap_used)]
+
+mod workload;
+
+use std::path::Path;
+use std::process::{Command, Stdio};
+use std::time::Instant;
+
+use rayon::prelude::*;
+
+const REPEATS: usize = 5;
+
+fn median_seconds(mut work: impl FnMut()) -> f64 {
+    let time = |_| {
+        let start = Instant::now();
+        work();
+        start.elapsed().as_secs_f64()
+    };
+    let mut times: Vec<f64> = (0..REPEATS).map(time).collect();
+    times.sort_by(f64::total_cmp);
+    times[REPEATS / 2]
+}
+
+fn flakedesk(folder: &Path, arguments: &str) {
+    let mut command = Command::new(env!("CARGO_BIN_EXE_flakedesk"));
+    command.args(arguments.split(' ')).args(["--db", "history.db"]).current_dir(folder).env_clear();
+    assert!(
+        command.stdout(Stdio::null()).stderr(Stdio::null()).status().unwrap().success(),
+        "{arguments}"
+    );
+}
+
+/// The limit: every file read and tokenised on all cores, and nothing done with it.
+fn bare_pass(files: &[std::path::PathBuf]) {
+    files.par_iter().for_each(|file| {
+        let (mut reader, mut buffer) = (quick_xml::Reader::from_file(file).unwrap(), Vec::new());
+        while reader.read_event_into(&mut buffer).unwrap() != quick_xml::events::Event::Eof {
+            buffer.clear();
+        }
+    });
+}
+
+fn main() {
+    let sizes: Vec<usize> = std::env::args().filter_map(|argument| argument.parse().ok()).collect();
+    let (tests, runs) = (*sizes.first().unwrap_or(&5000), *sizes.get(1).unwrap_or(&200));
+    let scratch = tempfile::tempdir().unwrap();
+    let (folder, db) = (scratch.path(), scratch.path().join("history.db"));
+    let files = workload::write(&folder.join("runs"), tests, runs);
+
+    let bare = median_seconds(|| bare_pass(&files));
+    let line = |name: &str, seconds: f64| {
+        println!("{name:<34}{:>8.1} ms {:>6.2} x the bare pass", seconds * 1e3, seconds / bare)
+    };
+    println!("{tests} tests by {runs} runs");
+    line("bare XML pass", bare);
+    line(
+        "folder to backlog, in memory",
+        median_seconds(|| flakedesk(folder, "runs --format json")),
+    );
+    let fresh_ingest = || {
+        std::fs::remove_file(&db).ok();
+        flakedesk(folder, "ingest runs");
+    };
+    line("ingest", median_seconds(fresh_ingest));
+    for command in
+        ["ingest runs", "backlog", "show test_000050", "clusters", "pilot report", "export"]
+    {
+        line(
+            &command.replace("ingest runs", "ingest again"),
+            median_seconds(|| flakedesk(folder, command)),
+        );
+    }
+    line("open the workbench", median_seconds(|| open_workbench(&db)));
+    println!(
+        "{:.1} bytes per attempt",
+        std::fs::metadata(&db).unwrap().len() as f64 / (tests * runs) as f64
+    );
+}
+
+/// From the file to the first full frame.
+fn open_workbench(db: &Path) {
+    let desk = flakedesk::app::Desk::open(db, Default::default()).unwrap();
+    screen::Screen::open(desk, Default::default(), 160, 48).buffer();
+}
+
+#[allow(dead_code)]
+#[path = "../suite/support/screen.rs"]
+mod screen;

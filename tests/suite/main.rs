@@ -1,0 +1,18 @@
+//! The product, tested from outside: through its commands, its frames and a real terminal.
+//! One crate, so that it is linked once.
+
+#![allow(clippy::unwrap_used, clippy::panic)]
+
+mod support;
+
+mod commands;
+mod corpus;
+mod detectors;
+mod docs;
+mod ingest;
+mod labels;
+mod store;
+#[cfg(unix)]
+mod terminal;
+mod verdicts;
+mod workbench;
