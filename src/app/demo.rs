@@ -6,12 +6,15 @@ use anyhow::{Result, ensure};
 
 use super::{Desk, Home, LabelImportOptions, Settings};
 use crate::ingest::{Placement, Progress, Source};
+use crate::model::Timestamp;
 
 const RUNS: &[u8] = include_bytes!("../../demo-data/ci-runs.tar.gz");
 const LABELS: &[u8] = include_bytes!("../../demo-data/labels.csv");
 const FLAGS: &[u8] = include_bytes!("../../demo-data/vendor-flags.csv");
 const VENDOR: &str = "acme-flakes";
-const LABELS_BY: &str = "demo generator";
+const LABELS_BY: &str = "the demo's generator";
+/// The day on which the demo ends.
+const LABELS_AT: Timestamp = Timestamp(1_797_552_000_000);
 
 impl Desk {
     /// In memory, or kept in `file` unless that holds a real history.
@@ -44,8 +47,9 @@ impl Desk {
     fn filled_with_demo(mut self) -> Result<Self> {
         self.ingest(&[Source::memory("demo", RUNS)], &Placement::default(), &Progress::default())?;
         let author = std::mem::replace(&mut self.settings.author, LABELS_BY.to_owned());
+        let now = std::mem::replace(&mut self.now, || LABELS_AT);
         self.import_labels(LABELS, LabelImportOptions::default())?;
-        self.settings.author = author;
+        (self.settings.author, self.now) = (author, now);
         self.import_flags(VENDOR, FLAGS)?;
         Ok(self)
     }

@@ -72,8 +72,11 @@ impl fmt::Display for Unmatched {
 pub struct Spellings<'a> {
     tests: &'a [Test],
     exact: HashMap<&'a str, usize>,
-    by_last_name: std::cell::OnceCell<HashMap<&'a str, Vec<(usize, Vec<&'a str>)>>>,
+    by_last_name: std::cell::OnceCell<HashMap<&'a str, Vec<Spelling<'a>>>>,
 }
+
+/// A test's position, and the names in one of its ids.
+type Spelling<'a> = (usize, Vec<&'a str>);
 
 fn names(id: &str) -> Vec<&str> {
     let id = id.trim().trim_end_matches("()");

@@ -15,6 +15,7 @@ pub(super) fn pattern(source: &str) -> Regex {
 }
 
 /// Joins the parts of an id into `id`, leaving out the blank ones.
+#[inline]
 pub fn join<'a>(id: &mut String, parts: impl IntoIterator<Item = &'a str>) {
     id.clear();
     for part in parts.into_iter().map(str::trim_ascii).filter(|part| !part.is_empty()) {

@@ -38,7 +38,16 @@ pub fn parse(text: &str, comma: Comma) -> Option<f64> {
 }
 
 /// A runner's duration in seconds. Runners that group digits also write a point.
+#[inline]
 pub fn seconds(text: &str) -> Option<Millis> {
+    // Nearly all look like 0.123, and this is several times quicker than a general parser.
+    if let [whole @ b'0'..=b'9', b'.', a @ b'0'..=b'9', b @ b'0'..=b'9', c @ b'0'..=b'9'] =
+        text.as_bytes()
+    {
+        return Some(Millis::new(
+            [whole, a, b, c].iter().fold(0, |ms, digit| ms * 10 + u32::from(*digit - b'0')),
+        ));
+    }
     let seconds =
         text.parse().ok().or_else(|| parse(text.trim_end_matches('s'), Comma::Decimal))?;
     Millis::from_f64(seconds * 1000.0)

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use foldhash::HashMap;
+use indexmap::IndexMap;
 use xxhash_rust::xxh3::{Xxh3, xxh3_64, xxh3_64_with_seed};
 
 use super::fault::{Problem, limits};
@@ -34,7 +35,9 @@ impl Try {
 /// so that threads rarely meet at the catalog.
 pub struct Recorder<'a> {
     catalog: &'a Catalog,
-    keys: HashMap<Box<str>, TestKey>,
+    /// In the order first seen, which the next report will very likely repeat.
+    keys: IndexMap<Box<str>, TestKey, foldhash::fast::RandomState>,
+    expected: usize,
     /// By key: the hash of the test's id, and a counter for numbering its tries.
     tallies: Vec<(u64, i32)>,
     finished: Vec<Report>,
@@ -53,6 +56,8 @@ struct Document {
     namesakes: HashMap<(usize, TestKey), usize>,
     /// Ids that needed masking. They never come again in another file.
     volatile: HashMap<Box<str>, TestKey>,
+    /// How many of those have each masked id.
+    masked: HashMap<TestKey, usize>,
     failures: HashMap<u128, Option<Arc<Failure>>>,
     dimension_sets: HashMap<Dimensions, Arc<Dimensions>>,
 }
@@ -67,8 +72,8 @@ struct Draft {
 
 impl<'a> Recorder<'a> {
     pub fn new(catalog: &'a Catalog) -> Self {
-        let (keys, tallies, finished, advice, document) = Default::default();
-        Self { catalog, keys, tallies, finished, advice, document }
+        let (keys, expected, tallies, finished, advice, document) = Default::default();
+        Self { catalog, keys, expected, tallies, finished, advice, document }
     }
 
     /// The test with this id, once object hashes and addresses are masked.
@@ -78,7 +83,7 @@ impl<'a> Recorder<'a> {
         id: &str,
         file: impl FnOnce() -> F,
     ) -> Result<TestKey, Problem> {
-        if let Some(&key) = self.keys.get(id).or_else(|| self.document.volatile.get(id)) {
+        if let Some(key) = self.known(id).or_else(|| self.document.volatile.get(id).copied()) {
             return Ok(key);
         }
         let masked = mask_volatile(id);
@@ -87,14 +92,17 @@ impl<'a> Recorder<'a> {
             return Ok(key);
         }
         // Parameters that differ only in their hashes are still different tests.
-        let key = self.namesake(key);
+        let twins = self.document.masked.entry(key).or_default();
+        *twins += 1;
+        let ordinal = *twins;
+        let key = self.with_ordinal(key, ordinal);
         self.document.volatile.insert(id.into(), key);
         Ok(key)
     }
 
     /// The test with this id, less anything that is unsafe to store or show.
     pub fn given_test(&mut self, id: &str, file: &str) -> Result<TestKey, Problem> {
-        if let Some(&key) = self.keys.get(id) {
+        if let Some(key) = self.known(id) {
             return Ok(key);
         }
         if id.len() > limits::TEST_ID_BYTES {
@@ -111,11 +119,34 @@ impl<'a> Recorder<'a> {
         Ok(key)
     }
 
+    #[inline]
+    fn known(&mut self, id: &str) -> Option<TestKey> {
+        let (index, key) = match self.keys.get_index(self.expected) {
+            Some((expected, key)) if **expected == *id => (self.expected, key),
+            _ => self.keys.get_full(id).map(|(index, _, key)| (index, key))?,
+        };
+        self.expected = index + 1;
+        Some(*key)
+    }
+
+    /// Whether any test comes twice, without hashing them.
+    pub fn has_repeats(&mut self, tests: impl Iterator<Item = TestKey> + Clone) -> bool {
+        let found =
+            tests.clone().any(|test| std::mem::replace(&mut self.tallies[test.index()].1, 1) == 1);
+        tests.for_each(|test| self.tallies[test.index()].1 = 0);
+        found
+    }
+
     /// For runners that never repeat a test: the first to claim an id keeps it, later ones get an ordinal.
     pub fn namesake(&mut self, test: TestKey) -> TestKey {
         let claims = self.document.namesakes.entry((self.document.current, test)).or_default();
         *claims += 1;
-        match *claims {
+        let ordinal = *claims;
+        self.with_ordinal(test, ordinal)
+    }
+
+    fn with_ordinal(&mut self, test: TestKey, ordinal: usize) -> TestKey {
+        match ordinal {
             1 => test,
             ordinal => {
                 let listing = self.catalog.listing(test);
@@ -182,17 +213,21 @@ impl<'a> Recorder<'a> {
     }
 
     /// Records a test's next try.
+    #[inline]
     pub fn attempt(&mut self, test: TestKey, attempt: Try) {
         self.numbered_attempt(test, None, attempt);
     }
 
+    #[inline]
     pub fn numbered_attempt(&mut self, test: TestKey, number: Option<i32>, attempt: Try) {
         if self.document.drafts.is_empty() {
             self.open(RunFacts::default());
         }
         let Document { drafts, current, dimensions, started_at, .. } = &mut self.document;
         let draft = &mut drafts[*current];
-        draft.facts.started_by(*started_at);
+        if started_at.is_some() && *started_at != draft.facts.started_at {
+            draft.facts.started_by(*started_at);
+        }
         draft.clock = draft.clock.wrapping_add(started_at.map_or(0, |time| time.0 as u64));
         let Try { status, duration, failure } = attempt;
         let try_number = number.unwrap_or(UNNUMBERED);

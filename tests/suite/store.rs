@@ -13,7 +13,7 @@ fn the_view_holds_exactly_what_export_writes() {
     sandbox.ok("demo --db .flakedesk/history.db");
     let db = Connection::open(sandbox.db()).unwrap();
     let mut query = db.prepare("SELECT * FROM test_attempts").unwrap();
-    let columns: Vec<String> = query.column_names().into_iter().map(String::from).collect();
+    let columns: Vec<String> = query.column_names().map(String::from).collect();
     let cell = |name: &str, value: ValueRef| match value {
         ValueRef::Integer(number) if name == "experiment" => Value::from(number != 0),
         ValueRef::Integer(number) => Value::from(number),

@@ -42,7 +42,7 @@ fn a_label_moves_the_precision_and_can_be_undone() {
         &screen.press("/test_heartbeat⏎n").text(),
         "Labelled test_heartbeat not-flaky · precision 1.00 → 0.96",
     );
-    assert_has(&screen.press("Nonly on CI⏎").text(), "only on CI");
+    assert_has(&screen.press("NCI⏎").text(), "by lead on 2026-12-18: CI");
     assert_has(
         &screen.press("uu").text(),
         "Took back the label not-flaky from test_heartbeat · precision 0.96 → 1.00",

@@ -31,6 +31,7 @@ pub struct Xml<'a> {
     tag: String,
     name_length: usize,
     self_closing: bool,
+    has_references: bool,
     depth: usize,
     last_comment: String,
 }
@@ -44,6 +45,7 @@ impl<'a> Xml<'a> {
             tag,
             name_length: 0,
             self_closing: false,
+            has_references: false,
             depth: 0,
             last_comment,
         }
@@ -88,26 +90,32 @@ impl<'a> Xml<'a> {
 
     /// The current element's name, without its namespace.
     pub fn name(&self) -> &str {
-        let name = &self.tag[..self.name_length];
-        name.bytes().position(|b| b == b':').map_or(name, |colon| &name[colon + 1..])
+        &self.tag[..self.name_length]
     }
 
     /// The values of these attributes of the current element; empty where absent.
+    #[inline(always)]
     pub fn attributes<const N: usize>(
         &self,
         names: [&str; N],
     ) -> Result<[Cow<'_, str>; N], Problem> {
         let mut values = [const { Cow::Borrowed("") }; N];
-        for attribute in Attributes::new(&self.tag, self.name_length).with_checks(false) {
-            let attribute = attribute
-                .map_err(|error| self.damaged(format!("in <{}>: {error}", self.name())))?;
-            if let (Some(at), Cow::Borrowed(raw)) =
-                (names.iter().position(|&name| name == attribute.key.0), attribute.value)
-            {
-                values[at] = unescape(raw);
+        let mut rest = self.tag[self.name_length..].trim_ascii_start();
+        while !rest.is_empty() {
+            let (name, value, after) =
+                split_attribute(rest).ok_or_else(|| self.malformed_attribute())?;
+            if let Some(at) = names.iter().position(|&wanted| wanted == name) {
+                values[at] =
+                    if self.has_references { unescape(value) } else { Cow::Borrowed(value) };
             }
+            rest = after.trim_ascii_start();
         }
         Ok(values)
+    }
+
+    #[cold]
+    fn malformed_attribute(&self) -> Problem {
+        self.damaged(format!("an attribute of <{}> is not of the form name=\"value\"", self.name()))
     }
 
     pub fn has_attribute(&self, name: &str) -> bool {
@@ -156,8 +164,11 @@ impl<'a> Xml<'a> {
             Err(error) => return Err(self.damaged(error)),
         };
         self.tag.clear();
-        self.tag.push_str(&tag);
-        (self.name_length, self.self_closing) = (tag.name().0.len(), self_closing);
+        let name = tag.name().0;
+        let namespace = name.bytes().position(|b| b == b':').map_or(0, |colon| colon + 1);
+        self.tag.push_str(&tag[namespace..]);
+        (self.name_length, self.self_closing) = (name.len() - namespace, self_closing);
+        self.has_references = memchr::memchr(b'&', tag.as_bytes()).is_some();
         self.depth += 1;
         if self.depth > limits::ELEMENT_DEPTH {
             return Err(self.damaged(format!(
@@ -169,6 +180,18 @@ impl<'a> Xml<'a> {
     }
 }
 
+/// The first attribute's name and raw value, and what follows it. quick-xml's own iterator
+/// does the same, but takes as long as all the rest of reading a report.
+#[inline(always)]
+fn split_attribute(text: &str) -> Option<(&str, &str, &str)> {
+    let (name, rest) = text.split_at_checked(text.bytes().position(|b| b == b'=')?)?;
+    let rest = rest.get(1..)?.trim_ascii_start();
+    let (quote, inside) =
+        (*rest.as_bytes().first().filter(|quote| b"\"'".contains(quote))?, rest.get(1..)?);
+    let (value, after) = inside.split_at_checked(memchr::memchr(quote, inside.as_bytes())?)?;
+    Some((name.trim_ascii_end(), value, after.get(1..)?))
+}
+
 enum Step {
     Opened,
     Ended,
@@ -176,6 +199,7 @@ enum Step {
 }
 
 /// Consumes text and CDATA up to the next tag. What is kept is still escaped.
+#[inline]
 fn read_text(input: &mut Input, mut kept: Option<&mut Excerpt>) -> io::Result<()> {
     let mut in_cdata = false;
     loop {

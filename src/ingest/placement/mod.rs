@@ -51,6 +51,9 @@ pub struct PlacedRun {
     pub variants_inferred: bool,
 }
 
+/// What identifies the reports that go together, and their id or name.
+type Group = (Origin, String);
+
 /// A file and its reports.
 pub type Parsed = (Arc<Location>, Vec<Report>);
 
@@ -79,7 +82,7 @@ impl Placement {
         alone: bool,
         faults: &mut Vec<Fault>,
     ) -> Vec<PlacedRun> {
-        let mut groups: BTreeMap<(Origin, String), Vec<Candidate>> = BTreeMap::new();
+        let mut groups: BTreeMap<Group, Vec<Candidate>> = BTreeMap::new();
         for (location, reports) in files {
             match self.candidates(&location, reports, manifests) {
                 Ok(candidates) => candidates
@@ -125,7 +128,7 @@ impl Placement {
         location: &Arc<Location>,
         reports: Vec<Report>,
         manifests: &[&Manifests],
-    ) -> Result<Vec<((Origin, String), Candidate)>, Problem> {
+    ) -> Result<Vec<(Group, Candidate)>, Problem> {
         let refuse = |reason: &str| Problem::Refused(reason.to_owned());
         let manifest = Manifests::facts(manifests, location.folders())
             .ok_or_else(|| refuse("not stored, because its run.json is damaged"))?;

@@ -20,9 +20,7 @@ pub struct Screen {
 }
 
 pub fn demo_desk() -> Desk {
-    let mut settings = Settings::default();
-    settings.author = "lead".to_owned();
-    Desk::demo(None, settings).unwrap()
+    Desk::demo(None, Settings { author: "lead".to_owned(), ..Settings::default() }).unwrap()
 }
 
 /// Plain characters, and `⏎ ⎋ ← → ↑ ↓ ⇥ ⌫` for the other keys.

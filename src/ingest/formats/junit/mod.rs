@@ -118,7 +118,7 @@ impl Document<'_, '_> {
         let suite = &self.suites[suite];
         let file = if file.is_empty() { &suite.file } else { file };
         let [_, _, scope] = match &mut self.scope {
-            Some(known) if known[0] == file && known[1] == class => known,
+            Some(known) if known[1] == class && known[0] == file => known,
             unknown => {
                 self.dialect.notice_class(class, &suite.hostname);
                 let mut scope = String::new();
@@ -149,7 +149,8 @@ impl Document<'_, '_> {
 
     fn record_cases(&mut self) -> Result<(), Problem> {
         let mut cases = std::mem::take(&mut self.cases);
-        if self.dialect == Dialect::Pytest {
+        let has_repeats = self.out.has_repeats(cases.iter().map(|case| case.test));
+        if has_repeats && self.dialect == Dialect::Pytest {
             case::settle_pytest_repeats(&mut cases);
         }
         // Repeats are attempts within one suite, or in a repetition of it. Elsewhere they are other tests.
@@ -171,6 +172,7 @@ impl Document<'_, '_> {
                 circumstances = case.properties().is_none().then_some(case.suite);
             }
             let test = match self.dialect {
+                _ if !has_repeats => case.test,
                 Dialect::Pytest => case.test,
                 dialect if dialect.never_repeats() => self.out.namesake(case.test),
                 _ => *by_suite
