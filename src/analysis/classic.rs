@@ -44,12 +44,8 @@ impl Classic {
     /// For a test that did not fail in its `runs` runs.
     pub fn clean(runs: usize) -> Self {
         let zero_from = |fewest| (runs >= fewest).then_some(0.0);
-        let scores = Scores {
-            pass_rate: zero_from(1),
-            decay: zero_from(2),
-            retry: zero_from(1),
-            flip_rate: zero_from(2),
-        };
+        let scores =
+            Scores { pass_rate: zero_from(1), decay: zero_from(2), retry: zero_from(1), flip_rate: zero_from(2) };
         Self {
             scores,
             sha_history: Verdict::Stable,
@@ -61,16 +57,10 @@ impl Classic {
     }
 
     /// `executions` may reach back beyond the window, because the window of `decay` is the test's own.
-    pub fn judge(
-        history: &History,
-        frame: &Frame,
-        executions: &[Execution],
-        rules: &DetectorRules,
-    ) -> Self {
+    pub fn judge(history: &History, frame: &Frame, executions: &[Execution], rules: &DetectorRules) -> Self {
         let recent = frame.recent(executions);
         let (pass_rate, pass_rate_flags) = pass_rate(recent, rules);
-        let retried: Rate =
-            recent.iter().map(|execution| execution.failed() && execution.passed()).collect();
+        let retried: Rate = recent.iter().map(|execution| execution.failed() && execution.passed()).collect();
         let scores = Scores {
             pass_rate,
             decay: decay(history, frame, executions, rules),
@@ -81,13 +71,9 @@ impl Classic {
             scores,
             sha_history: sha_history(frame, recent),
             pass_rate_flags,
-            decay_flags: scores
-                .decay
-                .is_some_and(|score| score > 0.0 && score >= rules.decay_threshold),
+            decay_flags: scores.decay.is_some_and(|score| score > 0.0 && score >= rules.decay_threshold),
             retry_flags: retried.total >= rules.retry_min_runs && retried.hits > 0,
-            flip_rate_flags: scores
-                .flip_rate
-                .is_some_and(|score| score > 0.0 && score >= rules.flip_threshold),
+            flip_rate_flags: scores.flip_rate.is_some_and(|score| score > 0.0 && score >= rules.flip_threshold),
         }
     }
 }
@@ -98,8 +84,7 @@ fn sha_history(frame: &Frame, executions: &[Execution]) -> Verdict {
         executions.iter().filter(|execution| execution.failed()).filter_map(commit).collect();
     let passed_too = |execution: &Execution| {
         execution.passed()
-            && (execution.failed()
-                || commit(execution).is_some_and(|commit| failed_commits.contains(&commit)))
+            && (execution.failed() || commit(execution).is_some_and(|commit| failed_commits.contains(&commit)))
     };
     let failures = executions.iter().filter(|execution| execution.failed()).count();
     let trailing = executions.iter().rev().take_while(|execution| execution.failed()).count();
@@ -118,17 +103,11 @@ fn pass_rate(executions: &[Execution], rules: &DetectorRules) -> (Option<f64>, b
     let (attempts, reruns) = (passed + failed, passed + failed - executions.len());
     let share = |count: usize| count as f64 / attempts as f64;
     let penalty = if passed > 0 { rules.rerun_weight * share(reruns).min(1.0) } else { 0.0 };
-    let flags = attempts >= rules.min_runs && share(passed) < rules.flaky_threshold
-        || reruns > 0 && failed > 0;
+    let flags = attempts >= rules.min_runs && share(passed) < rules.flaky_threshold || reruns > 0 && failed > 0;
     ((attempts > 0).then(|| (share(failed) + penalty).min(1.0)), flags)
 }
 
-fn decay(
-    history: &History,
-    frame: &Frame,
-    executions: &[Execution],
-    rules: &DetectorRules,
-) -> Option<f64> {
+fn decay(history: &History, frame: &Frame, executions: &[Execution], rules: &DetectorRules) -> Option<f64> {
     let newest = history[executions.last()?.run].started_at;
     let window = match frame.window {
         Window::Last(length) => length,
@@ -137,9 +116,7 @@ fn decay(
     let half_life = rules.half_life.unwrap_or(Period((window.0 / 2).max(1)));
     let (mut runs, mut failed, mut all) = (0, 0.0, 0.0);
     for execution in executions {
-        let age = newest
-            .zip(history[execution.run].started_at)
-            .map_or(Period(0), |(newest, time)| newest - time);
+        let age = newest.zip(history[execution.run].started_at).map_or(Period(0), |(newest, time)| newest - time);
         if age <= window {
             let weight = (-age.per(half_life)).exp2();
             (runs, all) = (runs + 1, all + weight);

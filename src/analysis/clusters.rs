@@ -31,30 +31,27 @@ impl Analysis {
         let (history, frame) = (&*self.history, &self.frame);
         let mut clusters: Vec<Option<(Cluster, usize)>> = vec![None; history.signatures.len()];
         for test in history.test_ids() {
-            for attempt in
-                history[test].attempts.iter().filter(|attempt| attempt.status == Status::Fail)
-            {
+            for attempt in history[test].attempts.iter().filter(|attempt| attempt.status == Status::Fail) {
                 let (run, variant) = history[attempt.batch].job();
                 let Some(example) = attempt.failure.filter(|_| frame.in_scope(run, variant)) else {
                     continue;
                 };
-                let (cluster, in_incidents) = clusters[example.signature.index()]
-                    .get_or_insert_with(|| {
-                        let (signature, runs, tests) = (example.signature, Vec::new(), Vec::new());
-                        (
-                            Cluster {
-                                signature,
-                                runs,
-                                tests,
-                                first_seen: run,
-                                last_seen: run,
-                                example,
-                                is_new: false,
-                                is_incident: false,
-                            },
-                            0,
-                        )
-                    });
+                let (cluster, in_incidents) = clusters[example.signature.index()].get_or_insert_with(|| {
+                    let (signature, runs, tests) = (example.signature, Vec::new(), Vec::new());
+                    (
+                        Cluster {
+                            signature,
+                            runs,
+                            tests,
+                            first_seen: run,
+                            last_seen: run,
+                            example,
+                            is_new: false,
+                            is_incident: false,
+                        },
+                        0,
+                    )
+                });
                 cluster.first_seen = cluster.first_seen.min(run);
                 if !frame.in_window(run) {
                     continue;
@@ -82,18 +79,10 @@ impl Analysis {
             }
             cluster
         };
-        let mut clusters: Vec<Cluster> = clusters
-            .into_iter()
-            .flatten()
-            .filter(|(cluster, _)| !cluster.runs.is_empty())
-            .map(finish)
-            .collect();
+        let mut clusters: Vec<Cluster> =
+            clusters.into_iter().flatten().filter(|(cluster, _)| !cluster.runs.is_empty()).map(finish).collect();
         clusters.sort_by_key(|cluster| {
-            (
-                Reverse(cluster.runs.len()),
-                Reverse(cluster.last_seen),
-                &history[cluster.signature].key,
-            )
+            (Reverse(cluster.runs.len()), Reverse(cluster.last_seen), &history[cluster.signature].key)
         });
         clusters
     }
@@ -101,10 +90,7 @@ impl Analysis {
     /// The signatures of one test's failures in the window, commonest first.
     pub fn signatures_of(&self, test: TestId) -> Vec<(SignatureId, usize)> {
         let history = &*self.history;
-        let shown = history[test]
-            .attempts
-            .iter()
-            .filter(|attempt| self.frame.shows(&history[attempt.batch]));
+        let shown = history[test].attempts.iter().filter(|attempt| self.frame.shows(&history[attempt.batch]));
         let mut counts = tally(shown.filter_map(|attempt| Some(attempt.failure?.signature)));
         counts.sort_by_key(|&(signature, count)| (Reverse(count), &history[signature].key));
         counts

@@ -55,54 +55,37 @@ impl Evidence {
     /// `lane` has at least one execution inside the window, and `start` is the first such.
     pub fn weigh(lane: &Lane, start: usize, frame: &Frame) -> Self {
         let window = || lane.executions[start..].iter().zip(lane.roles[start..].iter().copied());
-        let rate = window()
-            .filter(|(_, role)| role.counts_in_rate())
-            .map(|(execution, _)| execution.failed())
-            .collect();
+        let rate =
+            window().filter(|(_, role)| role.counts_in_rate()).map(|(execution, _)| execution.failed()).collect();
         let flakes = flake_reasons(lane, start, frame);
-        let is_flaky = flakes.iter().any(
-            |reason| !matches!(reason, Reason::Episodes { count } if *count < SEVERAL_EPISODES),
-        );
+        let is_flaky =
+            flakes.iter().any(|reason| !matches!(reason, Reason::Episodes { count } if *count < SEVERAL_EPISODES));
         let open = lane.open_streak().filter(|streak| lane.line[streak.end - 1] >= start);
-        let failed_alone =
-            lane.roles.iter().filter(|role| !matches!(role, Role::Clean | Role::Echo)).count();
-        let never_passed =
-            failed_alone == lane.executions.len() && !lane.executions.iter().any(Execution::passed);
+        let failed_alone = lane.roles.iter().filter(|role| !matches!(role, Role::Clean | Role::Echo)).count();
+        let never_passed = failed_alone == lane.executions.len() && !lane.executions.iter().any(Execution::passed);
 
         let (verdict, decisive, streak) = match open {
             _ if never_passed && failed_alone >= LONG_STREAK => {
                 (Verdict::Broken, Some(Reason::NeverPassed { runs: failed_alone }), failed_alone)
             }
-            _ if never_passed => {
-                (Verdict::Suspect, Some(Reason::NotYetPassed { runs: failed_alone }), 0)
-            }
+            _ if never_passed => (Verdict::Suspect, Some(Reason::NotYetPassed { runs: failed_alone }), 0),
             Some(open) if lane.role_on_line(open.start) == Role::Regressed => {
                 let run = |position: usize| lane.executions[lane.line[position]].run;
-                let passes = lane.executions[..lane.line[open.start]]
-                    .iter()
-                    .filter(|execution| execution.passed())
-                    .count();
+                let passes =
+                    lane.executions[..lane.line[open.start]].iter().filter(|execution| execution.passed()).count();
                 let last_good = open.start.checked_sub(1).map(run);
                 (
                     Verdict::Regression,
-                    Some(Reason::Regressed {
-                        passes,
-                        runs: open.len(),
-                        last_good,
-                        first_bad: run(open.start),
-                    }),
+                    Some(Reason::Regressed { passes, runs: open.len(), last_good, first_bad: run(open.start) }),
                     open.len(),
                 )
             }
-            Some(open) if is_flaky => {
-                (Verdict::Flaky, Some(Reason::WithinItsRate { runs: open.len() }), 0)
-            }
+            Some(open) if is_flaky => (Verdict::Flaky, Some(Reason::WithinItsRate { runs: open.len() }), 0),
             Some(open) => (Verdict::Suspect, Some(Reason::Undecided { runs: open.len() }), 0),
-            None if is_flaky => healing(lane, start)
-                .map_or((Verdict::Flaky, None, 0), |reason| (Verdict::Healed, Some(reason), 0)),
-            None if !flakes.is_empty() || window().any(|(_, role)| role == Role::Stray) => {
-                (Verdict::Suspect, None, 0)
+            None if is_flaky => {
+                healing(lane, start).map_or((Verdict::Flaky, None, 0), |reason| (Verdict::Healed, Some(reason), 0))
             }
+            None if !flakes.is_empty() || window().any(|(_, role)| role == Role::Stray) => (Verdict::Suspect, None, 0),
             None => (Verdict::Stable, None, 0),
         };
         let mut reasons: Vec<Reason> = match verdict {
@@ -111,8 +94,7 @@ impl Evidence {
         };
         let always_fails = never_passed || verdict == Verdict::Regression;
         reasons.extend(
-            discounted(lane, start)
-                .filter(|reason| !always_fails || matches!(reason, Reason::Incidents { .. })),
+            discounted(lane, start).filter(|reason| !always_fails || matches!(reason, Reason::Incidents { .. })),
         );
         if reasons.is_empty() {
             reasons.push(Reason::Clean { runs: lane.executions.len() - start });
@@ -124,21 +106,16 @@ impl Evidence {
 /// The streaks that reach into the window and hold this role.
 fn streaks_of(lane: &Lane, start: usize, role: Role) -> Vec<std::ops::Range<usize>> {
     let recent = lane.streaks.iter().filter(|streak| lane.line[streak.end - 1] >= start);
-    recent
-        .filter(|&streak| streak.clone().any(|position| lane.role_on_line(position) == role))
-        .cloned()
-        .collect()
+    recent.filter(|&streak| streak.clone().any(|position| lane.role_on_line(position) == role)).cloned().collect()
 }
 
 fn count_of(lane: &Lane, start: usize, wanted: Role) -> Option<usize> {
-    Some(lane.roles[start..].iter().filter(|&&role| role == wanted).count())
-        .filter(|&count| count > 0)
+    Some(lane.roles[start..].iter().filter(|&&role| role == wanted).count()).filter(|&count| count > 0)
 }
 
 fn flake_reasons(lane: &Lane, start: usize, frame: &Frame) -> Vec<Reason> {
-    let proven = (start..lane.roles.len())
-        .filter(|&at| lane.roles[at] == Role::SameCommit)
-        .map(|at| lane.executions[at].run);
+    let proven =
+        (start..lane.roles.len()).filter(|&at| lane.roles[at] == Role::SameCommit).map(|at| lane.executions[at].run);
     let commits = proven.clone().filter_map(|run| frame.commit(run)).collect::<HashSet<_>>().len();
     let episodes = streaks_of(lane, start, Role::Blip).len();
     let reasons = [
@@ -153,10 +130,7 @@ fn flake_reasons(lane: &Lane, start: usize, frame: &Frame) -> Vec<Reason> {
 fn discounted(lane: &Lane, start: usize) -> impl Iterator<Item = Reason> {
     let count = |role| count_of(lane, start, role);
     let fixed = streaks_of(lane, start, Role::Fixed).pop().and_then(|streak| {
-        Some(Reason::FixedRegression {
-            runs: streak.len(),
-            fixed_by: lane.executions[*lane.line.get(streak.end)?].run,
-        })
+        Some(Reason::FixedRegression { runs: streak.len(), fixed_by: lane.executions[*lane.line.get(streak.end)?].run })
     });
     let reasons = [
         count(Role::Stray).map(|runs| Reason::UnknownBranch { runs }),
@@ -170,14 +144,9 @@ fn discounted(lane: &Lane, start: usize) -> impl Iterator<Item = Reason> {
 
 /// Whether the runs since the last flake rule out the rate up to it.
 fn healing(lane: &Lane, start: usize) -> Option<Reason> {
-    let (before, after) =
-        lane.roles.split_at(lane.roles.iter().rposition(|role| role.is_flake())? + 1);
-    let old: Rate = before
-        .get(start..)?
-        .iter()
-        .filter(|role| role.counts_in_rate())
-        .map(|role| role.is_flake())
-        .collect();
+    let (before, after) = lane.roles.split_at(lane.roles.iter().rposition(|role| role.is_flake())? + 1);
+    let old: Rate =
+        before.get(start..)?.iter().filter(|role| role.counts_in_rate()).map(|role| role.is_flake()).collect();
     let clean = after.iter().filter(|&&role| role == Role::Clean).count();
     (clean >= old.clean_runs_to_rule_out()?).then_some(Reason::Healed { clean, old })
 }

@@ -2,9 +2,7 @@
 
 use foldhash::HashMap;
 
-use crate::model::{
-    Batch, Execution, History, Period, RunId, TestId, Timestamp, VariantId, Window,
-};
+use crate::model::{Batch, Execution, History, Period, RunId, TestId, Timestamp, VariantId, Window};
 
 /// The part of the history to judge.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -70,19 +68,14 @@ impl Frame {
             }),
         };
         let traits: Vec<RunTraits> = history.runs.iter().map(describe).collect();
-        let variants: Vec<bool> = history
-            .variants
-            .iter()
-            .map(|name| scope.variant.as_ref().is_none_or(|wanted| wanted == name))
-            .collect();
+        let variants: Vec<bool> =
+            history.variants.iter().map(|name| scope.variant.as_ref().is_none_or(|wanted| wanted == name)).collect();
 
-        let end =
-            history.newest().map(|newest| scope.until.map_or(newest, |until| until.min(newest)));
+        let end = history.newest().map(|newest| scope.until.map_or(newest, |until| until.min(newest)));
         let too_old = match (scope.window, end) {
-            (Window::Last(length), Some(end)) => history
-                .runs
-                .iter()
-                .rposition(|run| run.started_at.is_some_and(|time| time < end - length)),
+            (Window::Last(length), Some(end)) => {
+                history.runs.iter().rposition(|run| run.started_at.is_some_and(|time| time < end - length))
+            }
             _ => None,
         };
         let inside = history.run_ids().skip(too_old.map_or(0, |index| index + 1));
@@ -137,10 +130,7 @@ impl Frame {
     pub fn bucket(&self, history: &History, run: RunId, buckets: usize) -> usize {
         let position = match (self.span, history[run].started_at) {
             (Some((first, last)), Some(time)) if first < last => (time - first).per(last - first),
-            _ => {
-                self.runs.partition_point(|&other| other < run) as f64
-                    / self.runs.len().max(1) as f64
-            }
+            _ => self.runs.partition_point(|&other| other < run) as f64 / self.runs.len().max(1) as f64,
         };
         ((position * buckets as f64) as usize).min(buckets.saturating_sub(1))
     }
@@ -171,10 +161,7 @@ pub fn by_variant(executions: &[Execution]) -> Vec<std::borrow::Cow<'_, [Executi
         _ => {
             let mut sorted = executions.to_vec();
             sorted.sort_by_key(|execution| execution.variant);
-            sorted
-                .chunk_by(|a, b| a.variant == b.variant)
-                .map(|lane| lane.to_vec().into())
-                .collect()
+            sorted.chunk_by(|a, b| a.variant == b.variant).map(|lane| lane.to_vec().into()).collect()
         }
     }
 }

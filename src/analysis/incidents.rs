@@ -39,15 +39,13 @@ pub struct Neighbours {
 
 impl Neighbours {
     pub fn survey(history: &History, frame: &Frame) -> Self {
-        let failing: Vec<TestId> =
-            history.test_ids().filter(|&test| history[test].ever_failed()).collect();
+        let failing: Vec<TestId> = history.test_ids().filter(|&test| history[test].ever_failed()).collect();
         let mut neighbours = Self {
             incidents: Vec::new(),
             echoes: find_echoes(history, &failing),
             culprits: vec![0; history.runs.len()],
         };
-        let failures: Vec<_> =
-            failing.par_iter().map(|&test| failures_of(history, frame, test)).collect();
+        let failures: Vec<_> = failing.par_iter().map(|&test| failures_of(history, frame, test)).collect();
 
         let mut onsets: BTreeMap<Job, Vec<TestId>> = BTreeMap::new();
         for (&test, failures) in failing.iter().zip(failures) {
@@ -55,8 +53,7 @@ impl Neighbours {
                 if neighbours.is_echo(test, &execution) {
                     continue;
                 }
-                neighbours.culprits[execution.run.index()] +=
-                    u32::from(turned_run_red(history, test, &execution));
+                neighbours.culprits[execution.run.index()] += u32::from(turned_run_red(history, test, &execution));
                 if is_onset {
                     onsets.entry((execution.run, execution.variant)).or_default().push(test);
                 }
@@ -67,9 +64,7 @@ impl Neighbours {
     }
 
     pub fn incident(&self, run: RunId, variant: VariantId) -> Option<&Incident> {
-        let index = self
-            .incidents
-            .binary_search_by_key(&(run, variant), |incident| (incident.run, incident.variant));
+        let index = self.incidents.binary_search_by_key(&(run, variant), |incident| (incident.run, incident.variant));
         index.ok().map(|index| &self.incidents[index])
     }
 
@@ -85,9 +80,7 @@ impl Neighbours {
 
 /// Whether it ended red, or was red until someone ran the job again.
 pub fn turned_run_red(history: &History, test: TestId, execution: &Execution) -> bool {
-    let Some(last) =
-        history.attempts_in(test, execution).iter().rfind(|attempt| attempt.status != Status::Skip)
-    else {
+    let Some(last) = history.attempts_in(test, execution).iter().rfind(|attempt| attempt.status != Status::Skip) else {
         return false;
     };
     execution.red || last.status == Status::Fail
@@ -110,11 +103,7 @@ fn failures_of(history: &History, frame: &Frame, test: TestId) -> Vec<(Execution
     failures
 }
 
-fn find_incidents(
-    history: &History,
-    frame: &Frame,
-    mut onsets: BTreeMap<Job, Vec<TestId>>,
-) -> Vec<Incident> {
+fn find_incidents(history: &History, frame: &Frame, mut onsets: BTreeMap<Job, Vec<TestId>>) -> Vec<Incident> {
     let mut earlier: Vec<VecDeque<usize>> = vec![VecDeque::new(); history.variants.len()];
     let mut times_together: HashMap<(TestId, VariantId), usize> = HashMap::default();
     let mut incidents = Vec::new();
@@ -131,8 +120,7 @@ fn find_incidents(
             .sum::<f64>();
         let earlier = &mut earlier[variant.index()];
         let is_unusual = tests.len() >= FEWEST_TESTS && {
-            let usual =
-                median(earlier.iter().copied().chain([(suite * USUAL_AT_FIRST) as usize])) as f64;
+            let usual = median(earlier.iter().copied().chain([(suite * USUAL_AT_FIRST) as usize])) as f64;
             tests.len() as f64 > 2.0 * usual + 4.0 * usual.sqrt()
         };
         earlier.truncate(MEMORY - 1);
@@ -155,15 +143,10 @@ fn find_incidents(
     }
     // The first few times, a group that keeps flaking together looked like an outage.
     let turned_out_habit = |incident: &Incident| {
-        median(
-            incident
-                .tests
-                .iter()
-                .map(|&test| times_together.get(&(test, incident.variant)).copied().unwrap_or(0)),
-        ) > HABIT
+        median(incident.tests.iter().map(|&test| times_together.get(&(test, incident.variant)).copied().unwrap_or(0)))
+            > HABIT
     };
-    incidents
-        .retain(|incident| incident.tests.len() > SMALL_GROUP.0 || !turned_out_habit(incident));
+    incidents.retain(|incident| incident.tests.len() > SMALL_GROUP.0 || !turned_out_habit(incident));
     incidents
 }
 
@@ -175,14 +158,12 @@ fn median(values: impl Iterator<Item = usize>) -> usize {
 }
 
 fn find_echoes(history: &History, failing: &[TestId]) -> HashSet<(TestId, Job)> {
-    let by_id: HashMap<&str, TestId> =
-        failing.iter().map(|&test| (history[test].id.as_str(), test)).collect();
+    let by_id: HashMap<&str, TestId> = failing.iter().map(|&test| (history[test].id.as_str(), test)).collect();
     let mut echoes = HashSet::default();
     for &subtest in failing {
         let id = &history[subtest].id;
         for parent in id.match_indices('/').filter_map(|(at, _)| by_id.get(&id[..at])) {
-            let failures =
-                history[subtest].attempts.iter().filter(|attempt| attempt.status == Status::Fail);
+            let failures = history[subtest].attempts.iter().filter(|attempt| attempt.status == Status::Fail);
             echoes.extend(failures.map(|attempt| (*parent, history[attempt.batch].job())));
         }
     }

@@ -119,8 +119,7 @@ impl Analysis {
         let history = &*self.history;
         let pricing = Pricing::new(history, &self.frame, &self.neighbours, &self.rules.cost);
         let tests = (0..history.tests.len()).into_par_iter().map(TestId::new);
-        let mut findings: Vec<Finding> =
-            tests.filter_map(|test| self.examine(test, &pricing)).collect();
+        let mut findings: Vec<Finding> = tests.filter_map(|test| self.examine(test, &pricing)).collect();
         findings.par_sort_unstable_by(|a, b| {
             let tie = |finding: &Finding| {
                 (finding.verdict, std::cmp::Reverse(finding.failed_runs), &history[finding.test].id)
@@ -134,9 +133,7 @@ impl Analysis {
         let (history, frame) = (&*self.history, &self.frame);
         let executions = frame.executions(history, test);
         let recent = frame.recent(&executions);
-        if recent.is_empty()
-            && !history[test].last_skip.is_some_and(|batch| frame.shows(&history[batch]))
-        {
+        if recent.is_empty() && !history[test].last_skip.is_some_and(|batch| frame.shows(&history[batch])) {
             return None;
         }
         let (mut evidence, mut cost) = (Vec::new(), Cost::default());
@@ -162,11 +159,8 @@ impl Analysis {
             )
         });
         let by_run = || recent.chunk_by(|a, b| a.run == b.run);
-        let (runs, failed_runs) =
-            (by_run().count(), by_run().filter(|run| run.iter().any(Execution::failed)).count());
-        let classic = if history[test].attempts.is_empty()
-            && recent.iter().all(|execution| execution.passes == 1)
-        {
+        let (runs, failed_runs) = (by_run().count(), by_run().filter(|run| run.iter().any(Execution::failed)).count());
+        let classic = if history[test].attempts.is_empty() && recent.iter().all(|execution| execution.passes == 1) {
             Classic::clean(runs)
         } else {
             Classic::judge(history, frame, &executions, &self.rules.detectors)
@@ -186,11 +180,8 @@ impl Analysis {
 
     /// The tests that `detector` holds against, or all tests, in that detector's order.
     pub fn backlog(&self, detector: Detector, all: bool) -> Vec<&Finding> {
-        let mut findings: Vec<&Finding> = self
-            .findings
-            .iter()
-            .filter(|finding| all || finding.verdict_by(detector).needs_attention())
-            .collect();
+        let mut findings: Vec<&Finding> =
+            self.findings.iter().filter(|finding| all || finding.verdict_by(detector).needs_attention()).collect();
         let score = |finding: &Finding| finding.score_by(detector).unwrap_or(0.0);
         findings.sort_by(|a, b| score(b).total_cmp(&score(a)));
         findings
@@ -207,19 +198,13 @@ impl Analysis {
         let Some(evidence) = finding.evidence.first() else { return Vec::new() };
         let mut executions = self.executions(finding.test);
         let on_any_branch = finding.verdict != Verdict::Regression;
-        executions.retain(|e| {
-            e.variant == evidence.variant
-                && (on_any_branch || self.frame.line(e.run) == Line::Default)
-        });
+        executions
+            .retain(|e| e.variant == evidence.variant && (on_any_branch || self.frame.line(e.run) == Line::Default));
         executions.split_off(executions.len().saturating_sub(most))
     }
 
     pub fn last_failure(&self, test: TestId) -> Option<RunId> {
-        let failures = self.history[test]
-            .attempts
-            .iter()
-            .rev()
-            .filter(|attempt| attempt.status == Status::Fail);
+        let failures = self.history[test].attempts.iter().rev().filter(|attempt| attempt.status == Status::Fail);
         failures
             .map(|attempt| &self.history[attempt.batch])
             .find(|batch| self.frame.shows(batch))
@@ -231,24 +216,16 @@ impl Analysis {
         let Some((deciding, others)) = finding.evidence.split_first() else {
             return vec!["Skipped in every run.".to_owned()];
         };
-        let describe =
-            |reason: &Reason| reason.describe(&self.history, self.frame.default_branch.as_deref());
+        let describe = |reason: &Reason| reason.describe(&self.history, self.frame.default_branch.as_deref());
         let name = |evidence: &Evidence| {
-            Some(self.history[evidence.variant].as_str())
-                .filter(|name| !name.is_empty())
-                .unwrap_or("no variant")
+            Some(self.history[evidence.variant].as_str()).filter(|name| !name.is_empty()).unwrap_or("no variant")
         };
         let mut sentences: Vec<String> = deciding.reasons.iter().map(describe).collect();
         if let Some(first) = sentences.first_mut().filter(|_| !others.is_empty()) {
             *first = format!("On {}: {first}", name(deciding));
         }
         let chief = |other: &Evidence| {
-            Some(format!(
-                "On {} ({}): {}",
-                name(other),
-                other.verdict,
-                describe(other.reasons.first()?)
-            ))
+            Some(format!("On {} ({}): {}", name(other), other.verdict, describe(other.reasons.first()?)))
         };
         sentences.into_iter().chain(others.iter().filter_map(chief)).collect()
     }
@@ -274,9 +251,7 @@ impl Analysis {
     /// How many tests have each verdict that needs attention, most urgent first.
     pub fn verdict_counts(&self, detector: Detector) -> Vec<(Verdict, usize)> {
         let mut counts: Vec<_> = Verdict::ALL.iter().map(|&verdict| (verdict, 0)).collect();
-        self.findings
-            .iter()
-            .for_each(|finding| counts[finding.verdict_by(detector) as usize].1 += 1);
+        self.findings.iter().for_each(|finding| counts[finding.verdict_by(detector) as usize].1 += 1);
         counts.retain(|&(verdict, count)| count > 0 && verdict.needs_attention());
         counts
     }

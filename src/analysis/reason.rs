@@ -36,16 +36,13 @@ impl Reason {
             Self::Clean { runs: n } => format!("No failure in {}.", runs(n)),
             Self::NeverPassed { runs: n } => format!("Failed all {} and never passed.", runs(n)),
             Self::NotYetPassed { runs: n } => {
-                format!(
-                    "Failed in {} and has not passed yet; {LONG_STREAK} would make it broken.",
-                    runs(n)
-                )
+                format!("Failed in {} and has not passed yet; {LONG_STREAK} would make it broken.", runs(n))
             }
             Self::Regressed { passes, runs: n, last_good, first_bad } => {
                 let range = match last_good.as_ref().map(at) {
-                    Some(good) if good == at(first_bad) => format!(
-                        "It passed on {good} before, so something outside the code changed."
-                    ),
+                    Some(good) if good == at(first_bad) => {
+                        format!("It passed on {good} before, so something outside the code changed.")
+                    }
                     Some(good) => format!("Last good {good}, first bad {}.", at(first_bad)),
                     None => format!("First bad {}.", at(first_bad)),
                 };
@@ -58,11 +55,7 @@ impl Reason {
                 format!("Failed and passed on the same commit, {}.", at(latest))
             }
             Self::SameCommit { commits, latest } => {
-                format!(
-                    "Failed and passed on each of {}, most recently {}.",
-                    count(*commits, "commit"),
-                    at(latest)
-                )
+                format!("Failed and passed on each of {}, most recently {}.", count(*commits, "commit"), at(latest))
             }
             Self::Episodes { count: n @ ..SEVERAL_EPISODES } => {
                 format!("Failed briefly{on_line} and recovered, {}.", times(*n))
@@ -76,28 +69,21 @@ impl Reason {
             Self::Undecided { runs: n } => {
                 format!("Failed {}{on_line}: too soon to tell a flake from a regression.", last(n))
             }
-            Self::Healed { clean, old } => format!(
-                "{} since its last flake rule out its old rate of {old}.",
-                count(*clean, "clean run")
-            ),
-            Self::FixedRegression { runs: n, fixed_by } => {
-                format!(
-                    "Failed {} in a row until {}: a fixed regression, not a flake.",
-                    runs(n),
-                    at(fixed_by)
-                )
+            Self::Healed { clean, old } => {
+                format!("{} since its last flake rule out its old rate of {old}.", count(*clean, "clean run"))
             }
-            Self::FeatureBranches { runs: n } => format!(
-                "Failed in {} on feature branches, which is no evidence of flakiness.",
-                runs(n)
-            ),
+            Self::FixedRegression { runs: n, fixed_by } => {
+                format!("Failed {} in a row until {}: a fixed regression, not a flake.", runs(n), at(fixed_by))
+            }
+            Self::FeatureBranches { runs: n } => {
+                format!("Failed in {} on feature branches, which is no evidence of flakiness.", runs(n))
+            }
             Self::UnknownBranch { runs: n } => {
                 format!("Failed in {} with no known branch, so the cause is open.", runs(n))
             }
-            Self::Incidents { runs: n } => format!(
-                "Failed in {} along with many other tests: an incident, not a flake.",
-                runs(n)
-            ),
+            Self::Incidents { runs: n } => {
+                format!("Failed in {} along with many other tests: an incident, not a flake.", runs(n))
+            }
             Self::Subtests { runs: n } => {
                 format!("Failed in {} only because a subtest did.", runs(n))
             }

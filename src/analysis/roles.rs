@@ -67,26 +67,16 @@ pub struct Lane<'a> {
 }
 
 impl<'a> Lane<'a> {
-    pub fn explain(
-        test: TestId,
-        executions: &'a [Execution],
-        frame: &Frame,
-        neighbours: &Neighbours,
-    ) -> Self {
+    pub fn explain(test: TestId, executions: &'a [Execution], frame: &Frame, neighbours: &Neighbours) -> Self {
         let roles = first_roles(test, executions, frame, neighbours);
-        let on_line = |&at: &usize| {
-            frame.line(executions[at].run) == Line::Default && roles[at] != Role::Echo
-        };
+        let on_line = |&at: &usize| frame.line(executions[at].run) == Line::Default && roles[at] != Role::Echo;
         let line: Vec<usize> = (0..executions.len()).filter(on_line).collect();
         let mut start = 0;
-        let stretches = line
-            .chunk_by(|&a, &b| executions[a].passed() == executions[b].passed())
-            .map(|stretch| {
-                start += stretch.len();
-                start - stretch.len()..start
-            });
-        let streaks =
-            stretches.filter(|stretch| !executions[line[stretch.start]].passed()).collect();
+        let stretches = line.chunk_by(|&a, &b| executions[a].passed() == executions[b].passed()).map(|stretch| {
+            start += stretch.len();
+            start - stretch.len()..start
+        });
+        let streaks = stretches.filter(|stretch| !executions[line[stretch.start]].passed()).collect();
         let mut lane = Self { executions, roles, line, streaks };
         lane.explain_streaks();
         lane
@@ -120,35 +110,22 @@ impl<'a> Lane<'a> {
         let recovered = &streaks[..streaks.len() - usize::from(open.is_some())];
         let episodes = recovered
             .iter()
-            .filter(|streak| {
-                streak.len() < LONG_STREAK && self.role_on_line(streak.start) == Role::Blip
-            })
+            .filter(|streak| streak.len() < LONG_STREAK && self.role_on_line(streak.start) == Role::Blip)
             .count();
-        let can_flake =
-            episodes >= SEVERAL_EPISODES || self.roles.iter().any(|role| role.is_proof());
+        let can_flake = episodes >= SEVERAL_EPISODES || self.roles.iter().any(|role| role.is_proof());
 
         let overall = self.red_rate(0..self.line.len());
         for streak in recovered.iter().filter(|streak| streak.len() >= LONG_STREAK) {
-            let others = Rate::new(
-                overall.hits.saturating_sub(streak.len()),
-                overall.total.saturating_sub(streak.len()),
-            );
+            let others =
+                Rate::new(overall.hits.saturating_sub(streak.len()), overall.total.saturating_sub(streak.len()));
             // Any run could have begun such a streak.
-            if !can_flake
-                || chance_of_streak(streak.len(), others) * (overall.total as f64)
-                    < 10.0 * FALSE_REGRESSION
-            {
-                self.recast(
-                    streak.clone(),
-                    |role| if role == Role::Blip { Role::Fixed } else { role },
-                );
+            if !can_flake || chance_of_streak(streak.len(), others) * (overall.total as f64) < 10.0 * FALSE_REGRESSION {
+                self.recast(streak.clone(), |role| if role == Role::Blip { Role::Fixed } else { role });
             }
         }
         let Some(open) = open else { return };
-        let rates =
-            [0, open.start.saturating_sub(LATELY)].map(|from| self.red_rate(from..open.start));
-        let explained = can_flake
-            && rates.iter().any(|&rate| chance_of_streak(open.len(), rate) >= FALSE_REGRESSION);
+        let rates = [0, open.start.saturating_sub(LATELY)].map(|from| self.red_rate(from..open.start));
+        let explained = can_flake && rates.iter().any(|&rate| chance_of_streak(open.len(), rate) >= FALSE_REGRESSION);
         if open.len() >= LONG_STREAK && !explained {
             self.recast(open, |_| Role::Regressed);
         } else {
@@ -164,26 +141,18 @@ impl<'a> Lane<'a> {
 }
 
 /// The roles that need no look at streaks. Failures on the default branch start out as blips.
-fn first_roles(
-    test: TestId,
-    executions: &[Execution],
-    frame: &Frame,
-    neighbours: &Neighbours,
-) -> Vec<Role> {
+fn first_roles(test: TestId, executions: &[Execution], frame: &Frame, neighbours: &Neighbours) -> Vec<Role> {
     let commits = |wanted: fn(&Execution) -> bool| {
         executions.iter().filter(move |e| wanted(e)).filter_map(|e| frame.commit(e.run))
     };
     let failed_commits: HashSet<u32> = commits(Execution::failed).collect();
-    let both: HashSet<u32> =
-        commits(Execution::passed).filter(|commit| failed_commits.contains(commit)).collect();
+    let both: HashSet<u32> = commits(Execution::passed).filter(|commit| failed_commits.contains(commit)).collect();
     let role = |execution: &Execution| match frame.line(execution.run) {
         _ if !execution.failed() => Role::Clean,
         _ if neighbours.is_echo(test, execution) => Role::Echo,
         _ if neighbours.incident(execution.run, execution.variant).is_some() => Role::Incident,
         _ if execution.passed() => Role::Retried,
-        _ if frame.commit(execution.run).is_some_and(|commit| both.contains(&commit)) => {
-            Role::SameCommit
-        }
+        _ if frame.commit(execution.run).is_some_and(|commit| both.contains(&commit)) => Role::SameCommit,
         Line::Default => Role::Blip,
         Line::Feature => Role::Branch,
         Line::Unknown => Role::Stray,
@@ -194,7 +163,5 @@ fn first_roles(
 /// The chance of `length` failures in a row from a test that has failed at `rate`, allowing
 /// for how little a few runs say about a rate (a beta-binomial with Jeffreys' prior).
 pub fn chance_of_streak(length: usize, rate: Rate) -> f64 {
-    (0..length)
-        .map(|more| ((rate.hits + more) as f64 + 0.5) / ((rate.total + more) as f64 + 1.0))
-        .product()
+    (0..length).map(|more| ((rate.hits + more) as f64 + 0.5) / ((rate.total + more) as f64 + 1.0)).product()
 }

@@ -62,10 +62,7 @@ impl Analysis {
         attempts.retain(|attempt| self.frame.shows(&history[attempt.batch]));
         let (mut durations, mut by_set) = (Durations::default(), BTreeMap::<usize, Rate>::new());
         for attempt in attempts.iter().filter(|attempt| attempt.status != Status::Skip) {
-            by_set
-                .entry(history[attempt.batch].dimension_set)
-                .or_default()
-                .record(attempt.status == Status::Fail);
+            by_set.entry(history[attempt.batch].dimension_set).or_default().record(attempt.status == Status::Fail);
             attempt
                 .duration
                 .filter(|_| attempt.status == Status::Pass)
@@ -75,8 +72,7 @@ impl Analysis {
         let mut dimensions: BTreeMap<String, BTreeMap<String, Rate>> = BTreeMap::new();
         for (set, rate) in by_set {
             for (key, value) in &history.dimension_sets[set] {
-                *dimensions.entry(key.clone()).or_default().entry(value.clone()).or_default() +=
-                    rate;
+                *dimensions.entry(key.clone()).or_default().entry(value.clone()).or_default() += rate;
             }
         }
         let tried = attempts.iter().filter(|attempt| attempt.status != Status::Skip).count();
@@ -89,10 +85,8 @@ impl Analysis {
             attempts.iter().for_each(|attempt| execution.record(attempt.status));
             (execution, attempts.to_vec())
         };
-        let executions: Vec<_> = attempts
-            .chunk_by(|a, b| history[a.batch].job() == history[b.batch].job())
-            .map(execution)
-            .collect();
+        let executions: Vec<_> =
+            attempts.chunk_by(|a, b| history[a.batch].job() == history[b.batch].job()).map(execution).collect();
         let (mut runs, mut variants): (Vec<_>, Vec<_>) =
             executions.iter().map(|(execution, _)| (execution.run, execution.variant)).unzip();
         runs.dedup();
@@ -108,12 +102,8 @@ impl Analysis {
         buckets: usize,
     ) -> Vec<Rate> {
         let mut rates = vec![Rate::default(); buckets];
-        for execution in
-            executions.into_iter().filter(|execution| execution.failed() || execution.passed())
-        {
-            if let Some(rate) =
-                rates.get_mut(self.frame.bucket(&self.history, execution.run, buckets))
-            {
+        for execution in executions.into_iter().filter(|execution| execution.failed() || execution.passed()) {
+            if let Some(rate) = rates.get_mut(self.frame.bucket(&self.history, execution.run, buckets)) {
                 rate.record(execution.failed());
             }
         }
@@ -124,8 +114,7 @@ impl Analysis {
     pub fn counts_over_time(&self, runs: &[RunId], buckets: usize) -> Vec<usize> {
         let mut counts = vec![0; buckets];
         for same in runs.chunk_by(|a, b| a == b) {
-            if let Some(count) = counts.get_mut(self.frame.bucket(&self.history, same[0], buckets))
-            {
+            if let Some(count) = counts.get_mut(self.frame.bucket(&self.history, same[0], buckets)) {
                 *count += same.len();
             }
         }
@@ -136,9 +125,7 @@ impl Analysis {
     pub fn durations_over_time(&self, timeline: &Timeline, buckets: usize) -> Vec<Option<f64>> {
         let mut spreads = vec![Durations::default(); buckets];
         for (execution, attempts) in &timeline.executions {
-            if let Some(spread) =
-                spreads.get_mut(self.frame.bucket(&self.history, execution.run, buckets))
-            {
+            if let Some(spread) = spreads.get_mut(self.frame.bucket(&self.history, execution.run, buckets)) {
                 attempts
                     .iter()
                     .filter(|attempt| attempt.status != Status::Skip)
@@ -152,9 +139,8 @@ impl Analysis {
 
 impl Timeline {
     pub fn at(&self, run: RunId, variant: VariantId) -> Option<&(Execution, Vec<Attempt>)> {
-        let index = self.executions.binary_search_by_key(&(run, variant), |(execution, _)| {
-            (execution.run, execution.variant)
-        });
+        let index =
+            self.executions.binary_search_by_key(&(run, variant), |(execution, _)| (execution.run, execution.variant));
         index.ok().map(|index| &self.executions[index])
     }
 }

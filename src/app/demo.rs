@@ -20,12 +20,8 @@ impl Desk {
     /// In memory, or kept in `file` unless that holds a real history.
     pub fn demo(file: Option<&Path>, settings: Settings) -> Result<Self> {
         // The project around the current folder has nothing to do with the demo's.
-        let settings = Settings {
-            author: settings.author,
-            window: settings.window,
-            root: settings.root,
-            ..Settings::default()
-        };
+        let settings =
+            Settings { author: settings.author, window: settings.window, root: settings.root, ..Settings::default() };
         let demo = || Self::in_memory(Home::Demo, settings.clone())?.filled_with_demo();
         let Some(file) = file else { return demo() };
         let desk = Self::create(file, settings.clone())?;
@@ -34,13 +30,8 @@ impl Desk {
             return desk.filled_with_demo();
         }
         let demo = demo()?.history()?;
-        let is_demo =
-            !stored.runs.is_empty() && stored.runs.iter().all(|run| demo.runs.contains(run));
-        ensure!(
-            is_demo,
-            "{} holds a real history, and was left untouched; give the demo a new file",
-            file.display()
-        );
+        let is_demo = !stored.runs.is_empty() && stored.runs.iter().all(|run| demo.runs.contains(run));
+        ensure!(is_demo, "{} holds a real history, and was left untouched; give the demo a new file", file.display());
         Ok(desk)
     }
 

@@ -47,18 +47,10 @@ impl Desk {
             let history = store.history()?;
             let split = |set: &Dimensions| {
                 let mut others = set.clone();
-                (
-                    ["model_served", "provider", "http_status", "passes_of_n"]
-                        .map(|key| others.remove(key)),
-                    others,
-                )
+                (["model_served", "provider", "http_status", "passes_of_n"].map(|key| others.remove(key)), others)
             };
             let dimension_sets: Vec<_> = history.dimension_sets.iter().map(split).collect();
-            let times: Vec<_> = history
-                .runs
-                .iter()
-                .map(|run| run.started_at.map(|time| time.to_string()))
-                .collect();
+            let times: Vec<_> = history.runs.iter().map(|run| run.started_at.map(|time| time.to_string())).collect();
             store.each_job(&history, |job| {
                 for (number, (test, attempt)) in
                     job.chunk_by(|a, b| a.0 == b.0).flat_map(|execution| (1..).zip(execution))
@@ -66,11 +58,8 @@ impl Desk {
                     let (batch, test) = (&history[attempt.batch], &history[*test]);
                     let (run, ([model_served, provider, http_status, passes_of_n], others)) =
                         (&history[batch.run], &dimension_sets[batch.dimension_set]);
-                    let failure = attempt
-                        .failure
-                        .map(|failure| store.failure(&history, failure))
-                        .transpose()?
-                        .flatten();
+                    let failure =
+                        attempt.failure.map(|failure| store.failure(&history, failure)).transpose()?.flatten();
                     let failure = failure.as_ref();
                     write(&ExportRow {
                         run_id: &run.run_id,

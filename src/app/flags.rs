@@ -23,10 +23,7 @@ pub struct FlagImport {
 
 impl Desk {
     pub fn import_flags(&self, detector: &str, file: impl Read) -> Result<FlagImport> {
-        ensure!(
-            detector.parse::<Detector>().is_err(),
-            "`{detector}` is a built-in detector; choose another name"
-        );
+        ensure!(detector.parse::<Detector>().is_err(), "`{detector}` is a built-in detector; choose another name");
         ensure!(
             crate::ingest::stated(detector).as_deref() == Some(detector),
             "give the detector a plain name, such as the vendor's"
@@ -55,17 +52,11 @@ impl Desk {
                     (true, true) => &mut done.known,
                     (true, false) => &mut done.new,
                 } += 1;
-                if !earlier.iter().any(|flag| {
-                    (flag.raised, flag.score) == (raised, row.score)
-                        && flag.flagged_at <= flagged_at
-                }) {
-                    let flag = Flag {
-                        detector: detector.to_owned(),
-                        test_id,
-                        raised,
-                        score: row.score,
-                        flagged_at,
-                    };
+                if !earlier
+                    .iter()
+                    .any(|flag| (flag.raised, flag.score) == (raised, row.score) && flag.flagged_at <= flagged_at)
+                {
+                    let flag = Flag { detector: detector.to_owned(), test_id, raised, score: row.score, flagged_at };
                     self.store.add_flag(&flag)?;
                     earlier.push(flag);
                 }

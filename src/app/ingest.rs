@@ -8,8 +8,7 @@ use foldhash::{HashMap, HashSet};
 
 use super::Desk;
 use crate::ingest::{
-    self, Catalog, Fingerprint, Job, Origin, PlacedRun, Placement, Problem, Progress, Relation,
-    Remarks, Source,
+    self, Catalog, Fingerprint, Job, Origin, PlacedRun, Placement, Problem, Progress, Relation, Remarks, Source,
 };
 use crate::model::{Run, Status};
 use crate::store::{RunKey, TestKeys, Writer};
@@ -34,12 +33,7 @@ pub struct Ingested {
 }
 
 impl Desk {
-    pub fn ingest(
-        &self,
-        sources: &[Source],
-        placement: &Placement,
-        progress: &Progress,
-    ) -> Result<Ingested> {
+    pub fn ingest(&self, sources: &[Source], placement: &Placement, progress: &Progress) -> Result<Ingested> {
         let (catalog, mut tests) = (Catalog::default(), TestKeys::default());
         let writer = Writer { store: &self.store, catalog: &catalog, tests: &mut tests };
         let mut filing = Filing { writer, twins: HashMap::default(), done: Ingested::default() };
@@ -64,19 +58,13 @@ impl Filing<'_> {
         let mut refused = HashSet::default();
         for placed in runs.iter().filter(|placed| placed.origin != Origin::Names) {
             let stored = self.writer.run_named(&placed.run.run_id)?.and_then(|(_, commit)| commit);
-            if let Some(reason) =
-                ingest::commit_clash(&placed.run.run_id, &stored, &placed.run.commit_sha)
-            {
+            if let Some(reason) = ingest::commit_clash(&placed.run.run_id, &stored, &placed.run.commit_sha) {
                 let files = placed.files.iter().filter(|file| refused.insert(Arc::as_ptr(file)));
-                self.done
-                    .remarks
-                    .faults
-                    .extend(files.map(|file| file.fault(Problem::Refused(reason.clone()))));
+                self.done.remarks.faults.extend(files.map(|file| file.fault(Problem::Refused(reason.clone()))));
             }
         }
-        let mut accepted = runs
-            .into_iter()
-            .filter(|placed| !placed.files.iter().any(|file| refused.contains(&Arc::as_ptr(file))));
+        let mut accepted =
+            runs.into_iter().filter(|placed| !placed.files.iter().any(|file| refused.contains(&Arc::as_ptr(file))));
         accepted.try_for_each(|placed| self.file_run(placed))
     }
 
@@ -88,11 +76,8 @@ impl Filing<'_> {
         let run = self.writer.save_run(&placed.run, content)?;
         let before = self.done.attempts;
         // Asked first for all, so that one job's receipt is not taken for its sibling's.
-        let known: Vec<bool> = placed
-            .jobs
-            .iter()
-            .map(|job| self.writer.has_received(run, job))
-            .collect::<Result<_, _>>()?;
+        let known: Vec<bool> =
+            placed.jobs.iter().map(|job| self.writer.has_received(run, job)).collect::<Result<_, _>>()?;
         for (job, known) in placed.jobs.iter().zip(known) {
             let added = if known { 0 } else { self.file_job(run, job)? };
             self.done.known_attempts += job.entries.len() - added;
@@ -112,28 +97,22 @@ impl Filing<'_> {
 
     /// Gives an inferred run the name that its content is known by. Returns the content if it is new.
     fn identify(&mut self, placed: &mut PlacedRun) -> Result<Option<Fingerprint>> {
-        let reports: BTreeSet<Fingerprint> = placed
-            .jobs
-            .iter()
-            .flat_map(|job| &job.receipts)
-            .map(|receipt| receipt.fingerprint)
-            .collect();
+        let reports: BTreeSet<Fingerprint> =
+            placed.jobs.iter().flat_map(|job| &job.receipts).map(|receipt| receipt.fingerprint).collect();
         let reports = Vec::from_iter(reports);
         let content: Fingerprint = reports.iter().copied().sum();
         let Run { run_id: name, commit_sha, started_at, .. } = &mut placed.run;
         // Reports with no times can be the same in runs that are not.
         let twins = self.twins.entry(content).or_default();
         let ordinal = if started_at.is_none() { std::mem::replace(twins, *twins + 1) } else { 0 };
-        let commit =
-            commit_sha.as_ref().map_or(0, |commit| ingest::hash_texts([commit, "", ""]) as u64);
+        let commit = commit_sha.as_ref().map_or(0, |commit| ingest::hash_texts([commit, "", ""]) as u64);
         let content = [content, Fingerprint(ordinal), Fingerprint(commit)].into_iter().sum();
 
         let mut known = self.writer.run_with_content(content)?;
         if known.is_none() && ordinal == 0 {
             known = self.writer.run_sharing(&reports)?;
         }
-        let is_run_number =
-            name.len() >= RUN_NUMBER_DIGITS && name.bytes().all(|b| b.is_ascii_digit());
+        let is_run_number = name.len() >= RUN_NUMBER_DIGITS && name.bytes().all(|b| b.is_ascii_digit());
         for candidate in known.into_iter().chain(is_run_number.then(|| name.clone())) {
             if self
                 .writer
@@ -145,11 +124,7 @@ impl Filing<'_> {
             }
         }
         if name.is_empty() || self.writer.run_named(name)?.is_some() {
-            *name = format!(
-                "{}~{:08x}",
-                if name.is_empty() { "local" } else { name.as_str() },
-                content.0 as u32
-            );
+            *name = format!("{}~{:08x}", if name.is_empty() { "local" } else { name.as_str() }, content.0 as u32);
         }
         Ok(Some(content))
     }
@@ -165,18 +140,13 @@ impl Filing<'_> {
                 Relation::Rivals => jobs += 1,
                 relation => break Some(stored.additions(&job.entries, relation)),
             }
-            variant = format!(
-                "{}{}job-{jobs}",
-                job.variant,
-                if job.variant.is_empty() { "" } else { "/" }
-            );
+            variant = format!("{}{}job-{jobs}", job.variant, if job.variant.is_empty() { "" } else { "/" });
         };
         let entries = additions.as_deref().unwrap_or(&job.entries);
         self.writer.append(run, job.run_attempt, &variant, entries)?;
         self.writer.receive(run, job)?;
         self.done.attempts += entries.len();
-        self.done.failed_attempts +=
-            entries.iter().filter(|entry| entry.status == Status::Fail).count();
+        self.done.failed_attempts += entries.iter().filter(|entry| entry.status == Status::Fail).count();
         self.done.unnamed_jobs.extend((jobs > 1 && !entries.is_empty()).then_some(variant));
         Ok(entries.len())
     }

@@ -39,16 +39,7 @@ impl Desk {
     /// A label by the current user, not yet recorded.
     pub fn draft_label(&self, test_id: String, judgement: Judgement, source: LabelSource) -> Label {
         let (author, made_at) = (self.settings.author.clone(), (self.now)());
-        Label {
-            test_id,
-            judgement,
-            note: String::new(),
-            author,
-            made_at,
-            source,
-            blind: false,
-            imported: false,
-        }
+        Label { test_id, judgement, note: String::new(), author, made_at, source, blind: false, imported: false }
     }
 
     pub fn label(&self, label: &Label) -> Result<LabelKey> {
@@ -63,21 +54,12 @@ impl Desk {
     pub fn labels(&self, earlier: bool) -> Result<Vec<Label>> {
         let mut labels = self.store.labels()?;
         labels.sort_by(|a, b| a.test_id.cmp(&b.test_id));
-        let current =
-            |labels: &[Label]| Opinions(labels.to_vec()).current().cloned().collect::<Vec<_>>();
-        Ok(if earlier {
-            labels
-        } else {
-            labels.chunk_by(|a, b| a.test_id == b.test_id).flat_map(current).collect()
-        })
+        let current = |labels: &[Label]| Opinions(labels.to_vec()).current().cloned().collect::<Vec<_>>();
+        Ok(if earlier { labels } else { labels.chunk_by(|a, b| a.test_id == b.test_id).flat_map(current).collect() })
     }
 
     /// Applies the whole file or, with every fault listed by line, none of it.
-    pub fn import_labels(
-        &self,
-        file: impl Read,
-        options: LabelImportOptions,
-    ) -> Result<LabelImport> {
+    pub fn import_labels(&self, file: impl Read, options: LabelImportOptions) -> Result<LabelImport> {
         let rows = lists::read_labels(file)?;
         self.store.transact(|| {
             let tests = self.store.tests()?;
@@ -128,11 +110,7 @@ impl Desk {
     }
 
     fn imported_label(&self, row: &lists::Row, test_id: String, judgement: Judgement) -> Label {
-        let draft = self.draft_label(
-            test_id,
-            judgement,
-            row.text(Column::Source).parse().unwrap_or(LabelSource::File),
-        );
+        let draft = self.draft_label(test_id, judgement, row.text(Column::Source).parse().unwrap_or(LabelSource::File));
         Label {
             note: row.text(Column::Note).to_owned(),
             author: crate::ingest::stated(row.text(Column::Author)).unwrap_or(draft.author),

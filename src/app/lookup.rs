@@ -23,16 +23,10 @@ pub fn find_test(tests: &[Test], part: &str) -> Result<TestId> {
             [] => {}
             [only] => return Ok(TestId::new(only)),
             _ => {
-                let listed: String = found
-                    .iter()
-                    .take(MOST_LISTED)
-                    .map(|&at| format!("\n  {}", tests[at].id))
-                    .collect();
+                let listed: String =
+                    found.iter().take(MOST_LISTED).map(|&at| format!("\n  {}", tests[at].id)).collect();
                 let more = if found.len() > MOST_LISTED { "\n  ..." } else { "" };
-                bail!(
-                    "`{part}` fits {}; give more of the id:{listed}{more}",
-                    count(found.len(), "test")
-                );
+                bail!("`{part}` fits {}; give more of the id:{listed}{more}", count(found.len(), "test"));
             }
         }
     }
@@ -57,11 +51,9 @@ impl fmt::Display for Unmatched {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         let Self { line, id, candidates } = self;
         match &candidates[..] {
-            [first, second, ..] => write!(
-                f,
-                "line {line}: `{id}` fits {}, such as {first} and {second}",
-                count(candidates.len(), "test")
-            ),
+            [first, second, ..] => {
+                write!(f, "line {line}: `{id}` fits {}, such as {first} and {second}", count(candidates.len(), "test"))
+            }
             _ => write!(f, "line {line}: `{id}` is not a test in this history"),
         }
     }
@@ -95,11 +87,7 @@ fn names(id: &str) -> Vec<&str> {
 
 impl<'a> Spellings<'a> {
     pub fn new(tests: &'a [Test]) -> Self {
-        let exact = tests
-            .iter()
-            .enumerate()
-            .flat_map(|(at, test)| test.ids().map(move |id| (id, at)))
-            .collect();
+        let exact = tests.iter().enumerate().flat_map(|(at, test)| test.ids().map(move |id| (id, at))).collect();
         Self { tests, exact, by_last_name: Default::default() }
     }
 
@@ -111,27 +99,21 @@ impl<'a> Spellings<'a> {
             let mut index: HashMap<_, Vec<_>> = HashMap::default();
             for (known, &at) in &self.exact {
                 let names = names(known);
-                index
-                    .entry(names.last().copied().unwrap_or_default())
-                    .or_default()
-                    .push((at, names));
+                index.entry(names.last().copied().unwrap_or_default()).or_default().push((at, names));
             }
             index
         });
         let wanted = names(id);
-        let namesakes =
-            wanted.last().and_then(|last| index.get(last)).map_or(&[][..], Vec::as_slice);
+        let namesakes = wanted.last().and_then(|last| index.get(last)).map_or(&[][..], Vec::as_slice);
         let fitting = |fits: &dyn Fn(&[&str]) -> bool| {
-            let mut found: Vec<usize> =
-                namesakes.iter().filter(|(_, names)| fits(names)).map(|(at, _)| *at).collect();
+            let mut found: Vec<usize> = namesakes.iter().filter(|(_, names)| fits(names)).map(|(at, _)| *at).collect();
             found.sort_unstable();
             found.dedup();
             Some(found).filter(|found| !found.is_empty())
         };
         // A bare name in the history is too little to go on, whatever leads up to it in the file.
-        let found = fitting(&|names| names == wanted).or_else(|| {
-            fitting(&|names| names.ends_with(&wanted) || names.len() > 1 && wanted.ends_with(names))
-        });
+        let found = fitting(&|names| names == wanted)
+            .or_else(|| fitting(&|names| names.ends_with(&wanted) || names.len() > 1 && wanted.ends_with(names)));
         match found.unwrap_or_default()[..] {
             [only] => Ok(TestId::new(only)),
             ref several => Err(Unmatched {

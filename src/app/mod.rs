@@ -77,9 +77,7 @@ impl Desk {
     pub fn create(path: &Path, settings: Settings) -> Result<Self> {
         let open = || -> Result<Store> {
             anyhow::ensure!(!path.is_dir(), "this is a folder; give --db the name of a file in it");
-            if let Some(folder) =
-                path.parent().filter(|folder| !folder.as_os_str().is_empty() && !folder.exists())
-            {
+            if let Some(folder) = path.parent().filter(|folder| !folder.as_os_str().is_empty() && !folder.exists()) {
                 std::fs::create_dir_all(folder)?;
                 if folder.ends_with(".flakedesk") {
                     std::fs::write(folder.join(".gitignore"), "*\n")?;
@@ -139,16 +137,11 @@ impl Desk {
         self.store.read(|store| {
             let timeline = analysis.timeline(test, store.attempts_of(&analysis.history, test)?);
             let mut failures = HashMap::default();
-            for failure in timeline
-                .executions
-                .iter()
-                .flat_map(|(_, attempts)| attempts)
-                .filter_map(|attempt| attempt.failure)
+            for failure in
+                timeline.executions.iter().flat_map(|(_, attempts)| attempts).filter_map(|attempt| attempt.failure)
             {
                 if !failures.contains_key(&failure.text) {
-                    failures.extend(
-                        store.failure(&analysis.history, failure)?.map(|text| (failure.text, text)),
-                    );
+                    failures.extend(store.failure(&analysis.history, failure)?.map(|text| (failure.text, text)));
                 }
             }
             Ok(Story { timeline, failures })

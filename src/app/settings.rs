@@ -31,15 +31,10 @@ pub fn variable(name: &str) -> Option<String> {
     std::env::var(name).ok().filter(|value| !value.trim().is_empty())
 }
 
-fn override_from_environment<T: FromStr<Err: std::fmt::Display>>(
-    setting: &mut T,
-    name: &str,
-) -> Result<()> {
+fn override_from_environment<T: FromStr<Err: std::fmt::Display>>(setting: &mut T, name: &str) -> Result<()> {
     if let Some(value) = variable(name) {
-        *setting = value
-            .trim()
-            .parse()
-            .map_err(|error| anyhow!("the variable {name}={value} cannot be used: {error}"))?;
+        *setting =
+            value.trim().parse().map_err(|error| anyhow!("the variable {name}={value} cannot be used: {error}"))?;
     }
     Ok(())
 }
@@ -53,11 +48,8 @@ impl Settings {
         let file = nearest(folder, SETTINGS_FILE);
         let mut settings: Self = match &file {
             Some(path) => {
-                let read = || {
-                    Ok::<_, anyhow::Error>(toml::from_str(&crate::ingest::read_text(
-                        std::fs::File::open(path)?,
-                    )?)?)
-                };
+                let read =
+                    || Ok::<_, anyhow::Error>(toml::from_str(&crate::ingest::read_text(std::fs::File::open(path)?)?)?);
                 read().with_context(|| path.display().to_string())?
             }
             None => Self::default(),
@@ -90,10 +82,7 @@ impl Settings {
             ("retry-minutes", cost.retry_minutes, 1e6),
             ("fix-hours", cost.fix_hours, 1e6),
         ] {
-            ensure!(
-                (0.0..=most).contains(&value),
-                "the setting {name} is {value}; choose a value from 0 to {most}"
-            );
+            ensure!((0.0..=most).contains(&value), "the setting {name} is {value}; choose a value from 0 to {most}");
         }
         Ok(())
     }

@@ -10,8 +10,7 @@ use crate::ingest::{SEPARATOR, read_text};
 use crate::model::Test;
 use crate::model::text::own_name;
 
-const BUILD_FOLDERS: [&str; 6] =
-    ["node_modules", "target", "build", "dist", "vendor", "__pycache__"];
+const BUILD_FOLDERS: [&str; 6] = ["node_modules", "target", "build", "dist", "vendor", "__pycache__"];
 
 /// The project's files, by name without extension.
 pub struct SourceIndex {
@@ -36,9 +35,7 @@ impl SourceIndex {
             .flatten()
             .filter(|entry| entry.file_type().is_file());
         let mut by_stem: foldhash::HashMap<String, Vec<String>> = Default::default();
-        for path in files.filter_map(|entry| {
-            Some(entry.path().strip_prefix(root).ok()?.to_str()?.replace('\\', "/"))
-        }) {
+        for path in files.filter_map(|entry| Some(entry.path().strip_prefix(root).ok()?.to_str()?.replace('\\', "/"))) {
             by_stem.entry(stem(&path).to_owned()).or_default().push(path);
         }
         Self { by_stem }
@@ -47,24 +44,17 @@ impl SourceIndex {
     /// The file that the report names, or that the id's path or class leads to, from the project's root.
     pub fn file_of(&self, test: &Test) -> Option<&str> {
         let scope = test.id.split(SEPARATOR).next().unwrap_or_default();
-        let class =
-            scope.split(['$', '+', '#']).next().unwrap_or_default().replace(['.', '\\'], "/");
-        let paths =
-            test.file.iter().map(String::as_str).chain([scope]).map(|path| (stem(path), path));
+        let class = scope.split(['$', '+', '#']).next().unwrap_or_default().replace(['.', '\\'], "/");
+        let paths = test.file.iter().map(String::as_str).chain([scope]).map(|path| (stem(path), path));
         // A class's file has the class's name, and as much of its package as the project cares to repeat.
         paths.chain([(class.rsplit('/').next()?, &*class)]).find_map(|(name, path)| {
             let shared = |file: &&String| {
-                file.rsplit('/')
-                    .skip(1)
-                    .zip(path.rsplit('/').skip(1))
-                    .take_while(|(a, b)| a == b)
-                    .count()
+                file.rsplit('/').skip(1).zip(path.rsplit('/').skip(1)).take_while(|(a, b)| a == b).count()
             };
             let files = self.by_stem.get(name)?;
             let best = files.iter().map(|file| shared(&file)).max()?;
             let mut fitting = files.iter().filter(|file| {
-                shared(file) == best
-                    && (path == class || file.ends_with(path.rsplit('/').next().unwrap_or(path)))
+                shared(file) == best && (path == class || file.ends_with(path.rsplit('/').next().unwrap_or(path)))
             });
             fitting.next().filter(|_| fitting.next().is_none()).map(String::as_str)
         })
@@ -90,8 +80,7 @@ impl Desk {
             .unwrap_or_default()
             .trim();
         let path = root.join(file);
-        let line =
-            read_text(std::fs::File::open(&path)?)?.lines().position(|line| line.contains(name));
+        let line = read_text(std::fs::File::open(&path)?)?.lines().position(|line| line.contains(name));
         Ok((path, line.map(|index| index + 1)))
     }
 }

@@ -103,16 +103,12 @@ pub enum Command {
     #[command(subcommand)]
     Pilot(PilotCommand),
     /// Write every stored attempt as CSV or JSON Lines
-    #[command(
-        after_help = "Example:\n  flakedesk export --format jsonl | gzip > attempts.jsonl.gz"
-    )]
+    #[command(after_help = "Example:\n  flakedesk export --format jsonl | gzip > attempts.jsonl.gz")]
     Export,
 }
 
 #[derive(Args, Default)]
-#[command(
-    next_help_heading = "The reports' run (otherwise from run.json, the CI environment or the paths)"
-)]
+#[command(next_help_heading = "The reports' run (otherwise from run.json, the CI environment or the paths)")]
 pub struct RunFlags {
     /// The run's id
     #[arg(long, value_name = "ID")]
@@ -141,9 +137,7 @@ pub struct RunFlags {
 }
 
 fn dimension(text: &str) -> Result<(String, String), &'static str> {
-    text.split_once('=')
-        .and_then(|(key, value)| ingest::dimension(key, value))
-        .ok_or("write it as KEY=VALUE")
+    text.split_once('=').and_then(|(key, value)| ingest::dimension(key, value)).ok_or("write it as KEY=VALUE")
 }
 
 #[derive(Args, Default)]

@@ -17,8 +17,7 @@ const FAILURES_LISTED: usize = 10;
 
 impl Session {
     pub(super) fn backlog(&mut self, mut desk: Desk, flags: &BacklogFlags) -> Result<Exit> {
-        let (as_json, detector) =
-            (self.wants_json()?, flags.detector.unwrap_or(Detector::Evidence));
+        let (as_json, detector) = (self.wants_json()?, flags.detector.unwrap_or(Detector::Evidence));
         desk.settings.detectors.half_life = flags.half_life.or(desk.settings.detectors.half_life);
         let analysis = self.analyse(&desk, &flags.filter)?;
         let findings = analysis.backlog(detector, flags.all);
@@ -27,26 +26,13 @@ impl Session {
         } else if !analysis.findings.is_empty() {
             let row = |finding: &&Finding| {
                 let verdict = finding.verdict_by(detector);
-                let score = finding
-                    .score_by(detector)
-                    .map(|score| format!("{score:.3}"))
-                    .unwrap_or_default();
-                let (id, strip) = (
-                    analysis.history[finding.test].id.clone(),
-                    wording::strip(&analysis, finding, STRIP_LENGTH),
-                );
+                let score = finding.score_by(detector).map(|score| format!("{score:.3}")).unwrap_or_default();
+                let (id, strip) =
+                    (analysis.history[finding.test].id.clone(), wording::strip(&analysis, finding, STRIP_LENGTH));
                 let variant = wording::deciding_variant(&analysis, finding).to_owned();
                 (
                     verdict_style(verdict),
-                    [
-                        verdict.to_string(),
-                        id,
-                        variant,
-                        score,
-                        wording::fails(finding),
-                        strip,
-                        wording::cost(finding),
-                    ],
+                    [verdict.to_string(), id, variant, score, wording::fails(finding), strip, wording::cost(finding)],
                 )
             };
             let columns = [
@@ -75,9 +61,8 @@ impl Session {
         let analysis = self.analyse(&desk, filter)?;
         let test = find_test(&analysis.history.tests, part)?;
         let id = &analysis.history[test].id;
-        let finding = analysis
-            .finding(test)
-            .with_context(|| format!("{id} did not run in this window; try --window all"))?;
+        let finding =
+            analysis.finding(test).with_context(|| format!("{id} did not run in this window; try --window all"))?;
         let (story, truth) = (desk.story(&analysis, test)?, desk.truth(&analysis.history)?);
         if as_json {
             self.out.json(json::story(&analysis, finding, &story, &truth))?;
@@ -87,27 +72,18 @@ impl Session {
         self.out.styled(finding.verdict.word(), verdict_style(finding.verdict))?;
         self.out.line(format_args!(" · {}\n", wording::summary(finding)))?;
         let labels = truth.opinions(test).map(wording::label_details).unwrap_or_default();
-        analysis
-            .reasons(finding)
-            .iter()
-            .chain(&labels)
-            .try_for_each(|line| self.out.line(format_args!("  {line}")))?;
+        analysis.reasons(finding).iter().chain(&labels).try_for_each(|line| self.out.line(format_args!("  {line}")))?;
         self.show_timeline(&analysis, &story)?;
         self.show_failures(&analysis, &story)?;
         Ok(Exit::Done)
     }
 
     fn show_timeline(&mut self, analysis: &Analysis, Story { timeline, .. }: &Story) -> Result<()> {
-        let (history, runs) = (
-            &analysis.history,
-            &timeline.runs[timeline.runs.len().saturating_sub(TIMELINE_LENGTH)..],
-        );
+        let (history, runs) =
+            (&analysis.history, &timeline.runs[timeline.runs.len().saturating_sub(TIMELINE_LENGTH)..]);
         let lane = |&variant| {
-            let glyph = |&run| {
-                timeline
-                    .at(run, variant)
-                    .map_or(' ', |(execution, _)| wording::glyph(analysis, execution))
-            };
+            let glyph =
+                |&run| timeline.at(run, variant).map_or(' ', |(execution, _)| wording::glyph(analysis, execution));
             (Style::new(), [history[variant].clone(), runs.iter().map(glyph).collect()])
         };
         self.out.line("")?;
@@ -127,12 +103,7 @@ impl Session {
         if !timeline.dimensions.is_empty() {
             self.out.line("")?;
             self.out.table(
-                [
-                    ("Dimension", Fit::Left),
-                    ("Value", Fit::Prose),
-                    ("Fails", Fit::Left),
-                    ("Attempts", Fit::Left),
-                ],
+                [("Dimension", Fit::Left), ("Value", Fit::Prose), ("Fails", Fit::Left), ("Attempts", Fit::Left)],
                 rates,
             )?;
         }
@@ -141,20 +112,13 @@ impl Session {
 
     fn show_failures(&mut self, analysis: &Analysis, story: &Story) -> Result<()> {
         let history = &analysis.history;
-        let failed: Vec<_> = story
-            .timeline
-            .executions
-            .iter()
-            .rev()
-            .filter(|(execution, _)| execution.failed())
-            .collect();
+        let failed: Vec<_> =
+            story.timeline.executions.iter().rev().filter(|(execution, _)| execution.failed()).collect();
         let text = |attempts: &[crate::model::Attempt]| {
             attempts.iter().rev().find_map(|attempt| story.failure(attempt.failure?))
         };
         let row = |(execution, attempts): &&(crate::model::Execution, Vec<_>)| {
-            let title = text(attempts)
-                .map_or(wording::NO_TEXT, |failure| &failure.signature.title)
-                .to_owned();
+            let title = text(attempts).map_or(wording::NO_TEXT, |failure| &failure.signature.title).to_owned();
             (
                 Style::new(),
                 [
@@ -169,12 +133,7 @@ impl Session {
             self.out.line("")?;
             let heading = format!("Latest failures, of {}", grouped(failed.len()));
             self.out.table(
-                [
-                    ("", Fit::Left),
-                    (&heading, Fit::Left),
-                    ("Variant", Fit::Left),
-                    ("Failure", Fit::Prose),
-                ],
+                [("", Fit::Left), (&heading, Fit::Left), ("Variant", Fit::Left), ("Failure", Fit::Prose)],
                 failed.iter().take(FAILURES_LISTED).map(row),
             )?;
         }
@@ -194,25 +153,9 @@ impl Session {
             return Ok(Exit::Done);
         }
         let clusters = analysis.clusters().iter().map(|cluster| {
-            let (first, last) = (
-                wording::day(history, cluster.first_seen),
-                wording::day(history, cluster.last_seen),
-            );
-            let (mark, title) = (
-                wording::cluster_mark(cluster).to_owned(),
-                history[cluster.signature].title.clone(),
-            );
-            (
-                Style::new(),
-                [
-                    grouped(cluster.runs.len()),
-                    grouped(cluster.tests.len()),
-                    first,
-                    last,
-                    mark,
-                    title,
-                ],
-            )
+            let (first, last) = (wording::day(history, cluster.first_seen), wording::day(history, cluster.last_seen));
+            let (mark, title) = (wording::cluster_mark(cluster).to_owned(), history[cluster.signature].title.clone());
+            (Style::new(), [grouped(cluster.runs.len()), grouped(cluster.tests.len()), first, last, mark, title])
         });
         if analysis.clusters().is_empty() {
             self.out.line("No failure in this window has any text to group by.")?;
@@ -228,10 +171,8 @@ impl Session {
             self.out.table(columns, clusters)?;
         }
         let incidents = analysis.incidents().iter().map(|incident| {
-            let cause = analysis
-                .cause_of(incident)
-                .map_or(wording::NO_TEXT, |signature| &history[signature].title)
-                .to_owned();
+            let cause =
+                analysis.cause_of(incident).map_or(wording::NO_TEXT, |signature| &history[signature].title).to_owned();
             (
                 Style::new(),
                 [

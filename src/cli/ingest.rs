@@ -40,11 +40,7 @@ pub(super) fn sources(paths: Vec<PathBuf>) -> Result<Vec<Source>> {
 }
 
 /// Ingests under a progress bar, and says what was inferred and what went wrong.
-pub(super) fn read(
-    desk: &Desk,
-    sources: &[Source],
-    placement: &Placement,
-) -> Result<(Ingested, Exit)> {
+pub(super) fn read(desk: &Desk, sources: &[Source], placement: &Placement) -> Result<(Ingested, Exit)> {
     let (progress, (finished, waiting)) = (Progress::default(), mpsc::channel());
     let done = std::thread::scope(|scope| {
         scope.spawn(|| show_progress(&progress, waiting));
@@ -55,9 +51,7 @@ pub(super) fn read(
     explain(&done, placement);
     let remarks = &done.remarks;
     if remarks.reports == 0 && remarks.faults.is_empty() {
-        bail!(
-            "found no test report; have the test runner write JUnit XML, and point at that file or its folder"
-        );
+        bail!("found no test report; have the test runner write JUnit XML, and point at that file or its folder");
     }
     let exit = if remarks.faults.is_empty() { Exit::Done } else { Exit::Trouble };
     Ok((done, exit))
@@ -66,9 +60,7 @@ pub(super) fn read(
 /// Draws until the other end of `waiting` is dropped.
 fn show_progress(progress: &Progress, waiting: mpsc::Receiver<()>) {
     let busy_for = |pause| waiting.recv_timeout(pause) == Err(mpsc::RecvTimeoutError::Timeout);
-    let Ok(style) =
-        ProgressStyle::with_template("Reading {wide_bar} {bytes} of {total_bytes}, {eta} left")
-    else {
+    let Ok(style) = ProgressStyle::with_template("Reading {wide_bar} {bytes} of {total_bytes}, {eta} left") else {
         return;
     };
     if busy_for(BLINK) {
@@ -82,16 +74,11 @@ fn show_progress(progress: &Progress, waiting: mpsc::Receiver<()>) {
 }
 
 fn explain(done: &Ingested, placement: &Placement) {
-    for (origin, runs) in done
-        .origins
-        .iter()
-        .filter(|(origin, _)| matches!(origin, Origin::Names | Origin::Environment))
+    for (origin, runs) in
+        done.origins.iter().filter(|(origin, _)| matches!(origin, Origin::Names | Origin::Environment))
     {
-        let source = placement
-            .ci
-            .as_ref()
-            .filter(|_| *origin == Origin::Environment)
-            .map_or(origin.word(), |ci| ci.system);
+        let source =
+            placement.ci.as_ref().filter(|_| *origin == Origin::Environment).map_or(origin.word(), |ci| ci.system);
         let named = match &done.runs[..] {
             [only] => format!(": {}", only.run_id),
             [first, .., last] if done.origins.len() == 1 => {
@@ -101,9 +88,8 @@ fn explain(done: &Ingested, placement: &Placement) {
         };
         note(format_args!("Inferred {} from {source}{named}.", count(*runs, "run")));
     }
-    let list = |names: &std::collections::BTreeSet<String>| {
-        names.iter().take(12).cloned().collect::<Vec<_>>().join(", ")
-    };
+    let list =
+        |names: &std::collections::BTreeSet<String>| names.iter().take(12).cloned().collect::<Vec<_>>().join(", ");
     if !done.inferred_variants.is_empty() {
         note(format_args!(
             "Inferred variants from names: {}. --layout or --variant overrides this.",
@@ -124,10 +110,7 @@ fn explain(done: &Ingested, placement: &Placement) {
         ));
     }
     if done.remarks.passed_over > 0 {
-        note(format_args!(
-            "Passed over {} with no test results.",
-            count(done.remarks.passed_over, "file")
-        ));
+        note(format_args!("Passed over {} with no test results.", count(done.remarks.passed_over, "file")));
     }
     done.remarks.advice.iter().for_each(|advice| note(format_args!("Hint: {advice}.")));
     done.remarks.faults.iter().for_each(|fault| note(format_args!("error: {fault}")));
@@ -136,8 +119,7 @@ fn explain(done: &Ingested, placement: &Placement) {
 impl Session {
     pub(super) fn ingest(&mut self, paths: Vec<PathBuf>, flags: RunFlags) -> Result<Exit> {
         let (as_json, sources) = (self.wants_json()?, sources(paths)?);
-        let (done, exit) =
-            read(&Desk::create(&self.db, self.settings.clone())?, &sources, &flags.placement())?;
+        let (done, exit) = read(&Desk::create(&self.db, self.settings.clone())?, &sources, &flags.placement())?;
         if as_json {
             let damaged = done
                 .remarks
@@ -160,8 +142,7 @@ impl Session {
         } else {
             String::new()
         };
-        let (attempts, runs, db) =
-            (count(done.attempts, "attempt"), count(done.runs.len(), "run"), self.db.display());
+        let (attempts, runs, db) = (count(done.attempts, "attempt"), count(done.runs.len(), "run"), self.db.display());
         match done.attempts {
             0 => self.out.line(format_args!("Stored nothing new.{known}"))?,
             _ => self.out.line(format_args!(
@@ -174,24 +155,18 @@ impl Session {
 
     pub(super) fn inspect(&mut self, paths: Vec<PathBuf>, flags: RunFlags) -> Result<Exit> {
         if let Some(missing) = paths.iter().find(|path| !path.exists() && path.as_os_str() != "-") {
-            bail!(
-                "`{}` is neither a file nor a command; `flakedesk --help` lists the commands",
-                missing.display()
-            );
+            bail!("`{}` is neither a file nor a command; `flakedesk --help` lists the commands", missing.display());
         }
         let (sources, placement) = (sources(paths)?, flags.placement());
-        let home = Home::Memory {
-            sources: sources.clone(),
-            placement: Box::new(placement.clone()),
-            file: self.db.clone(),
-        };
+        let home =
+            Home::Memory { sources: sources.clone(), placement: Box::new(placement.clone()), file: self.db.clone() };
         let desk = Desk::in_memory(home, self.settings.clone())?;
         let (done, exit) = read(&desk, &sources, &placement)?;
         if done.remarks.reports > 0 {
             let faults = &done.remarks.faults;
-            let notice = faults.first().map(|first| {
-                format!("{} could not be read, such as {first}", count(faults.len(), "file"))
-            });
+            let notice = faults
+                .first()
+                .map(|first| format!("{} could not be read, such as {first}", count(faults.len(), "file")));
             self.workbench(desk, notice)?;
         }
         Ok(exit)

@@ -32,10 +32,7 @@ enum Exit {
 pub fn main() -> ExitCode {
     let exit = run(Cli::parse()).unwrap_or_else(|error| {
         // Whoever closed the pipe has read all that they wanted.
-        if error
-            .downcast_ref::<io::Error>()
-            .is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe)
-        {
+        if error.downcast_ref::<io::Error>().is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe) {
             return Exit::Done;
         }
         note(format_args!("error: {error:#}"));
@@ -57,20 +54,17 @@ fn run(Cli { paths, layout, global, command }: Cli) -> Result<Exit> {
     let mut settings = Settings::load(&folder)?;
     settings.window = global.window.unwrap_or(settings.window);
     settings.default_branch = global.default_branch.clone().or(settings.default_branch);
-    let mut session = Session {
-        db: app::history_path(global.db.clone(), &folder),
-        out: Output::new(global.ascii),
-        global,
-        settings,
-    };
+    let mut session =
+        Session { db: app::history_path(global.db.clone(), &folder), out: Output::new(global.ascii), global, settings };
     let exit = match command {
         None if paths.is_empty() => session.workbench(session.open()?, None)?,
         None => session.inspect(paths, RunFlags { layout, ..RunFlags::default() })?,
         Some(_) if !paths.is_empty() => {
             bail!("{} comes before the command; put it after", paths[0].display())
         }
-        Some(Command::Demo) => session
-            .workbench(Desk::demo(session.global.db.as_deref(), session.settings.clone())?, None)?,
+        Some(Command::Demo) => {
+            session.workbench(Desk::demo(session.global.db.as_deref(), session.settings.clone())?, None)?
+        }
         Some(Command::Ingest { paths, run }) => session.ingest(paths, run)?,
         Some(Command::Backlog(flags)) => session.backlog(session.open()?, &flags)?,
         Some(Command::Show { test, filter }) => session.show(&test, &filter)?,
@@ -92,9 +86,8 @@ impl Session {
     /// The format that was asked for, which must be one of these; the first is the default.
     fn format<const N: usize>(&self, offered: [Format; N]) -> Result<Format> {
         let format = self.global.format.unwrap_or(offered[0]);
-        let names = offered.map(|format| {
-            format.to_possible_value().map(|value| value.get_name().to_owned()).unwrap_or_default()
-        });
+        let names = offered
+            .map(|format| format.to_possible_value().map(|value| value.get_name().to_owned()).unwrap_or_default());
         ensure!(offered.contains(&format), "this command writes --format {}", names.join(" or "));
         Ok(format)
     }
@@ -144,10 +137,7 @@ impl Session {
         let locale = ["LC_ALL", "LC_CTYPE", "LANG"].into_iter().find_map(app::variable);
         let lacks_unicode = locale.is_some_and(|locale| !locale.to_lowercase().contains("utf"))
             || app::variable("TERM").as_deref() == Some("linux");
-        let look = Look {
-            monochrome: app::variable("NO_COLOR").is_some(),
-            ascii: self.global.ascii || lacks_unicode,
-        };
+        let look = Look { monochrome: app::variable("NO_COLOR").is_some(), ascii: self.global.ascii || lacks_unicode };
         tui::run(desk, Scope { window: self.settings.window, ..Scope::default() }, look, notice)?;
         Ok(Exit::Done)
     }

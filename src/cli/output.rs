@@ -82,44 +82,28 @@ impl Output {
         columns: [(&str, Fit); N],
         rows: impl IntoIterator<Item = (Style, [String; N])>,
     ) -> io::Result<()> {
-        let rows: Vec<_> = rows
-            .into_iter()
-            .map(|(style, cells)| (style, cells.map(|cell| one_line(&cell))))
-            .collect();
+        let rows: Vec<_> = rows.into_iter().map(|(style, cells)| (style, cells.map(|cell| one_line(&cell)))).collect();
         let mut widths: [usize; N] =
             std::array::from_fn(|at| match rows.iter().map(|(_, cells)| cells[at].width()).max() {
                 None | Some(0) => 0,
                 Some(widest) => widest.max(columns[at].0.width()),
             });
-        let needed = widths
-            .iter()
-            .filter(|&&width| width > 0)
-            .map(|width| width + 2)
-            .sum::<usize>()
-            .saturating_sub(2);
-        let flexible = (0..N)
-            .filter(|&at| matches!(columns[at].1, Fit::TestId | Fit::Prose))
-            .max_by_key(|&at| widths[at]);
+        let needed = widths.iter().filter(|&&width| width > 0).map(|width| width + 2).sum::<usize>().saturating_sub(2);
+        let flexible =
+            (0..N).filter(|&at| matches!(columns[at].1, Fit::TestId | Fit::Prose)).max_by_key(|&at| widths[at]);
         if let Some((at, available)) = flexible.zip(self.width) {
-            widths[at] = widths[at]
-                .saturating_sub(needed.saturating_sub(available))
-                .max(NARROWEST_FLEXIBLE.min(widths[at]));
+            widths[at] =
+                widths[at].saturating_sub(needed.saturating_sub(available)).max(NARROWEST_FLEXIBLE.min(widths[at]));
         }
         let header = columns.map(|(name, _)| name.to_owned());
-        for (row, (style, cells)) in
-            [(Style::new().bold(), header)].into_iter().chain(rows).enumerate()
-        {
+        for (row, (style, cells)) in [(Style::new().bold(), header)].into_iter().chain(rows).enumerate() {
             let mut line = (0..N).filter(|&at| widths[at] > 0).map(|at| {
                 let text = match columns[at].1 {
                     Fit::TestId => shorten_id(&cells[at], widths[at], "…"),
                     _ => truncate(&cells[at], widths[at], "…"),
                 };
                 let padding = " ".repeat(widths[at].saturating_sub(text.width()));
-                if columns[at].1 == Fit::Right {
-                    format!("{padding}{text}  ")
-                } else {
-                    format!("{text}{padding}  ")
-                }
+                if columns[at].1 == Fit::Right { format!("{padding}{text}  ") } else { format!("{text}{padding}  ") }
             });
             let (first, rest) = (line.next().unwrap_or_default(), line.collect::<String>());
             self.styled(if rest.trim().is_empty() { first.trim_end() } else { &first }, style)?;

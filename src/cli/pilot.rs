@@ -17,12 +17,12 @@ impl Session {
         match command {
             PilotCommand::Import { detector, file } => {
                 let done = with_file(&file, |file| desk.import_flags(&detector, file))?;
-                done.unmatched
-                    .iter()
-                    .for_each(|unmatched| note(format_args!("Not matched, {unmatched}")));
-                let (new, known, unmatched) =
-                    (count(done.new, "new flag"), done.known, done.unmatched.len());
-                self.out.line(format_args!("{detector}: {new}, {known} known already, {} scored but not flagged, {unmatched} not matched.", done.cleared))?;
+                done.unmatched.iter().for_each(|unmatched| note(format_args!("Not matched, {unmatched}")));
+                let (new, known, unmatched) = (count(done.new, "new flag"), done.known, done.unmatched.len());
+                self.out.line(format_args!(
+                    "{detector}: {new}, {known} known already, {} scored but not flagged, {unmatched} not matched.",
+                    done.cleared
+                ))?;
                 anyhow::ensure!(
                     unmatched == 0 || done.new + known + done.cleared > 0,
                     "no id in {} is a test in this history",

@@ -49,17 +49,8 @@ const PHRASES: [(Cause, &[&str]); 4] = [
 /// Later lines of a message are logs and dumps.
 const MOST_LINES: usize = 3;
 /// Words that an HTTP status follows.
-const STATUS_LABELS: [&str; 9] = [
-    "http",
-    "http/1.1",
-    "http/2",
-    "httperror",
-    "status",
-    "status code",
-    "status_code",
-    "statuscode",
-    "error code",
-];
+const STATUS_LABELS: [&str; 9] =
+    ["http", "http/1.1", "http/2", "httperror", "status", "status code", "status_code", "statuscode", "error code"];
 /// Statuses that blame the service, and words that name them.
 const STATUSES: [(u16, &[&str]); 7] = [
     (408, &["request timeout"]),
@@ -78,12 +69,9 @@ impl Cause {
         let lines = texts.into_iter().flat_map(|text| headline(text).into_iter().take(MOST_LINES));
         let said = lines.chain([kind]).collect::<Vec<_>>().join("\n").to_ascii_lowercase();
         let statement = Statement::new(kind, if message.is_empty() { trace } else { message });
-        let shown =
-            PHRASES.iter().find(|(_, phrases)| phrases.iter().any(|phrase| said.contains(phrase)));
+        let shown = PHRASES.iter().find(|(_, phrases)| phrases.iter().any(|phrase| said.contains(phrase)));
         let provider = status(&said).map(Cause::Provider);
-        provider
-            .or(shown.map(|(cause, _)| *cause))
-            .or(statement.is_assertion().then_some(Cause::Assertion))
+        provider.or(shown.map(|(cause, _)| *cause)).or(statement.is_assertion().then_some(Cause::Assertion))
     }
 }
 
@@ -93,13 +81,10 @@ fn status(said: &str) -> Option<u16> {
         let (before, rest) = said.split_at(at);
         let (number, after) = rest.split_at_checked(3)?;
         let (status, names) = STATUSES.iter().find(|(status, _)| number.parse() == Ok(*status))?;
-        let stands_alone =
-            !before.ends_with(char::is_alphanumeric) && !after.starts_with(char::is_alphanumeric);
+        let stands_alone = !before.ends_with(char::is_alphanumeric) && !after.starts_with(char::is_alphanumeric);
         let label = before.trim_end_matches([' ', ':', '=', '"', '\'', '(']);
-        let is_named = || {
-            STATUS_LABELS.iter().any(|word| label.ends_with(word))
-                || names.iter().any(|name| said.contains(name))
-        };
+        let is_named =
+            || STATUS_LABELS.iter().any(|word| label.ends_with(word)) || names.iter().any(|name| said.contains(name));
         (stands_alone && is_named()).then_some(*status)
     })
 }
@@ -143,9 +128,6 @@ mod tests {
     fn a_root_cause_counts_and_quoted_source_does_not() {
         let wrapped = "shop.CartException: no cart\n\tat a.B.c(B.java:1)\nCaused by: java.net.ConnectException";
         assert_eq!(Cause::of("", "no cart", wrapped), Some(Cause::Network));
-        assert_eq!(
-            Cause::of("", "KeyError: 1", "def t():\n    except TimeoutError:\nE   KeyError: 1"),
-            None
-        );
+        assert_eq!(Cause::of("", "KeyError: 1", "def t():\n    except TimeoutError:\nE   KeyError: 1"), None);
     }
 }

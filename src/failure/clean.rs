@@ -30,8 +30,7 @@ pub(super) fn clean(text: &str, limit: usize) -> String {
 /// The cleaned text, if it differs. Masking precedes the cut, which could part a credential from its label.
 fn pass(text: &str, limit: usize) -> Option<String> {
     // Nearly all text is plain ASCII, and this loop has no branch to slow it.
-    let is_plain =
-        text.bytes().fold(true, |plain, byte| plain & matches!(byte, b' '..=b'~' | b'\n' | b'\t'));
+    let is_plain = text.bytes().fold(true, |plain, byte| plain & matches!(byte, b' '..=b'~' | b'\n' | b'\t'));
     let visible = if is_plain { Cow::Borrowed(text) } else { strip_controls(text) };
     let plain = colour::strip(&visible);
     let masked = secrets::mask(plain.trim());
@@ -50,9 +49,7 @@ fn bound(text: &str, limit: usize) -> Cow<'_, str> {
     let breaks = ['\n', ' '];
     let end = breaks.iter().filter_map(|&c| head.rfind(c)).find(|at| head.len() - at < CUT_SLACK);
     let start = breaks.iter().filter_map(|&c| tail.find(c)).find(|&at| at < CUT_SLACK);
-    Cow::Owned(
-        [&head[..end.unwrap_or(head.len())], GAP, &tail[start.map_or(0, |at| at + 1)..]].concat(),
-    )
+    Cow::Owned([&head[..end.unwrap_or(head.len())], GAP, &tail[start.map_or(0, |at| at + 1)..]].concat())
 }
 
 #[cfg(test)]

@@ -37,9 +37,7 @@ pub(super) fn strip(text: &str) -> Cow<'_, str> {
         let Some((before, parameters)) = final_code(&plain) else { continue };
         if let Some(before) = ESC_SPELLINGS.iter().find_map(|esc| before.strip_suffix(esc)) {
             plain.truncate(before.len());
-        } else if is_style(parameters)
-            && (coloured || sets_colour(parameters) && !ends_duration(&text[read..]))
-        {
+        } else if is_style(parameters) && (coloured || sets_colour(parameters) && !ends_duration(&text[read..])) {
             plain.truncate(before.len());
         }
     }
@@ -68,8 +66,7 @@ fn final_code(text: &str) -> Option<(&str, &str)> {
 }
 
 fn is_style(parameters: &str) -> bool {
-    parameters.contains(';')
-        || matches!(parameters.parse(), Ok(0..=9 | 22..=49 | 90..=97 | 101..=107))
+    parameters.contains(';') || matches!(parameters.parse(), Ok(0..=9 | 22..=49 | 90..=97 | 101..=107))
 }
 
 fn sets_colour(parameters: &str) -> bool {
@@ -88,11 +85,7 @@ mod tests {
     #[test]
     fn every_spelling_of_a_colour_goes() {
         for esc in ESC_SPELLINGS.into_iter().chain([""]) {
-            assert_eq!(
-                strip(&format!("{esc}[1;31mlost{esc}[0m on [{esc}[2mdb{esc}[22m]")),
-                "lost on [db]",
-                "{esc}"
-            );
+            assert_eq!(strip(&format!("{esc}[1;31mlost{esc}[0m on [{esc}[2mdb{esc}[22m]")), "lost on [db]", "{esc}");
         }
         assert_eq!(strip("[31mcut short"), "cut short");
     }

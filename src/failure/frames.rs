@@ -41,16 +41,12 @@ pub(super) fn own_frames(trace: &str) -> Vec<Frame<'_>> {
         if goroutines > 1 || starts_thread_dump(line) {
             break;
         }
-        if let Some(definition) =
-            line.strip_prefix("def ").or_else(|| line.strip_prefix("async def "))
-        {
+        if let Some(definition) = line.strip_prefix("def ").or_else(|| line.strip_prefix("async def ")) {
             defined = definition.split('(').next().unwrap_or_default();
         } else if let Some((path, function)) = place(line) {
             let function = match function {
                 "" if path.ends_with(".py") => std::mem::take(&mut defined),
-                "" if path.ends_with(".go") && previous.ends_with(')') && !line.contains(": ") => {
-                    go_function(previous)
-                }
+                "" if path.ends_with(".go") && previous.ends_with(')') && !line.contains(": ") => go_function(previous),
                 named => named,
             };
             frames.extend(own(path, function));
@@ -81,9 +77,7 @@ pub(super) fn is_source_file(path: &str) -> bool {
 /// Splits `src/a.rs:12:5: rest` into the path and what follows the numbers.
 pub(super) fn location(text: &str) -> Option<(&str, &str)> {
     let word = text.split(' ').next()?;
-    let (at, _) = word
-        .match_indices(':')
-        .find(|&(at, _)| word[at + 1..].starts_with(|c: char| c.is_ascii_digit()))?;
+    let (at, _) = word.match_indices(':').find(|&(at, _)| word[at + 1..].starts_with(|c: char| c.is_ascii_digit()))?;
     let rest = text[at..].trim_start_matches(|c: char| c == ':' || c.is_ascii_digit());
     is_source_file(&word[..at]).then_some((&word[..at], rest.trim_start()))
 }
@@ -98,8 +92,7 @@ fn place(line: &str) -> Option<(&str, &str)> {
         return Some((path, rest.split_once(", in ").map_or("", |(_, function)| function)));
     }
     if line.starts_with("thread '") {
-        return location(line.split_once(" panicked at ")?.1.rsplit(' ').next()?)
-            .map(|(path, _)| (path, ""));
+        return location(line.split_once(" panicked at ")?.1.rsplit(' ').next()?).map(|(path, _)| (path, ""));
     }
     let (path, rest) = location(line)?;
     Some((path, rest.strip_prefix("in ").unwrap_or_default().trim_matches(['`', '\''])))
@@ -114,8 +107,7 @@ fn method(call: &str) -> Option<(&str, &str)> {
 
 /// `add (/app/cart.js:3:9)`, `add cart.js:3:9` or `/app/cart.js:3:9`.
 fn script_call(call: &str) -> Option<(&str, &str)> {
-    let (function, place) =
-        call.split_once(" (").or_else(|| call.rsplit_once(' ')).unwrap_or(("", call));
+    let (function, place) = call.split_once(" (").or_else(|| call.rsplit_once(' ')).unwrap_or(("", call));
     let position = place.trim_end_matches([')', ' ', '{']);
     let path = position.trim_end_matches(|c: char| c == ':' || c.is_ascii_digit());
     let function = function.trim_start_matches("async").trim_start();
@@ -135,8 +127,7 @@ fn own<'a>(path: &'a str, function: &'a str) -> Option<Frame<'a>> {
     let is_library = if is_source_file(unit) {
         LIBRARY_PATHS.iter().any(|library| path.contains(library)) || path.starts_with("node:")
     } else {
-        path.contains([':', '<', '/'])
-            || LIBRARY_NAMESPACES.iter().any(|library| path.starts_with(library))
+        path.contains([':', '<', '/']) || LIBRARY_NAMESPACES.iter().any(|library| path.starts_with(library))
     };
     (!is_library).then_some(Frame { unit, function })
 }
@@ -163,7 +154,8 @@ mod tests {
         let native = "  File \"/w/test_a.py\", line 3, in test_add\n    add()\n  File \"/w/cart.py\", line 9, in add\n\
                       File \"/v/site-packages/db.py\", line 1, in run\nKeyError";
         assert_eq!(names(native), ["cart.py add", "test_a.py test_add"]);
-        let long = "def test_add():\n>   add()\n\ntest_a.py:3:\n_ _ _\n    def add():\nE   KeyError\n\ncart.py:9: KeyError";
+        let long =
+            "def test_add():\n>   add()\n\ntest_a.py:3:\n_ _ _\n    def add():\nE   KeyError\n\ncart.py:9: KeyError";
         assert_eq!(names(long), names(native));
     }
 
@@ -184,9 +176,6 @@ mod tests {
 
     #[test]
     fn a_thread_dump_holds_no_frames() {
-        assert!(
-            names("Timed out\n\"pool-1\" daemon prio=5 tid=3\n  at shop.Pool.take(Pool.java:1)")
-                .is_empty()
-        );
+        assert!(names("Timed out\n\"pool-1\" daemon prio=5 tid=3\n  at shop.Pool.take(Pool.java:1)").is_empty());
     }
 }

@@ -2,28 +2,10 @@
 
 use super::frames::{is_frame, location, starts_thread_dump};
 
-const TYPE_ENDINGS: [&str; 9] = [
-    "Error",
-    "Exception",
-    "Failure",
-    "Throwable",
-    "Timeout",
-    "Warning",
-    "Interrupt",
-    "Exit",
-    "Expired",
-];
-const EMPTY_MESSAGES: [&str; 9] = [
-    "",
-    "failed",
-    "fail",
-    "failure",
-    "error",
-    "test failed",
-    "test failure",
-    "collection failure",
-    "assertion failed",
-];
+const TYPE_ENDINGS: [&str; 9] =
+    ["Error", "Exception", "Failure", "Throwable", "Timeout", "Warning", "Interrupt", "Exit", "Expired"];
+const EMPTY_MESSAGES: [&str; 9] =
+    ["", "failed", "fail", "failure", "error", "test failed", "test failure", "collection failure", "assertion failed"];
 /// How lines start that name the test or report progress.
 const BANNERS: [&str; 11] = [
     "=== ",
@@ -57,24 +39,16 @@ const MOST_LINES: usize = 40;
 /// Whether a message is only a verdict, or only a place.
 pub(super) fn says_nothing(message: &str) -> bool {
     // Playwright writes a place and the test's title, and a panic's first line is a thread and a place.
-    let is_titled_place = location(message)
-        .is_some_and(|(path, _)| path.contains(".spec.") || path.contains(".test."));
-    let is_place =
-        is_titled_place || message.starts_with("thread '") && !message.contains("panicked at '");
-    is_place && !message.contains('\n')
-        || EMPTY_MESSAGES.iter().any(|empty| empty.eq_ignore_ascii_case(message))
+    let is_titled_place = location(message).is_some_and(|(path, _)| path.contains(".spec.") || path.contains(".test."));
+    let is_place = is_titled_place || message.starts_with("thread '") && !message.contains("panicked at '");
+    is_place && !message.contains('\n') || EMPTY_MESSAGES.iter().any(|empty| empty.eq_ignore_ascii_case(message))
 }
 
 /// Splits `java.io.IOException: disk full` into the exception's type and the rest.
 pub(super) fn split_type(line: &str) -> Option<(&str, &str)> {
-    let is_name = |byte: &u8| {
-        byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'.' | b'$' | b'\\' | b':')
-    };
+    let is_name = |byte: &u8| byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'.' | b'$' | b'\\' | b':');
     let name = line[..line.bytes().take_while(is_name).count()].trim_end_matches(':');
-    let name = name
-        .split_once(':')
-        .filter(|(_, rest)| !rest.starts_with(':'))
-        .map_or(name, |(name, _)| name);
+    let name = name.split_once(':').filter(|(_, rest)| !rest.starts_with(':')).map_or(name, |(name, _)| name);
     let rest = match &line[name.len()..] {
         "" => "",
         // Node.js puts a code after the type.
@@ -82,8 +56,7 @@ pub(super) fn split_type(line: &str) -> Option<(&str, &str)> {
         rest => rest.strip_prefix(':').or_else(|| rest.strip_prefix(" : "))?,
     };
     let simple = simple_name(name);
-    let is_qualified =
-        simple.len() < name.len() && (name.contains("xception") || name.contains("rrors."));
+    let is_qualified = simple.len() < name.len() && (name.contains("xception") || name.contains("rrors."));
     let is_type = is_qualified || TYPE_ENDINGS.iter().any(|ending| simple.ends_with(ending));
     (is_type && simple.starts_with(|c: char| c.is_ascii_uppercase()) && name != "Timeout")
         .then_some((name, rest.trim_start()))
@@ -91,24 +64,15 @@ pub(super) fn split_type(line: &str) -> Option<(&str, &str)> {
 
 /// A type without its package.
 pub(super) fn simple_name(kind: &str) -> &str {
-    if kind.contains(' ') {
-        kind
-    } else {
-        kind.rsplit(['.', '$', '\\', ':']).next().unwrap_or(kind)
-    }
+    if kind.contains(' ') { kind } else { kind.rsplit(['.', '$', '\\', ':']).next().unwrap_or(kind) }
 }
 
 /// The lines of the message inside `text`, trimmed, and without blank ones.
 pub(super) fn headline(text: &str) -> Vec<&str> {
     let is_typed = text.lines().next().and_then(split_type).is_some();
-    let found = if is_typed {
-        None
-    } else {
-        pytest(text).or_else(|| python(text)).or_else(|| rust(text)).or_else(|| go(text))
-    };
-    found.unwrap_or_else(|| {
-        message_lines(text.lines().map(str::trim).skip_while(|line| is_banner(line)))
-    })
+    let found =
+        if is_typed { None } else { pytest(text).or_else(|| python(text)).or_else(|| rust(text)).or_else(|| go(text)) };
+    found.unwrap_or_else(|| message_lines(text.lines().map(str::trim).skip_while(|line| is_banner(line))))
 }
 
 /// The last exception in a chain of causes, with its frames.
@@ -119,8 +83,7 @@ pub(super) fn root_cause(trace: &str) -> Option<&str> {
 
 fn is_banner(line: &str) -> bool {
     let names_test = line.contains(" › ") || line.contains("::test") && !line.contains(": ");
-    let is_place = is_frame(line)
-        && location(line).is_none_or(|(_, rest)| rest.is_empty() || rest.starts_with("in "));
+    let is_place = is_frame(line) && location(line).is_none_or(|(_, rest)| rest.is_empty() || rest.starts_with("in "));
     let is_verdict = matches!(line, "" | "PASS" | "FAIL" | "Failed" | "unknown file");
     is_verdict
         || is_place
@@ -130,9 +93,7 @@ fn is_banner(line: &str) -> bool {
 
 fn message_lines<'a>(lines: impl Iterator<Item = &'a str>) -> Vec<&'a str> {
     let is_source = |line: &str| {
-        line.trim_start_matches(['>', ' '])
-            .split_once(" |")
-            .is_some_and(|(n, _)| n.parse::<u32>().is_ok())
+        line.trim_start_matches(['>', ' ']).split_once(" |").is_some_and(|(n, _)| n.parse::<u32>().is_ok())
     };
     let ends = |line: &str| {
         is_frame(line)
@@ -159,8 +120,7 @@ fn pytest(text: &str) -> Option<Vec<&str>> {
 fn python(text: &str) -> Option<Vec<&str>> {
     const MARK: &str = "Traceback (most recent call last):";
     let (at, _) = text.contains(MARK).then(|| text.rmatch_indices(MARK).next())??;
-    let lines =
-        text[at..].lines().skip(1).skip_while(|line| line.starts_with(' ') || is_banner(line));
+    let lines = text[at..].lines().skip(1).skip_while(|line| line.starts_with(' ') || is_banner(line));
     Some(message_lines(lines)).filter(|lines| !lines.is_empty())
 }
 
@@ -179,11 +139,8 @@ fn go(text: &str) -> Option<Vec<&str>> {
         return None;
     }
     let lines: Vec<_> = text.lines().map(str::trim).collect();
-    let is_crash = |line: &&&str| {
-        ["panic: ", "fatal error: ", "WARNING: DATA RACE"]
-            .iter()
-            .any(|start| line.starts_with(start))
-    };
+    let is_crash =
+        |line: &&&str| ["panic: ", "fatal error: ", "WARNING: DATA RACE"].iter().any(|start| line.starts_with(start));
     if let Some(crash) = lines.iter().find(is_crash) {
         return Some(vec![crash.split(" [recovered").next()?]);
     }
@@ -192,17 +149,12 @@ fn go(text: &str) -> Option<Vec<&str>> {
         (path.ends_with(".go") && (!said.is_empty() || line.ends_with(':'))).then_some((n, said))
     });
     let complains = |said: &str| {
-        said.is_empty()
-            || ["err", "fail", "want", "expect", "time"].iter().any(|word| said.contains(word))
+        said.is_empty() || ["err", "fail", "want", "expect", "time"].iter().any(|word| said.contains(word))
     };
-    let (n, said) =
-        logged.clone().find(|(_, said)| complains(said)).or_else(|| logged.clone().next())?;
+    let (n, said) = logged.clone().find(|(_, said)| complains(said)).or_else(|| logged.clone().next())?;
     let following = lines.get(n + 1..)?;
     // Testify leaves the line empty, and writes a table below it.
-    let table = following
-        .iter()
-        .enumerate()
-        .find_map(|(n, line)| Some((n + 1, line.strip_prefix("Error: ")?)));
+    let table = following.iter().enumerate().find_map(|(n, line)| Some((n + 1, line.strip_prefix("Error: ")?)));
     let (skipped, first) = table.filter(|_| said.is_empty()).unwrap_or((0, said));
     Some(message_lines([first].into_iter().chain(following.iter().skip(skipped).copied())))
 }
@@ -213,22 +165,11 @@ mod tests {
 
     #[test]
     fn types_are_told_from_prose() {
-        assert_eq!(
-            split_type("java.io.IOException: disk full"),
-            Some(("java.io.IOException", "disk full"))
-        );
-        assert_eq!(
-            split_type("AssertionError [ERR_ASSERTION]: no"),
-            Some(("AssertionError", "no"))
-        );
+        assert_eq!(split_type("java.io.IOException: disk full"), Some(("java.io.IOException", "disk full")));
+        assert_eq!(split_type("AssertionError [ERR_ASSERTION]: no"), Some(("AssertionError", "no")));
         assert_eq!(split_type("Net::ReadTimeout"), Some(("Net::ReadTimeout", "")));
-        assert_eq!(
-            split_type("System.IO.IOException : gone"),
-            Some(("System.IO.IOException", "gone"))
-        );
-        for prose in
-            ["Error while reading: x", "expected: 3", "cart.py:3: KeyError", "Timeout: 5000ms"]
-        {
+        assert_eq!(split_type("System.IO.IOException : gone"), Some(("System.IO.IOException", "gone")));
+        for prose in ["Error while reading: x", "expected: 3", "cart.py:3: KeyError", "Timeout: 5000ms"] {
             assert_eq!(split_type(prose), None, "{prose}");
         }
     }
@@ -244,10 +185,7 @@ mod tests {
                 "Traceback (most recent call last):\n  File \"a.py\", line 1, in f\n    g()\nOSError: gone",
                 "OSError: gone",
             ),
-            (
-                "thread 'a' (7) panicked at src/lib.rs:1:6:\nboom\n  left: 1\nnote: run with",
-                "boom|left: 1",
-            ),
+            ("thread 'a' (7) panicked at src/lib.rs:1:6:\nboom\n  left: 1\nnote: run with", "boom|left: 1"),
             ("thread 'a' panicked at 'boom', src/lib.rs:1:6", "boom"),
             (
                 "=== RUN   TestA\n    a_test.go:9: got 1, want 2\n    a_test.go:3: closing\n--- FAIL: TestA (0.00s)",
@@ -257,18 +195,9 @@ mod tests {
                 "    a_test.go:9: \n\tError Trace:\t/w/a_test.go:9\n\tError:  \tNot equal:\n\t\tactual: 1\n\tTest:  \tTestA",
                 "Not equal:|actual: 1",
             ),
-            (
-                "--- FAIL: TestA (0.00s)\npanic: nil map [recovered]\n\ngoroutine 7 [running]:",
-                "panic: nil map",
-            ),
-            (
-                "[desktop] › a.spec.js:5:1 › adds ──\n\n    Error: no\n\n    > 5 | test()",
-                "Error: no",
-            ),
-            (
-                "CartTest::testAdd\nFailed asserting that 1 is 2.\n\n/w/CartTest.php:7",
-                "Failed asserting that 1 is 2.",
-            ),
+            ("--- FAIL: TestA (0.00s)\npanic: nil map [recovered]\n\ngoroutine 7 [running]:", "panic: nil map"),
+            ("[desktop] › a.spec.js:5:1 › adds ──\n\n    Error: no\n\n    > 5 | test()", "Error: no"),
+            ("CartTest::testAdd\nFailed asserting that 1 is 2.\n\n/w/CartTest.php:7", "Failed asserting that 1 is 2."),
             ("cart_test.cc:12\nFailed\nlost", "lost"),
         ];
         for (text, expected) in cases {

@@ -51,8 +51,7 @@ impl Failure {
         }
         let mut kind = clean(kind, KIND_LIMIT);
         if kind.is_empty() {
-            let named =
-                [&message, &trace].into_iter().find_map(|text| split_type(headline(text).first()?));
+            let named = [&message, &trace].into_iter().find_map(|text| split_type(headline(text).first()?));
             kind = named.map(|(kind, _)| clean(kind, KIND_LIMIT)).unwrap_or_default();
         }
         if kind.is_empty() && message.is_empty() && trace.is_empty() {

@@ -14,8 +14,7 @@ const ID_LABELS: [&str; 16] = [
     "id", "pid", "tid", "goroutine", "thread", "threadid", "pool", "process", "worker", "gw", "port", "seed", "line",
     "session", "fd", "nonce",
 ];
-const TEMPORARY_ROOTS: [&str; 6] =
-    ["/tmp/", "/temp/", "/_temp/", "/T/", "\\Temp\\", "\\\\Temp\\\\"];
+const TEMPORARY_ROOTS: [&str; 6] = ["/tmp/", "/temp/", "/_temp/", "/T/", "\\Temp\\", "\\\\Temp\\\\"];
 /// Where checkouts live, which differs between runners.
 const MACHINE_ROOTS: [&str; 8] =
     ["/home/", "/Users/", "/builds/", "/github/", "/workspace/", "/var/lib/", "/opt/", "/__w/"];
@@ -102,8 +101,7 @@ fn after_digits(text: &str, separator: char) -> Option<&str> {
 }
 
 fn uuid(text: &str) -> Found {
-    after_shape(text, "ffffffff-ffff-ffff-ffff-ffffffffffff")
-        .map(|rest| ("<uuid>", text.len() - rest.len()))
+    after_shape(text, "ffffffff-ffff-ffff-ffff-ffffffffffff").map(|rest| ("<uuid>", text.len() - rest.len()))
 }
 
 fn after_clock(text: &str) -> Option<&str> {
@@ -152,19 +150,14 @@ fn measure(text: &str) -> Found {
     let whole = after_shape(whole, ",999").unwrap_or(whole);
     let after_number = after_digits(whole, '.').unwrap_or(whole);
     let spaced = after_number.strip_prefix('\'').unwrap_or(after_number).trim_start_matches(' ');
-    let (unit, rest) =
-        spaced.split_at(spaced.find(|c: char| !c.is_alphabetic()).unwrap_or(spaced.len()));
+    let (unit, rest) = spaced.split_at(spaced.find(|c: char| !c.is_alphabetic()).unwrap_or(spaced.len()));
     let is_among = |units: &[&str]| units.iter().any(|known| known.eq_ignore_ascii_case(unit));
     if is_among(&TIME_UNITS) && (digits(rest) == 0 || matches!(unit, "h" | "m")) {
         // Go writes `1m30.5s`.
-        let more = if digits(rest) > 0 {
-            run(rest, |byte| matches!(byte, b'0'..=b'9' | b'.' | b'm' | b's'))
-        } else {
-            0
-        };
+        let more =
+            if digits(rest) > 0 { run(rest, |byte| matches!(byte, b'0'..=b'9' | b'.' | b'm' | b's')) } else { 0 };
         let rest = &rest[more..];
-        (!rest.starts_with(|c: char| c.is_ascii_alphanumeric()))
-            .then_some(("<duration>", text.len() - rest.len()))
+        (!rest.starts_with(|c: char| c.is_ascii_alphanumeric())).then_some(("<duration>", text.len() - rest.len()))
     } else if is_among(&SIZE_UNITS) {
         Some(("<size>", text.len() - after_number.len()))
     } else {
@@ -173,9 +166,7 @@ fn measure(text: &str) -> Found {
 }
 
 fn is_id_label(word: &str) -> bool {
-    ID_LABELS.iter().any(|label| label.eq_ignore_ascii_case(word))
-        || word.ends_with("Id")
-        || word.ends_with("ID")
+    ID_LABELS.iter().any(|label| label.eq_ignore_ascii_case(word)) || word.ends_with("Id") || word.ends_with("ID")
 }
 
 /// A whole number that its length, or what comes `before` it, shows to be arbitrary.
@@ -184,19 +175,14 @@ fn number(before: &str, word: &str) -> Found {
         return None;
     }
     let joined_by = |marks: &[char]| {
-        before
-            .strip_suffix(marks)
-            .filter(|name| name.ends_with(|c: char| c.is_alphanumeric() || c == '>' || c == ']'))
+        before.strip_suffix(marks).filter(|name| name.ends_with(|c: char| c.is_alphanumeric() || c == '>' || c == ']'))
     };
     let label = before.trim_end_matches([' ', '=', ':', '#', '-', '_', '(', '\'', '"']);
-    let label =
-        &label[label.len() - label.bytes().rev().take_while(u8::is_ascii_alphabetic).count()..];
+    let label = &label[label.len() - label.bytes().rev().take_while(u8::is_ascii_alphabetic).count()..];
     let near = |text: &str| text.ceil_char_boundary(text.len().saturating_sub(8));
-    let is_line = joined_by(&[':'])
-        .is_some_and(|file| file.ends_with("<line>") || is_source_file(&file[near(file)..]));
+    let is_line = joined_by(&[':']).is_some_and(|file| file.ends_with("<line>") || is_source_file(&file[near(file)..]));
     // Services listen on low ports, which tell them apart. Python writes an address as `('::1', 49152)`.
-    let follows_host =
-        joined_by(&[':']).is_some() || before.ends_with(" :") || before.ends_with("', ");
+    let follows_host = joined_by(&[':']).is_some() || before.ends_with(" :") || before.ends_with("', ");
     let placeholder = match word.len() {
         _ if is_line => "<line>",
         5 if follows_host || label.eq_ignore_ascii_case("port") => "<port>",
@@ -212,17 +198,14 @@ fn number(before: &str, word: &str) -> Found {
 fn random_id(before: &str, word: &str) -> Found {
     let is_hex = |text: &str| run(text, u8::is_ascii_hexdigit) == text.len();
     if let Some(hex) = word.strip_prefix("0x").filter(|hex| hex.len() > 4 && is_hex(hex)) {
-        let is_windows_status =
-            hex.len() == 8 && (hex.starts_with("800") || hex.starts_with("C000"));
+        let is_windows_status = hex.len() == 8 && (hex.starts_with("800") || hex.starts_with("C000"));
         return (!is_windows_status).then_some(("<addr>", word.len()));
     }
     if word.len() < 5 {
         return None;
     }
-    let switches =
-        word.as_bytes().chunk_by(|a, b| a.is_ascii_digit() == b.is_ascii_digit()).count() - 1;
-    let is_hash = is_hex(word)
-        && (before.ends_with('@') || word.len() >= 7 && switches > 0 || word.len() >= 12);
+    let switches = word.as_bytes().chunk_by(|a, b| a.is_ascii_digit() == b.is_ascii_digit()).count() - 1;
+    let is_hash = is_hex(word) && (before.ends_with('@') || word.len() >= 7 && switches > 0 || word.len() >= 12);
     let is_generated = word.len() >= 8 && switches >= 4 || word.len() >= 16 && switches >= 3;
     (is_hash || is_generated).then_some(("<id>", word.len()))
 }
@@ -230,18 +213,12 @@ fn random_id(before: &str, word: &str) -> Found {
 /// The part of a path that belongs to the machine or the run: all but a telling file name.
 fn machine_path(before: &str, text: &str) -> Found {
     let has_drive = matches!(text.as_bytes(), [b'A'..=b'Z' | b'a'..=b'z', b':', b'\\', ..]);
-    let is_inside = || {
-        before.ends_with(|c: char| c.is_alphanumeric() || matches!(c, '>' | '.' | '-' | '_' | '\\'))
-    };
-    if !(has_drive || text.starts_with('/') && !text.starts_with("//"))
-        || is_inside()
-        || before.ends_with(":/")
-    {
+    let is_inside = || before.ends_with(|c: char| c.is_alphanumeric() || matches!(c, '>' | '.' | '-' | '_' | '\\'));
+    if !(has_drive || text.starts_with('/') && !text.starts_with("//")) || is_inside() || before.ends_with(":/") {
         return None;
     }
     let ends = |c: char| c.is_whitespace() || "'\"`,;:()[]<>".contains(c);
-    let path = &text
-        [..text.char_indices().skip(2).find(|&(_, c)| ends(c)).map_or(text.len(), |(at, _)| at)];
+    let path = &text[..text.char_indices().skip(2).find(|&(_, c)| ends(c)).map_or(text.len(), |(at, _)| at)];
     let path = path.trim_end_matches('.');
     let (folder, name) = path.rsplit_once(['/', '\\'])?;
     if let Some((_, inside)) = TEMPORARY_ROOTS.iter().find_map(|root| path.split_once(root)) {
@@ -252,8 +229,7 @@ fn machine_path(before: &str, text: &str) -> Found {
             && !name.starts_with("tmp");
         return Some(("<tmp>", if is_telling { folder.len() } else { path.len() }));
     }
-    (has_drive || MACHINE_ROOTS.iter().any(|root| folder.starts_with(root)))
-        .then_some(("<dir>", folder.len()))
+    (has_drive || MACHINE_ROOTS.iter().any(|root| folder.starts_with(root))).then_some(("<dir>", folder.len()))
 }
 
 #[cfg(test)]
@@ -263,32 +239,17 @@ mod tests {
     #[test]
     fn what_varies_between_runs_is_replaced() {
         let cases = [
-            (
-                "dial 10.0.0.7:49152, [::1]:50000 or port 40001",
-                "dial <ip>:<port>, [::1]:<port> or port <port>",
-            ),
+            ("dial 10.0.0.7:49152, [::1]:50000 or port 40001", "dial <ip>:<port>, [::1]:<port> or port <port>"),
             ("bind ('127.0.0.1', 49152)", "bind ('<ip>', <port>)"),
-            (
-                "after 3000 ms, 1m30.5s, 2.5 seconds or 12µs",
-                "after <duration>, <duration>, <duration> or <duration>",
-            ),
+            ("after 3000 ms, 1m30.5s, 2.5 seconds or 12µs", "after <duration>, <duration>, <duration> or <duration>"),
             ("<Cart at 0x7fea208c7820> Cart@1b6d35", "<Cart at <addr>> Cart@<id>"),
             ("13de87ee-83ad-45df-97c4-bee39bf390b1 group-8E549E931988", "<uuid> group-<id>"),
-            (
-                "at 2024-05-01T10:00:00.123+02:00 or Wed May 01 10:00:00 UTC",
-                "at <time> or <time> UTC",
-            ),
-            (
-                "goroutine 7, pool-2-thread-13, gw3, userId=8",
-                "goroutine <n>, pool-<n>-thread-<n>, gw<n>, userId=<n>",
-            ),
+            ("at 2024-05-01T10:00:00.123+02:00 or Wed May 01 10:00:00 UTC", "at <time> or <time> UTC"),
+            ("goroutine 7, pool-2-thread-13, gw3, userId=8", "goroutine <n>, pool-<n>-thread-<n>, gw<n>, userId=<n>"),
             ("bucket48213 job-27204 since 1628580074", "bucket<n> job-<n> since <n>"),
             ("see /tmp/job-i5sspxav/out.log or /tmp/tmpab_c.json.", "see <tmp>/out.log or <tmp>."),
             (r"in C:\Users\ci\AppData\Local\Temp\x1\a.db", r"in <tmp>\a.db"),
-            (
-                "/home/runner/work/cart.js:12:5   took 0.512312",
-                "<dir>/cart.js:<line>:<line> took <n>",
-            ),
+            ("/home/runner/work/cart.js:12:5   took 0.512312", "<dir>/cart.js:<line>:<line> took <n>"),
             ("wrote 20109 bytes for req_8fK2mQ9xLp3Z", "wrote <size> bytes for req_<id>"),
         ];
         for (text, expected) in cases {

@@ -22,8 +22,7 @@ const NOT_SECRETS: [&str; 16] = [
     "expired", "denied", "bearer", "basic",
 ];
 /// How source code starts to refer to a value that it does not hold.
-const REFERENCES: [&str; 8] =
-    ["self.", "this.", "os.", "process.", "settings.", "config.", "cfg.", "args."];
+const REFERENCES: [&str; 8] = ["self.", "this.", "os.", "process.", "settings.", "config.", "cfg.", "args."];
 /// How far a value is read when it may be read again. It keeps the time linear.
 const LOOKAHEAD: usize = 512;
 
@@ -50,8 +49,7 @@ pub(super) fn secret_values(text: &str) -> Vec<Range<usize>> {
 
 fn url_password(url: &str) -> Option<Range<usize>> {
     let url = url[..url.floor_char_boundary(LOOKAHEAD)].split("://").next()?;
-    let url =
-        url.split(|c: char| c.is_whitespace() || matches!(c, '"' | '\'' | '<' | '>')).next()?;
+    let url = url.split(|c: char| c.is_whitespace() || matches!(c, '"' | '\'' | '<' | '>')).next()?;
     let first_at = url.find('@')?;
     let host_end = url[first_at..].find('/').map_or(url.len(), |slash| first_at + slash);
     let (user_info, _) = url[..host_end].rsplit_once('@')?;
@@ -59,10 +57,8 @@ fn url_password(url: &str) -> Option<Range<usize>> {
         // A token may stand in for the user's name.
         return (user_info.len() >= 20 && !user_info.contains('/')).then_some(0..user_info.len());
     };
-    let is_port =
-        password.split_once(['/', '?']).is_some_and(|(port, _)| port.parse::<u16>().is_ok());
-    (!user.contains(['/', '[']) && !password.is_empty() && !is_port)
-        .then_some(user.len() + 1..user_info.len())
+    let is_port = password.split_once(['/', '?']).is_some_and(|(port, _)| port.parse::<u16>().is_ok());
+    (!user.contains(['/', '[']) && !password.is_empty() && !is_port).then_some(user.len() + 1..user_info.len())
 }
 
 /// How a name is joined to its value. The looser the form, the likelier it is source code or prose.
@@ -116,9 +112,7 @@ impl<'a> Pair<'a> {
             || value.starts_with(['{', '<'])
             || value.starts_with("${")
             || !value.contains(char::is_alphanumeric)
-            || NOT_SECRETS
-                .iter()
-                .any(|word| word.eq_ignore_ascii_case(value.trim_end_matches('.')));
+            || NOT_SECRETS.iter().any(|word| word.eq_ignore_ascii_case(value.trim_end_matches('.')));
         if is_placeholder || self.form != Form::Quoted && self.is_code() {
             return false;
         }
@@ -141,21 +135,12 @@ impl<'a> Pair<'a> {
 
     /// `get_token()`, `self.password`, or the variable in `password=password`.
     fn is_code(&self) -> bool {
-        let name_length = self
-            .value
-            .bytes()
-            .take_while(|&byte| byte.is_ascii_alphabetic() || b"_.:$".contains(&byte))
-            .count();
+        let name_length =
+            self.value.bytes().take_while(|&byte| byte.is_ascii_alphabetic() || b"_.:$".contains(&byte)).count();
         let (callee, arguments) = self.value.split_at(name_length);
         let is_call = callee.len() > 2 && arguments.starts_with(['(', '[']);
-        let own_name = self
-            .label
-            .rsplit(|c| !u8::try_from(c).is_ok_and(is_name_byte))
-            .next()
-            .unwrap_or_default();
-        is_call
-            || own_name.eq_ignore_ascii_case(self.value)
-            || REFERENCES.iter().any(|start| callee.starts_with(start))
+        let own_name = self.label.rsplit(|c| !u8::try_from(c).is_ok_and(is_name_byte)).next().unwrap_or_default();
+        is_call || own_name.eq_ignore_ascii_case(self.value) || REFERENCES.iter().any(|start| callee.starts_with(start))
     }
 }
 
@@ -175,11 +160,9 @@ fn secret_name(label: &str) -> Option<&'static str> {
 
 /// What follows the first word of `Bearer abc`.
 fn after_scheme(header: &str) -> Option<&str> {
-    let (scheme, credential) =
-        header.split_at(header.bytes().take_while(u8::is_ascii_alphabetic).count());
-    let is_scheme = ["bearer", "basic", "token", "apikey", "negotiate", "ntlm"]
-        .iter()
-        .any(|s| s.eq_ignore_ascii_case(scheme));
+    let (scheme, credential) = header.split_at(header.bytes().take_while(u8::is_ascii_alphabetic).count());
+    let is_scheme =
+        ["bearer", "basic", "token", "apikey", "negotiate", "ntlm"].iter().any(|s| s.eq_ignore_ascii_case(scheme));
     credential.strip_prefix(' ').filter(|_| is_scheme)
 }
 
@@ -194,13 +177,9 @@ fn quoted_length(inside: &str, quote: &str, escaped: bool) -> usize {
 
 /// Up to the next space, quote or pair. A password may hold punctuation.
 fn bare_length(text: &str) -> usize {
-    let starts_pair = |rest: &str| {
-        rest.bytes().find(|&byte| !is_name_byte(byte)).is_some_and(|byte| byte == b'=')
-    };
+    let starts_pair = |rest: &str| rest.bytes().find(|&byte| !is_name_byte(byte)).is_some_and(|byte| byte == b'=');
     let ends = |&(at, c): &(usize, char)| {
-        c.is_whitespace()
-            || matches!(c, '"' | '\'')
-            || matches!(c, '&' | ';' | ',') && starts_pair(&text[at + 1..])
+        c.is_whitespace() || matches!(c, '"' | '\'') || matches!(c, '&' | ';' | ',') && starts_pair(&text[at + 1..])
     };
     let end = text.char_indices().find(ends).map_or(text.len(), |(at, _)| at);
     text[..end].trim_end_matches([',', ';', ':', ')', ']', '}', '\\']).len()

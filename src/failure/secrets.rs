@@ -25,27 +25,14 @@ const KEY_PREFIXES: [(&str, usize); 37] = [
     ("eyJ", 20),
 ];
 /// Words that a credential follows after a space.
-const INTRODUCTIONS: [&str; 9] = [
-    "Bearer ",
-    "bearer ",
-    "BEARER ",
-    "Basic ",
-    "basic ",
-    "--password ",
-    "--token ",
-    "--api-key ",
-    "--secret ",
-];
+const INTRODUCTIONS: [&str; 9] =
+    ["Bearer ", "bearer ", "BEARER ", "Basic ", "basic ", "--password ", "--token ", "--api-key ", "--secret "];
 /// An Azure client secret has this mark after its first four characters.
 const AZURE_MARK: &str = "Q~";
 const PRIVATE_KEY: &str = "PRIVATE KEY";
 
 static MARKERS: LazyLock<Option<AhoCorasick>> = LazyLock::new(|| {
-    let markers = KEY_PREFIXES
-        .iter()
-        .map(|(prefix, _)| *prefix)
-        .chain(INTRODUCTIONS)
-        .chain([AZURE_MARK, PRIVATE_KEY]);
+    let markers = KEY_PREFIXES.iter().map(|(prefix, _)| *prefix).chain(INTRODUCTIONS).chain([AZURE_MARK, PRIVATE_KEY]);
     AhoCorasick::builder().match_kind(MatchKind::LeftmostLongest).build(markers).ok()
 });
 
@@ -78,16 +65,10 @@ fn marked(text: &str) -> Vec<Span> {
         }
         let (before, after) = (&text[done..marker.start()], &text[marker.end()..]);
         let extent = match (&text[marker.range()], KEY_PREFIXES.get(marker.pattern().as_usize())) {
-            (AZURE_MARK, _) => {
-                issued_key(after, 30).map(|length| (marker.start() - token_start(before), length))
-            }
+            (AZURE_MARK, _) => issued_key(after, 30).map(|length| (marker.start() - token_start(before), length)),
             _ if !starts_word(before) => None,
-            (PRIVATE_KEY, _) => {
-                private_key(before, after).map(|(back, length)| (marker.start() - back, length))
-            }
-            (_, Some(&(_, shortest))) => {
-                issued_key(after, shortest).map(|length| (marker.start(), length))
-            }
+            (PRIVATE_KEY, _) => private_key(before, after).map(|(back, length)| (marker.start() - back, length)),
+            (_, Some(&(_, shortest))) => issued_key(after, shortest).map(|length| (marker.start(), length)),
             (_, None) => introduced_token(after).map(|length| (marker.end(), length)),
         };
         spans.extend(extent.map(|(start, length)| start..marker.end() + length));
@@ -120,8 +101,7 @@ fn issued_key(after: &str, shortest: usize) -> Option<usize> {
     // Judged by its start, so that a long run of prefixes is not read again for each.
     let start = token(&after[..after.floor_char_boundary(128)]);
     // Names such as `npm_package_config_registry_url` are short words throughout.
-    let is_word =
-        |part: &str| part.len() < 14 && part.bytes().skip(1).all(|byte| byte.is_ascii_lowercase());
+    let is_word = |part: &str| part.len() < 14 && part.bytes().skip(1).all(|byte| byte.is_ascii_lowercase());
     let is_name = start.split(['-', '_', '.', '/', '=']).all(is_word);
     (start.len() >= shortest && !is_name).then(|| token(after).len())
 }
@@ -137,10 +117,8 @@ fn introduced_token(after: &str) -> Option<usize> {
 
 /// How far a key block reaches before and after the words `PRIVATE KEY`. Either of its ends may be cut off.
 fn private_key(before: &str, after: &str) -> Option<(usize, usize)> {
-    let fence_end =
-        |text: &str| text.len() - text.trim_start_matches(" BLOCK").trim_start_matches('-').len();
-    let label_length =
-        before.bytes().rev().take(32).take_while(|byte| matches!(byte, b'A'..=b'Z' | b' ')).count();
+    let fence_end = |text: &str| text.len() - text.trim_start_matches(" BLOCK").trim_start_matches('-').len();
+    let label_length = before.bytes().rev().take(32).take_while(|byte| matches!(byte, b'A'..=b'Z' | b' ')).count();
     let (fenced, label) = before.split_at(before.len() - label_length);
     let outside = fenced.trim_end_matches('-');
     match label.split_whitespace().next() {
@@ -154,10 +132,9 @@ fn private_key(before: &str, after: &str) -> Option<(usize, usize)> {
             };
             Some((before.len() - outside.len(), length))
         }
-        Some("END") => Some((
-            before.len() - outside.len() + key_lines(outside.split_inclusive('\n').rev()),
-            fence_end(after),
-        )),
+        Some("END") => {
+            Some((before.len() - outside.len() + key_lines(outside.split_inclusive('\n').rev()), fence_end(after)))
+        }
         _ => None,
     }
 }
@@ -172,11 +149,7 @@ fn key_lines<'a>(lines: impl Iterator<Item = &'a str>) -> usize {
             || words.clone().nth(1).is_none()
             || words.any(|word| token(word.trim_start_matches(['"', '\''])).len() >= 40)
     };
-    lines
-        .enumerate()
-        .take_while(|(n, line)| *n == 0 || is_material(line))
-        .map(|(_, line)| line.len())
-        .sum()
+    lines.enumerate().take_while(|(n, line)| *n == 0 || is_material(line)).map(|(_, line)| line.len()).sum()
 }
 
 #[cfg(test)]
@@ -192,11 +165,7 @@ mod tests {
     #[test]
     fn issued_keys_are_masked_whole() {
         for prefix in KEY_PREFIXES.map(|(prefix, _)| prefix).into_iter().chain(["abc8Q~"]) {
-            assert_eq!(
-                mask(&format!("sent '{prefix}{RANDOM}' twice")),
-                "sent '[masked]' twice",
-                "{prefix}"
-            );
+            assert_eq!(mask(&format!("sent '{prefix}{RANDOM}' twice")), "sent '[masked]' twice", "{prefix}");
         }
         assert_eq!(mask(&format!("got {}{RANDOM}.{RANDOM}.{RANDOM}.", "eyJ")), "got [masked].");
     }
@@ -223,9 +192,7 @@ mod tests {
             "token=§",
             "deploy --password § --force",
         ];
-        for (place, secret) in
-            places.iter().flat_map(|place| [RANDOM, "hunter2"].map(|secret| (place, secret)))
-        {
+        for (place, secret) in places.iter().flat_map(|place| [RANDOM, "hunter2"].map(|secret| (place, secret))) {
             assert_eq!(mask(&place.replace('§', secret)), place.replace('§', MASK));
         }
     }
@@ -235,25 +202,15 @@ mod tests {
         assert_eq!(mask("mysql://root:p/s@s@db/shop"), "mysql://root:[masked]@db/shop");
         assert_eq!(mask("password=p&s,s!, user=ann"), "password=[masked], user=ann");
         assert_eq!(mask(r#"password: "two \" words" ok"#), r#"password: "[masked]" ok"#);
-        assert_eq!(
-            mask("password: swordfish\nCookie: a=b; sid=c\nnext"),
-            "password: [masked]\nCookie: [masked]\nnext"
-        );
+        assert_eq!(mask("password: swordfish\nCookie: a=b; sid=c\nnext"), "password: [masked]\nCookie: [masked]\nnext");
     }
 
     #[test]
     fn a_key_block_is_masked_even_with_one_end_missing() {
-        let (begin, end, body) =
-            (fence("BEGIN"), fence("END"), format!("\nE   {RANDOM}\nE   {RANDOM}\nE   Zq7=\n"));
+        let (begin, end, body) = (fence("BEGIN"), fence("END"), format!("\nE   {RANDOM}\nE   {RANDOM}\nE   Zq7=\n"));
         assert_eq!(mask(&format!("bad key {begin}{body}{end} in use")), "bad key [masked] in use");
-        assert_eq!(
-            mask(&format!("bad key {begin}{body}at the end")),
-            "bad key [masked]\nat the end"
-        );
-        assert_eq!(
-            mask(&format!("at the start{body}{end} in use")),
-            "at the start\n[masked] in use"
-        );
+        assert_eq!(mask(&format!("bad key {begin}{body}at the end")), "bad key [masked]\nat the end");
+        assert_eq!(mask(&format!("at the start{body}{end} in use")), "at the start\n[masked] in use");
         assert!(!mask(&format!("{begin}{body}{begin}{body}{end}")).contains("Zq7"));
     }
 

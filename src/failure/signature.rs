@@ -26,20 +26,13 @@ impl Signature {
         let root_stack = root_cause(stack);
         let root = root_stack.map(|text| Statement::new("", text));
         let deepest = root.as_ref().unwrap_or(&stated);
-        let frames = if deepest.is_generic() {
-            telling_frames(deepest, root_stack, stack)
-        } else {
-            Vec::new()
-        };
+        let frames = if deepest.is_generic() { telling_frames(deepest, root_stack, stack) } else { Vec::new() };
 
         // A helper that compares each caller's own data fails with other words for every test.
         let long_comparison = (frames.len() > 1).then(|| deepest.long_comparison()).flatten();
-        let summary =
-            long_comparison.map(|(preface, parts)| format!("{preface} <long values, {parts:?}>"));
+        let summary = long_comparison.map(|(preface, parts)| format!("{preface} <long values, {parts:?}>"));
         let mut form = vec![stated.kind, summary.as_ref().unwrap_or(&stated.text)];
-        form.extend(
-            root.iter().flat_map(|root| [root.kind, summary.as_ref().unwrap_or(&root.text)]),
-        );
+        form.extend(root.iter().flat_map(|root| [root.kind, summary.as_ref().unwrap_or(&root.text)]));
         let function = frames.first().map(|frame| unnumbered(frame.function)).unwrap_or_default();
         form.push(&function);
         let mut units: Vec<_> = frames.iter().map(|frame| frame.unit).collect();
@@ -47,18 +40,11 @@ impl Signature {
         form.extend(units.iter().take(if deepest.is_assertion() { CALLING_UNITS } else { 1 }));
 
         let key = format!("{:016x}", xxh3_64(form.join("\n").as_bytes()));
-        Signature {
-            key,
-            title: title(if stated.text.is_empty() { deepest } else { &stated }, frames.first()),
-        }
+        Signature { key, title: title(if stated.text.is_empty() { deepest } else { &stated }, frames.first()) }
     }
 }
 
-fn telling_frames<'a>(
-    statement: &Statement,
-    root_stack: Option<&'a str>,
-    stack: &'a str,
-) -> Vec<Frame<'a>> {
+fn telling_frames<'a>(statement: &Statement, root_stack: Option<&'a str>, stack: &'a str) -> Vec<Frame<'a>> {
     let of_root = root_stack.map(own_frames).filter(|frames| !frames.is_empty());
     let mut frames = of_root.unwrap_or_else(|| own_frames(stack));
     if statement.is_timeout() {
@@ -93,11 +79,6 @@ fn title(statement: &Statement, frame: Option<&Frame>) -> String {
 
 /// One line of at most `most` characters.
 fn shorten(text: &str, most: usize) -> String {
-    let (kept, ending) =
-        if text.chars().nth(most).is_some() { (most - 3, "...") } else { (most, "") };
-    text.chars()
-        .take(kept)
-        .map(|c| if c.is_whitespace() { ' ' } else { c })
-        .chain(ending.chars())
-        .collect()
+    let (kept, ending) = if text.chars().nth(most).is_some() { (most - 3, "...") } else { (most, "") };
+    text.chars().take(kept).map(|c| if c.is_whitespace() { ' ' } else { c }).chain(ending.chars()).collect()
 }

@@ -68,37 +68,28 @@ impl<'a> Statement<'a> {
         let is_comparison = compares(&first);
         let telling = match first.as_str() {
             // pytest explains an `assert` with the values of everything in it.
-            line if line.starts_with("assert ")
-                || line.contains("thread")
-                || line.contains("dump") =>
-            {
-                1
-            }
+            line if line.starts_with("assert ") || line.contains("thread") || line.contains("dump") => 1,
             _ if is_comparison => COMPARISON_LINES,
             line if line.ends_with(':') => 2,
             _ => 1,
         };
-        let mut text =
-            lines.iter().take(telling).map(|line| normalise(line)).collect::<Vec<_>>().join(" ");
+        let mut text = lines.iter().take(telling).map(|line| normalise(line)).collect::<Vec<_>>().join(" ");
         text.truncate(text.floor_char_boundary(LONGEST_TEXT));
         Statement { kind: simple_name(kind), text, lines, is_comparison }
     }
 
     /// Some runners make a comparison's first line the message, and leave its values in the trace.
     pub fn completed_by(self, kind: &'a str, trace: &'a str) -> Self {
-        let fuller =
-            (self.is_comparison && self.lines.len() == 1).then(|| Statement::new(kind, trace));
+        let fuller = (self.is_comparison && self.lines.len() == 1).then(|| Statement::new(kind, trace));
         fuller.filter(|fuller| fuller.lines.first() == self.lines.first()).unwrap_or(self)
     }
 
     pub fn is_assertion(&self) -> bool {
-        self.is_comparison
-            || ["Assert", "Comparison", "Expectation"].iter().any(|word| self.kind.contains(word))
+        self.is_comparison || ["Assert", "Comparison", "Expectation"].iter().any(|word| self.kind.contains(word))
     }
 
     pub fn is_timeout(&self) -> bool {
-        self.kind.contains("TimedOut")
-            || ["timed out", "Timeout >"].iter().any(|words| self.text.contains(words))
+        self.kind.contains("TimedOut") || ["timed out", "Timeout >"].iter().any(|words| self.text.contains(words))
     }
 
     /// Whether unrelated failures could well say the same.
@@ -106,8 +97,7 @@ impl<'a> Statement<'a> {
         // Placeholders start with `<`.
         let words = self.text.split(|c: char| !c.is_alphabetic() && c != '<');
         let mut words = words.filter(|word| word.len() > 2 && !word.starts_with('<'));
-        self.is_comparison
-            || words.all(|word| STOCK_WORDS.iter().any(|stock| stock.eq_ignore_ascii_case(word)))
+        self.is_comparison || words.all(|word| STOCK_WORDS.iter().any(|stock| stock.eq_ignore_ascii_case(word)))
     }
 
     /// For a comparison of long values: the words before them, and whether the actual one has more parts or fewer.
@@ -124,8 +114,7 @@ impl<'a> Statement<'a> {
             Some((preface, normalise(expected), normalise(actual)))
         })?;
         let is_word = |byte: &u8| byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'$');
-        let parts =
-            |value: &str| value.as_bytes().chunk_by(|a, b| is_word(a) && is_word(b)).count();
+        let parts = |value: &str| value.as_bytes().chunk_by(|a, b| is_word(a) && is_word(b)).count();
         (expected.len() + actual.len() > LONG_VALUES)
             .then(|| (normalise(preface), parts(&actual).cmp(&parts(&expected))))
     }
@@ -133,16 +122,14 @@ impl<'a> Statement<'a> {
 
 /// A fixture that fails has one cause, whichever phase pytest met it in.
 fn without_phase(message: &str) -> &str {
-    let quoted = ["failed on setup with \"", "failed on teardown with \""]
-        .iter()
-        .find_map(|phase| message.strip_prefix(phase));
+    let quoted =
+        ["failed on setup with \"", "failed on teardown with \""].iter().find_map(|phase| message.strip_prefix(phase));
     quoted.map_or(message, |quoted| quoted.strip_suffix('"').unwrap_or(quoted))
 }
 
 fn compares(lowercase: &str) -> bool {
     let has = |word: &str| {
-        lowercase.contains(word)
-            && lowercase.match_indices(word).any(|(at, _)| !lowercase[..at].ends_with("un"))
+        lowercase.contains(word) && lowercase.match_indices(word).any(|(at, _)| !lowercase[..at].ends_with("un"))
     };
     COMPARISON_STARTS.iter().any(|start| lowercase.starts_with(start))
         || ["expected:<", " != ", " !== "].into_iter().any(has)
@@ -156,29 +143,20 @@ mod tests {
     #[test]
     fn stock_phrases_and_comparisons_are_generic() {
         let is_generic = |message| Statement::new("", message).is_generic();
-        for message in [
-            "AssertionError",
-            "Index: 1, Size: 1",
-            "test timed out after 5s",
-            "expected:<OPEN> but was:<CLOSED>",
-        ] {
+        for message in
+            ["AssertionError", "Index: 1, Size: 1", "test timed out after 5s", "expected:<OPEN> but was:<CLOSED>"]
+        {
             assert!(is_generic(message), "{message}");
         }
-        for message in [
-            "KeyError: 'customer'",
-            "AssertionError: database not ready",
-            "Unexpected reply to ping",
-        ] {
+        for message in ["KeyError: 'customer'", "AssertionError: database not ready", "Unexpected reply to ping"] {
             assert!(!is_generic(message), "{message}");
         }
     }
 
     #[test]
     fn wrappers_are_peeled() {
-        let statement = Statement::new(
-            "",
-            "failed on setup with \"a.ExecutionException: java.io.IOException: disk full\"",
-        );
+        let statement =
+            Statement::new("", "failed on setup with \"a.ExecutionException: java.io.IOException: disk full\"");
         assert_eq!((statement.kind, statement.text.as_str()), ("IOException", "disk full"));
     }
 }

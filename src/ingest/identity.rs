@@ -52,8 +52,7 @@ pub fn workspace_path(path: &str) -> Cow<'_, str> {
             r"| /(?: home/circleci | root )/(?: project | repo )/ | .*/jenkins[^/]*/(?: agent/ )?workspace/[^/]+/ )",
         ))
     });
-    const SOURCE_FOLDERS: [&str; 9] =
-        ["packages", "apps", "src", "lib", "test", "tests", "__tests__", "spec", "e2e"];
+    const SOURCE_FOLDERS: [&str; 9] = ["packages", "apps", "src", "lib", "test", "tests", "__tests__", "spec", "e2e"];
     let path = path.strip_prefix("file://").unwrap_or(path);
     if path.contains('\\') {
         return Cow::Owned(workspace_path(&path.replace('\\', "/")).into_owned());
@@ -64,14 +63,9 @@ pub fn workspace_path(path: &str) -> Cow<'_, str> {
     if let Some(checkout) = CHECKOUT.find(path) {
         return Cow::Borrowed(&path[checkout.end()..]);
     }
-    let system = ["/usr/src/", "/var/lib/"]
-        .iter()
-        .find_map(|folder| path.strip_prefix(folder))
-        .unwrap_or(path);
+    let system = ["/usr/src/", "/var/lib/"].iter().find_map(|folder| path.strip_prefix(folder)).unwrap_or(path);
     let mut tails = system.match_indices('/').map(|(at, _)| &system[at + 1..]);
-    let in_source = |tail: &&str| {
-        tail.split_once('/').is_none_or(|(folder, _)| SOURCE_FOLDERS.contains(&folder))
-    };
+    let in_source = |tail: &&str| tail.split_once('/').is_none_or(|(folder, _)| SOURCE_FOLDERS.contains(&folder));
     Cow::Borrowed(tails.find(in_source).unwrap_or(system))
 }
 
@@ -83,8 +77,7 @@ pub fn is_python_test_module(name: &str) -> bool {
 /// `tests.test_cart.TestTotals` into `tests/test_cart.py::TestTotals`.
 pub fn python_scope(dotted: &str) -> String {
     let parts: Vec<&str> = dotted.split('.').collect();
-    let is_class =
-        |part: &&&str| part.starts_with(|c: char| c.is_uppercase()) && !part.ends_with("_test");
+    let is_class = |part: &&&str| part.starts_with(|c: char| c.is_uppercase()) && !part.ends_with("_test");
     let classes = parts.iter().skip(1).rev().take_while(is_class).count();
     let (module, classes) = parts.split_at(parts.len() - classes);
     let file = format!("{}.py", module.join("/"));
@@ -110,9 +103,7 @@ mod tests {
 
     #[test]
     fn real_parameters_are_kept() {
-        for id in
-            ["test_x[0xdeadbeef]", "mails Bob@facade.com", "pins lodash@4afe12c", "checkout @smoke"]
-        {
+        for id in ["test_x[0xdeadbeef]", "mails Bob@facade.com", "pins lodash@4afe12c", "checkout @smoke"] {
             assert_eq!(mask_volatile(id), id);
         }
     }
@@ -133,10 +124,7 @@ mod tests {
 
     #[test]
     fn a_pytest_class_name_becomes_a_node_id() {
-        assert_eq!(
-            python_scope("tests.test_cart.TestCart.TestTotals"),
-            "tests/test_cart.py::TestCart::TestTotals"
-        );
+        assert_eq!(python_scope("tests.test_cart.TestCart.TestTotals"), "tests/test_cart.py::TestCart::TestTotals");
         assert_eq!(python_scope("Api.test_cart"), "Api/test_cart.py");
     }
 }

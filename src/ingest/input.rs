@@ -33,9 +33,7 @@ impl<'a> Input<'a> {
     /// Text in UTF-8. A byte order mark decides the encoding, and otherwise `encoding` does.
     /// With neither, the bytes pass through unchecked.
     pub fn text(source: impl Read + 'a, encoding: Option<&'static Encoding>) -> Self {
-        Self::new(
-            DecodeReaderBytesBuilder::new().encoding(encoding).bom_override(true).build(source),
-        )
+        Self::new(DecodeReaderBytesBuilder::new().encoding(encoding).bom_override(true).build(source))
     }
 
     /// The unread bytes: at least `wanted` of them, unless the stream ends first.
@@ -54,8 +52,7 @@ impl<'a> Input<'a> {
         self.buffer.drain(..std::mem::take(&mut self.position));
         let missing = wanted.max(BUFFER_BYTES) - self.buffer.len();
         self.buffer.reserve(missing);
-        self.bytes_read +=
-            self.source.by_ref().take(missing as u64).read_to_end(&mut self.buffer)? as u64;
+        self.bytes_read += self.source.by_ref().take(missing as u64).read_to_end(&mut self.buffer)? as u64;
         Ok(())
     }
 
@@ -77,9 +74,7 @@ impl<'a> Input<'a> {
 
     /// The line of the next unread byte, from 1.
     pub fn line(&self) -> u64 {
-        self.lines_dropped
-            + memchr::memchr_iter(b'\n', &self.buffer[..self.position]).count() as u64
-            + 1
+        self.lines_dropped + memchr::memchr_iter(b'\n', &self.buffer[..self.position]).count() as u64 + 1
     }
 
     /// Reads the next line into `line`; false at the end.
@@ -101,8 +96,7 @@ pub fn hold(source: impl Read) -> io::Result<Vec<u8>> {
 
 /// Reads a whole text, in UTF-8 unless a byte order mark says otherwise.
 pub fn read_text(source: impl Read) -> io::Result<String> {
-    String::from_utf8(hold(Input::text(source, Some(encoding_rs::UTF_8)))?)
-        .map_err(io::Error::other)
+    String::from_utf8(hold(Input::text(source, Some(encoding_rs::UTF_8)))?).map_err(io::Error::other)
 }
 
 impl Read for Input<'_> {

@@ -62,10 +62,7 @@ pub struct Tries {
 }
 
 impl Tries {
-    pub fn of<'a>(
-        entries: impl IntoIterator<Item = &'a Entry>,
-        formats: impl IntoIterator<Item = Format>,
-    ) -> Self {
+    pub fn of<'a>(entries: impl IntoIterator<Item = &'a Entry>, formats: impl IntoIterator<Item = Format>) -> Self {
         let mut tries = Self::default();
         tries.extend(entries, formats);
         tries
@@ -77,14 +74,9 @@ impl Tries {
         formats: impl IntoIterator<Item = Format>,
     ) {
         for Entry { test, try_number, status, duration, .. } in entries {
-            let known = Known {
-                try_number: *try_number,
-                status: *status,
-                duration: duration.map(|ms| ms.get()),
-            };
+            let known = Known { try_number: *try_number, status: *status, duration: duration.map(|ms| ms.get()) };
             let tries = self.by_test.entry(*test).or_default();
-            tries
-                .insert(tries.partition_point(|other| other.try_number <= known.try_number), known);
+            tries.insert(tries.partition_point(|other| other.try_number <= known.try_number), known);
         }
         self.formats.extend(formats);
     }
@@ -102,8 +94,7 @@ impl Tries {
     pub fn disputed(&self, entries: &[Entry]) -> Option<TestKey> {
         let contradicts = |entry: &&Entry| {
             self.known(entry).is_some_and(|known| {
-                let apart =
-                    known.duration.zip(entry.duration).map_or(0, |(a, b)| a.abs_diff(b.get()));
+                let apart = known.duration.zip(entry.duration).map_or(0, |(a, b)| a.abs_diff(b.get()));
                 known.status != entry.status || apart > ROUNDING_MS
             })
         };
@@ -119,10 +110,7 @@ impl Tries {
             Relation::Retries
         } else if self.holds_only_failures_of(&other) {
             Relation::Precedes
-        } else if format != Format::Table
-            && !self.formats.contains(&format)
-            && !self.formats.contains(&Format::Table)
-        {
+        } else if format != Format::Table && !self.formats.contains(&format) && !self.formats.contains(&Format::Table) {
             Relation::Retells
         } else {
             Relation::Rivals
@@ -132,11 +120,7 @@ impl Tries {
     /// With the very same tests, two reports could as well be two jobs of a matrix.
     fn holds_only_failures_of(&self, other: &Self) -> bool {
         let ended_red = |test| {
-            other
-                .by_test
-                .get(test)
-                .and_then(|tries| tries.last())
-                .is_some_and(|last| last.status == Status::Fail)
+            other.by_test.get(test).and_then(|tries| tries.last()).is_some_and(|last| last.status == Status::Fail)
         };
         self.by_test.len() < other.by_test.len() && self.by_test.keys().all(ended_red)
     }

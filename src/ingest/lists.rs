@@ -48,14 +48,10 @@ impl Row {
 /// A table with `test_id` and `label`.
 pub fn read_labels(source: impl Read) -> Result<Vec<Row>, Problem> {
     let mut input = Input::text(source, None);
-    let header = Header::find(input.peek(HEAD_BYTES)?, |names| {
-        has(names, Column::TestId) && has(names, Column::Label)
-    });
+    let header = Header::find(input.peek(HEAD_BYTES)?, |names| has(names, Column::TestId) && has(names, Column::Label));
     read_sheet(
         input,
-        &header.ok_or_else(|| {
-            Problem::Refused("found no header with the columns test_id and label".to_owned())
-        })?,
+        &header.ok_or_else(|| Problem::Refused("found no header with the columns test_id and label".to_owned()))?,
     )
 }
 
@@ -63,9 +59,7 @@ pub fn read_labels(source: impl Read) -> Result<Vec<Row>, Problem> {
 pub fn read_flags(source: impl Read) -> Result<Vec<Row>, Problem> {
     let mut input = Input::text(source, None);
     // Ids often hold commas, so a lone column is read by line.
-    if let Some(header) =
-        Header::find(input.peek(HEAD_BYTES)?, |names| names.len() > 1 && has(names, Column::TestId))
-    {
+    if let Some(header) = Header::find(input.peek(HEAD_BYTES)?, |names| names.len() > 1 && has(names, Column::TestId)) {
         return read_sheet(input, &header);
     }
     let mut rows = Vec::new();
@@ -97,14 +91,11 @@ fn position(names: &[String], column: Column) -> Option<usize> {
             name.eq_ignore_ascii_case("id"),
         )
     };
-    (0..names.len())
-        .filter(|&at| sheet::column(&names[at]) == Some(column))
-        .min_by_key(|&at| rank(&names[at]))
+    (0..names.len()).filter(|&at| sheet::column(&names[at]) == Some(column)).min_by_key(|&at| rank(&names[at]))
 }
 
 fn read_sheet(input: Input, header: &Header) -> Result<Vec<Row>, Problem> {
-    let positions: Vec<Option<usize>> =
-        Column::ALL.iter().map(|&column| position(&header.names, column)).collect();
+    let positions: Vec<Option<usize>> = Column::ALL.iter().map(|&column| position(&header.names, column)).collect();
     let (mut sheet, mut rows) = (Sheet::open(input, header)?, Vec::new());
     while sheet.advance()? {
         let mut row = Row::new(sheet.line());
@@ -113,19 +104,14 @@ fn read_sheet(input: Input, header: &Header) -> Result<Vec<Row>, Problem> {
         });
         let score = row.text(Column::Score);
         if !is_null(score) {
-            let unreadable = || {
-                sheet.damaged(format!("the score `{}` is not a number", truncate(score, 40, "…")))
-            };
+            let unreadable = || sheet.damaged(format!("the score `{}` is not a number", truncate(score, 40, "…")));
             row.score = Some(number::parse(score, number::Comma::Decimal).ok_or_else(unreadable)?);
         }
         rows.push(row);
     }
     let order = DayOrder::proven_by(rows.iter().map(|row| row.text(Column::At)));
     for row in rows.iter_mut().filter(|row| !is_null(row.text(Column::At))) {
-        row.at = Some(
-            Timestamp::parse(row.text(Column::At), order)
-                .map_err(|error| Problem::at(row.line, error))?,
-        );
+        row.at = Some(Timestamp::parse(row.text(Column::At), order).map_err(|error| Problem::at(row.line, error))?);
     }
     Ok(rows)
 }

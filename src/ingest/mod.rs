@@ -82,9 +82,8 @@ struct Pipeline<'a> {
 impl Pipeline<'_> {
     fn run(&self, sources: &[Source], mut send: impl FnMut(Wave) -> bool) {
         let mut remarks = Remarks::default();
-        let (manifests, files): (Vec<File>, _) = source::list(sources, &mut remarks.faults)
-            .into_iter()
-            .partition(|file| file.location.is_manifest());
+        let (manifests, files): (Vec<File>, _) =
+            source::list(sources, &mut remarks.faults).into_iter().partition(|file| file.location.is_manifest());
         let Content { manifests, remarks: found, .. } = self.read_files(&manifests);
         remarks.absorb(found);
 
@@ -119,10 +118,7 @@ impl Pipeline<'_> {
 
     /// Groups the files that have to be seen together to be placed.
     fn bundle(&self, files: Vec<File>, manifests: &Manifests) -> Vec<Vec<File>> {
-        let keys: Vec<_> = files
-            .par_iter()
-            .map(|file| self.placement.bundle_key(&file.location, manifests))
-            .collect();
+        let keys: Vec<_> = files.par_iter().map(|file| self.placement.bundle_key(&file.location, manifests)).collect();
         let (mut bundles, mut by_key) = (Vec::<Vec<File>>::new(), HashMap::default());
         for (file, key) in files.into_iter().zip(keys) {
             let index = *by_key.entry(key).or_insert_with(|| {
@@ -134,12 +130,7 @@ impl Pipeline<'_> {
         bundles
     }
 
-    fn read_bundle(
-        &self,
-        files: &[File],
-        manifests: &Manifests,
-        alone: bool,
-    ) -> (Vec<PlacedRun>, Remarks) {
+    fn read_bundle(&self, files: &[File], manifests: &Manifests, alone: bool) -> (Vec<PlacedRun>, Remarks) {
         let Content { parsed, manifests: archived, mut remarks } = self.read_files(files);
         (self.placement.place(parsed, &[&archived, manifests], alone, &mut remarks.faults), remarks)
     }
@@ -154,8 +145,7 @@ impl Pipeline<'_> {
             content
         };
         let mut all = Content::default();
-        for Content { parsed, manifests, remarks } in files.par_iter().map(read).collect::<Vec<_>>()
-        {
+        for Content { parsed, manifests, remarks } in files.par_iter().map(read).collect::<Vec<_>>() {
             all.parsed.extend(parsed);
             all.manifests.0.extend(manifests.0);
             all.remarks.absorb(remarks);

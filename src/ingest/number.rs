@@ -20,11 +20,7 @@ pub fn parse(text: &str, comma: Comma) -> Option<f64> {
         let decimal_comma = match (digits.rsplit_once(','), digits.matches(',').count()) {
             (Some((_, tail)), _) if tail.contains('.') => false,
             (Some((head, tail)), 1) => {
-                head.contains('.')
-                    || head == "0"
-                    || head.len() > 3
-                    || tail.len() != 3
-                    || comma == Comma::Decimal
+                head.contains('.') || head == "0" || head.len() > 3 || tail.len() != 3 || comma == Comma::Decimal
             }
             _ => false,
         };
@@ -41,15 +37,10 @@ pub fn parse(text: &str, comma: Comma) -> Option<f64> {
 #[inline]
 pub fn seconds(text: &str) -> Option<Millis> {
     // Nearly all look like 0.123, and this is several times quicker than a general parser.
-    if let [whole @ b'0'..=b'9', b'.', a @ b'0'..=b'9', b @ b'0'..=b'9', c @ b'0'..=b'9'] =
-        text.as_bytes()
-    {
-        return Some(Millis::new(
-            [whole, a, b, c].iter().fold(0, |ms, digit| ms * 10 + u32::from(*digit - b'0')),
-        ));
+    if let [whole @ b'0'..=b'9', b'.', a @ b'0'..=b'9', b @ b'0'..=b'9', c @ b'0'..=b'9'] = text.as_bytes() {
+        return Some(Millis::new([whole, a, b, c].iter().fold(0, |ms, digit| ms * 10 + u32::from(*digit - b'0'))));
     }
-    let seconds =
-        text.parse().ok().or_else(|| parse(text.trim_end_matches('s'), Comma::Decimal))?;
+    let seconds = text.parse().ok().or_else(|| parse(text.trim_end_matches('s'), Comma::Decimal))?;
     Millis::from_f64(seconds * 1000.0)
 }
 

@@ -64,8 +64,7 @@ impl Visitor for Reader<'_, '_> {
         }
         let outcome = formats::read(source, self.recorder);
         let (reports, advice) = self.recorder.end_file();
-        let (named, could_be_report) =
-            (location.below_source == 0, could_be_report(location.name()));
+        let (named, could_be_report) = (location.below_source == 0, could_be_report(location.name()));
         match outcome {
             Ok(()) => {
                 self.content.remarks.absorb(Remarks { reports: 1, advice, ..Remarks::default() });
@@ -87,9 +86,8 @@ impl Visitor for Reader<'_, '_> {
 /// Whether a file that is too damaged to show its format was meant to be a report.
 fn could_be_report(name: &str) -> bool {
     let extension = &name[stem(name).len()..];
-    let says_so = ["test", "result", "report", "junit", "attempt"]
-        .iter()
-        .any(|word| name.to_lowercase().contains(word));
+    let says_so =
+        ["test", "result", "report", "junit", "attempt"].iter().any(|word| name.to_lowercase().contains(word));
     !name.starts_with('.')
         && (extension.starts_with(".xml")
             || extension.starts_with(".trx")

@@ -78,11 +78,7 @@ impl<'a> Recorder<'a> {
 
     /// The test with this id, once object hashes and addresses are masked.
     /// `file` is asked for only when the id is new.
-    pub fn test<F: AsRef<str>>(
-        &mut self,
-        id: &str,
-        file: impl FnOnce() -> F,
-    ) -> Result<TestKey, Problem> {
+    pub fn test<F: AsRef<str>>(&mut self, id: &str, file: impl FnOnce() -> F) -> Result<TestKey, Problem> {
         if let Some(key) = self.known(id).or_else(|| self.document.volatile.get(id).copied()) {
             return Ok(key);
         }
@@ -107,14 +103,9 @@ impl<'a> Recorder<'a> {
         }
         if id.len() > limits::TEST_ID_BYTES {
             let (start, limit) = (truncate(id, 40, "…"), limits::TEST_ID_BYTES >> 10);
-            return Err(Problem::Refused(format!(
-                "the test id `{start}` is over the limit of {limit} KiB"
-            )));
+            return Err(Problem::Refused(format!("the test id `{start}` is over the limit of {limit} KiB")));
         }
-        let key = self.enlist(
-            &failure::mask_secrets(&one_line(id)),
-            stated(&workspace_path(file)).as_deref(),
-        );
+        let key = self.enlist(&failure::mask_secrets(&one_line(id)), stated(&workspace_path(file)).as_deref());
         self.keys.insert(id.into(), key);
         Ok(key)
     }
@@ -131,8 +122,7 @@ impl<'a> Recorder<'a> {
 
     /// Whether any test comes twice, without hashing them.
     pub fn has_repeats(&mut self, tests: impl Iterator<Item = TestKey> + Clone) -> bool {
-        let found =
-            tests.clone().any(|test| std::mem::replace(&mut self.tallies[test.index()].1, 1) == 1);
+        let found = tests.clone().any(|test| std::mem::replace(&mut self.tallies[test.index()].1, 1) == 1);
         tests.for_each(|test| self.tallies[test.index()].1 = 0);
         found
     }
@@ -165,17 +155,10 @@ impl<'a> Recorder<'a> {
     }
 
     /// A failed attempt. Any of the texts may be empty.
-    pub fn failed(
-        &mut self,
-        duration: Option<Millis>,
-        kind: &str,
-        message: &str,
-        trace: &str,
-    ) -> Try {
+    pub fn failed(&mut self, duration: Option<Millis>, kind: &str, message: &str, trace: &str) -> Try {
         let text = hash_texts([kind, message, trace]);
         let known = self.document.failures.entry(text);
-        let failure =
-            known.or_insert_with(|| Failure::new(kind, message, trace).map(Arc::new)).clone();
+        let failure = known.or_insert_with(|| Failure::new(kind, message, trace).map(Arc::new)).clone();
         Try { status: Status::Fail, duration, failure }
     }
 
@@ -200,12 +183,8 @@ impl<'a> Recorder<'a> {
     }
 
     /// The dimensions of the following attempts.
-    pub fn dimensions<K: AsRef<str>, V: AsRef<str>>(
-        &mut self,
-        pairs: impl IntoIterator<Item = (K, V)>,
-    ) {
-        let dimensions: Dimensions =
-            pairs.into_iter().filter_map(|(k, v)| dimension(k.as_ref(), v.as_ref())).collect();
+    pub fn dimensions<K: AsRef<str>, V: AsRef<str>>(&mut self, pairs: impl IntoIterator<Item = (K, V)>) {
+        let dimensions: Dimensions = pairs.into_iter().filter_map(|(k, v)| dimension(k.as_ref(), v.as_ref())).collect();
         self.document.dimensions = (!dimensions.is_empty()).then(|| {
             let shared = self.document.dimension_sets.entry(dimensions);
             shared.or_insert_with_key(|dimensions| Arc::new(dimensions.clone())).clone()
@@ -231,14 +210,7 @@ impl<'a> Recorder<'a> {
         draft.clock = draft.clock.wrapping_add(started_at.map_or(0, |time| time.0 as u64));
         let Try { status, duration, failure } = attempt;
         let try_number = number.unwrap_or(UNNUMBERED);
-        draft.entries.push(Entry {
-            test,
-            try_number,
-            status,
-            duration,
-            failure,
-            dimensions: dimensions.clone(),
-        });
+        draft.entries.push(Entry { test, try_number, status, duration, failure, dimensions: dimensions.clone() });
     }
 
     /// Tells the user, once, how to get a better report.
@@ -253,8 +225,7 @@ impl<'a> Recorder<'a> {
                 self.drop_repeated_rows(&mut entries)?;
             }
             entries.shrink_to_fit();
-            let hashes =
-                entries.iter().map(|entry| hash_entry(self.tallies[entry.test.index()].0, entry));
+            let hashes = entries.iter().map(|entry| hash_entry(self.tallies[entry.test.index()].0, entry));
             let fingerprint = hashes.chain([clock]).map(Fingerprint).sum();
             if !entries.is_empty() {
                 self.finished.push(Report { format, facts, entries, fingerprint });
@@ -325,8 +296,7 @@ pub fn hash_texts(texts: [&str; 3]) -> u128 {
 /// Stored fingerprints depend on this: a change makes known reports look new.
 fn hash_entry(id_hash: u64, entry: &Entry) -> u64 {
     let duration = entry.duration.map_or(u32::MAX, Millis::get);
-    let numbers =
-        u64::from(duration) << 32 | u64::from(entry.try_number as u32) << 2 | entry.status as u64;
+    let numbers = u64::from(duration) << 32 | u64::from(entry.try_number as u32) << 2 | entry.status as u64;
     let message = entry.failure.as_ref().map_or(0, |failure| xxh3_64(failure.message.as_bytes()));
     xxh3_64_with_seed(&numbers.to_le_bytes(), id_hash ^ message)
 }

@@ -80,8 +80,7 @@ impl RunFacts {
     pub fn add_variant(&mut self, part: &str) {
         match &mut self.variant {
             _ if part.is_empty() => {}
-            Some(variant)
-                if variant.split(['/', '-']).any(|own| own == part) || variant == part => {}
+            Some(variant) if variant.split(['/', '-']).any(|own| own == part) || variant == part => {}
             Some(variant) => *variant = format!("{variant}/{part}"),
             None => self.variant = Some(part.to_owned()),
         }

@@ -29,15 +29,11 @@ impl Header {
         let mut offset = 0;
         head.split_inclusive(|b| b"\r\n".contains(b)).take(2 * MOST_TITLE_LINES).find_map(|line| {
             offset += line.len();
-            let mut delimiters =
-                DELIMITERS.into_iter().filter(|delimiter| line.contains(delimiter)).chain([b',']);
+            let mut delimiters = DELIMITERS.into_iter().filter(|delimiter| line.contains(delimiter)).chain([b',']);
             delimiters.find_map(|delimiter| {
-                let name = |cell: &[u8]| {
-                    String::from_utf8_lossy(cell).trim().trim_matches('"').trim().to_owned()
-                };
+                let name = |cell: &[u8]| String::from_utf8_lossy(cell).trim().trim_matches('"').trim().to_owned();
                 let mut reader = ReaderBuilder::new();
-                let mut reader =
-                    reader.delimiter(delimiter).buffer_capacity(line.len()).from_reader(line);
+                let mut reader = reader.delimiter(delimiter).buffer_capacity(line.len()).from_reader(line);
                 let names: Vec<String> = reader.byte_headers().ok()?.iter().map(name).collect();
                 accepts(&names).then_some(Self { names, delimiter, offset: offset - line.len() })
             })
@@ -67,13 +63,9 @@ impl<'a> Sheet<'a> {
         input.consume(header.offset);
         let lines_above = input.line() - 1;
         let source = input.chain(END_MARK.as_bytes());
-        let reader = ReaderBuilder::new()
-            .delimiter(header.delimiter)
-            .has_headers(false)
-            .flexible(true)
-            .from_reader(source);
-        let mut sheet =
-            Self { reader, header: StringRecord::new(), lines_above, row: StringRecord::new() };
+        let reader =
+            ReaderBuilder::new().delimiter(header.delimiter).has_headers(false).flexible(true).from_reader(source);
+        let mut sheet = Self { reader, header: StringRecord::new(), lines_above, row: StringRecord::new() };
         sheet.advance()?;
         sheet.header = sheet.row.clone();
         Ok(sheet)
@@ -86,24 +78,20 @@ impl<'a> Sheet<'a> {
             match self.reader.read_record(&mut self.row) {
                 Ok(true) if self.row.as_slice() == &END_MARK[1..] => return Ok(false),
                 Ok(true) if self.row.as_slice().ends_with(END_MARK) => {
-                    return Err(
-                        self.damaged("a quote opens here and never closes; is the file cut short?")
-                    );
+                    return Err(self.damaged("a quote opens here and never closes; is the file cut short?"));
                 }
+                Ok(true) if self.row.as_slice().trim_ascii().is_empty() || self.row == self.header => {}
                 Ok(true)
-                    if self.row.as_slice().trim_ascii().is_empty() || self.row == self.header => {}
-                Ok(true)
-                    if !self.header.is_empty()
-                        && self.cells().skip(self.header.len()).any(|cell| !cell.is_empty()) =>
+                    if !self.header.is_empty() && self.cells().skip(self.header.len()).any(|cell| !cell.is_empty()) =>
                 {
                     let (found, expected) = (self.row.len(), self.header.len());
-                    return Err(self.damaged(format!("{found} cells under {expected} headings; quote a cell that holds the delimiter")));
+                    return Err(self.damaged(format!(
+                        "{found} cells under {expected} headings; quote a cell that holds the delimiter"
+                    )));
                 }
                 Ok(more) => return Ok(more),
                 Err(error) if matches!(error.kind(), csv::ErrorKind::Utf8 { .. }) => {
-                    return Err(
-                        self.damaged("the text is not UTF-8; save the file as \"CSV UTF-8\"")
-                    );
+                    return Err(self.damaged("the text is not UTF-8; save the file as \"CSV UTF-8\""));
                 }
                 Err(error) => return Err(self.damaged(error)),
             }
@@ -130,35 +118,18 @@ impl<'a> Sheet<'a> {
 
 /// Keeps a spreadsheet from running a cell as a formula. Reading undoes it.
 pub fn guard(cell: &str) -> Cow<'_, str> {
-    if cell.trim_start_matches('\'').starts_with(FORMULA_STARTS) {
-        format!("'{cell}").into()
-    } else {
-        cell.into()
-    }
+    if cell.trim_start_matches('\'').starts_with(FORMULA_STARTS) { format!("'{cell}").into() } else { cell.into() }
 }
 
 fn unguard(cell: &str) -> &str {
-    cell.strip_prefix('\'')
-        .filter(|rest| rest.trim_start_matches('\'').starts_with(FORMULA_STARTS))
-        .unwrap_or(cell)
+    cell.strip_prefix('\'').filter(|rest| rest.trim_start_matches('\'').starts_with(FORMULA_STARTS)).unwrap_or(cell)
 }
 
 /// Whether a cell is empty, or what a database or data frame writes for that.
 pub fn is_null(cell: &str) -> bool {
     matches!(
         cell,
-        "" | "-"
-            | "NULL"
-            | "null"
-            | "None"
-            | "NA"
-            | "N/A"
-            | "n/a"
-            | "#N/A"
-            | "NaN"
-            | "nan"
-            | "\\N"
-            | "unknown"
+        "" | "-" | "NULL" | "null" | "None" | "NA" | "N/A" | "n/a" | "#N/A" | "NaN" | "nan" | "\\N" | "unknown"
     )
 }
 

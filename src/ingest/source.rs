@@ -47,8 +47,7 @@ pub struct Location {
 impl Location {
     pub fn inside(&self, member: &str) -> Self {
         let names = member.split(['/', '\\']).filter(|name| !matches!(*name, "" | "."));
-        let parts: Vec<String> =
-            self.parts.iter().cloned().chain(names.map(String::from)).collect();
+        let parts: Vec<String> = self.parts.iter().cloned().chain(names.map(String::from)).collect();
         let below_source = self.below_source + parts.len() - self.parts.len();
         Self { shown: format!("{}/{member}", self.shown), parts, below_source }
     }
@@ -84,18 +83,14 @@ pub fn list(sources: &[Source], faults: &mut Vec<Fault>) -> Vec<File> {
         match source {
             Source::Path(root) => walk(root, &base, &mut files, faults),
             Source::Memory { name, bytes } => {
-                let location =
-                    Location { shown: name.clone(), parts: vec![name.clone()], below_source: 0 };
+                let location = Location { shown: name.clone(), parts: vec![name.clone()], below_source: 0 };
                 files.push(File { source: source.clone(), location, bytes: bytes.len() as u64 });
             }
         }
     }
     files.sort_by(|a, b| {
         let (a, b) = (&a.location.parts, &b.location.parts);
-        a.iter()
-            .zip(b)
-            .find(|(a, b)| a != b)
-            .map_or(a.len().cmp(&b.len()), |(a, b)| natural_order(a, b))
+        a.iter().zip(b).find(|(a, b)| a != b).map_or(a.len().cmp(&b.len()), |(a, b)| natural_order(a, b))
     });
     files.dedup_by(|a, b| a.location.parts == b.location.parts);
     files
@@ -113,9 +108,7 @@ fn common_base(sources: &[Source]) -> PathBuf {
         Source::Path(path) => absolute(path).parent().map(Path::to_owned),
         Source::Memory { .. } => None,
     });
-    let shared = |a: PathBuf, b: PathBuf| {
-        a.iter().zip(&b).take_while(|(a, b)| a == b).map(|(a, _)| a).collect()
-    };
+    let shared = |a: PathBuf, b: PathBuf| a.iter().zip(&b).take_while(|(a, b)| a == b).map(|(a, _)| a).collect();
     let common = folders.reduce(shared).unwrap_or_default();
     match common.parent() {
         Some(parent) if common != absolute(Path::new(".")) => parent.to_owned(),
@@ -125,9 +118,7 @@ fn common_base(sources: &[Source]) -> PathBuf {
 
 fn walk(root: &Path, base: &Path, files: &mut Vec<File>, faults: &mut Vec<Fault>) {
     let anchor = absolute(root);
-    let names = |path: &Path| -> Vec<String> {
-        path.iter().map(|name| name.to_string_lossy().into_owned()).collect()
-    };
+    let names = |path: &Path| -> Vec<String> { path.iter().map(|name| name.to_string_lossy().into_owned()).collect() };
     let root_parts = names(anchor.strip_prefix(base).unwrap_or(&anchor));
     let is_own = |entry: &walkdir::DirEntry| {
         entry.depth() == 0 || !FOREIGN_FOLDERS.iter().any(|name| entry.file_name() == *name)
@@ -135,26 +126,19 @@ fn walk(root: &Path, base: &Path, files: &mut Vec<File>, faults: &mut Vec<Fault>
     for entry in WalkDir::new(root).follow_links(true).into_iter().filter_entry(is_own) {
         match entry {
             // A pipe is read only when it is named: `ingest <(curl ...)`.
-            Ok(entry)
-                if entry.file_type().is_file()
-                    || entry.depth() == 0 && !entry.file_type().is_dir() =>
-            {
-                let (bytes, below_source) =
-                    (entry.metadata().map_or(0, |metadata| metadata.len()), entry.depth());
+            Ok(entry) if entry.file_type().is_file() || entry.depth() == 0 && !entry.file_type().is_dir() => {
+                let (bytes, below_source) = (entry.metadata().map_or(0, |metadata| metadata.len()), entry.depth());
                 let path = entry.into_path();
-                let parts =
-                    [root_parts.clone(), names(path.strip_prefix(root).unwrap_or(&path))].concat();
+                let parts = [root_parts.clone(), names(path.strip_prefix(root).unwrap_or(&path))].concat();
                 let location = Location { shown: path.display().to_string(), parts, below_source };
                 files.push(File { source: Source::Path(path), location, bytes });
             }
             Ok(_) => {}
             Err(error) => {
-                let (path, is_root) =
-                    (error.path().unwrap_or(root).display().to_string(), error.depth() == 0);
+                let (path, is_root) = (error.path().unwrap_or(root).display().to_string(), error.depth() == 0);
                 // Links that loop or dangle lead to no report.
-                if let Some(error) = error
-                    .into_io_error()
-                    .filter(|error| is_root || error.kind() != io::ErrorKind::NotFound)
+                if let Some(error) =
+                    error.into_io_error().filter(|error| is_root || error.kind() != io::ErrorKind::NotFound)
                 {
                     faults.push(Fault { path, problem: error.into() });
                 }

@@ -22,18 +22,11 @@ pub fn unpack(file: &File, progress: &Progress, visitor: &mut dyn Visitor) {
     let limit = limits::UNPACKED_BYTES.max(file.bytes.saturating_mul(limits::UNPACKED_RATIO));
     let unpacker = Unpacker { limit, unpacked: Cell::new(0) };
     let outcome = match &file.source {
-        Source::Memory { bytes, .. } => {
-            unpacker.stream(&mut &bytes[..], &file.location, 0, visitor)
-        }
+        Source::Memory { bytes, .. } => unpacker.stream(&mut &bytes[..], &file.location, 0, visitor),
         Source::Path(path) => std::fs::File::open(path).map_err(Problem::from).and_then(|opened| {
             let mut input = Input::new(Watched(&opened, progress));
             if is_zip(input.peek(4)?) && path.is_file() {
-                return unpacker.zip(
-                    BufReader::new(Watched(&opened, progress)),
-                    &file.location,
-                    0,
-                    visitor,
-                );
+                return unpacker.zip(BufReader::new(Watched(&opened, progress)), &file.location, 0, visitor);
             }
             unpacker.stream(&mut input, &file.location, 0, visitor)
         }),
@@ -61,16 +54,11 @@ impl Unpacker {
         visitor: &mut dyn Visitor,
     ) -> Result<(), Problem> {
         if depth > limits::ARCHIVE_DEPTH {
-            return Err(Problem::Refused(format!(
-                "archives nest deeper than the limit of {}",
-                limits::ARCHIVE_DEPTH
-            )));
+            return Err(Problem::Refused(format!("archives nest deeper than the limit of {}", limits::ARCHIVE_DEPTH)));
         }
         let mut input = Input::new(source);
         match input.peek(TAR_HEADER_BYTES)? {
-            [0x1f, 0x8b, ..] => {
-                self.stream(&mut self.metered(MultiGzDecoder::new(input)), at, depth + 1, visitor)
-            }
+            [0x1f, 0x8b, ..] => self.stream(&mut self.metered(MultiGzDecoder::new(input)), at, depth + 1, visitor),
             // Sizes may follow the data, so only the directory at a zip's end can be trusted.
             head if is_zip(head) => self.zip(Cursor::new(hold(input)?), at, depth, visitor),
             head if head.get(257..262) == Some(b"ustar") => self.tar(input, at, depth, visitor),
@@ -81,15 +69,8 @@ impl Unpacker {
         }
     }
 
-    fn tar(
-        &self,
-        source: impl Read,
-        at: &Location,
-        depth: usize,
-        visitor: &mut dyn Visitor,
-    ) -> Result<(), Problem> {
-        let damaged =
-            |error| Problem::Refused(format!("the archive is damaged or cut short: {error}"));
+    fn tar(&self, source: impl Read, at: &Location, depth: usize, visitor: &mut dyn Visitor) -> Result<(), Problem> {
+        let damaged = |error| Problem::Refused(format!("the archive is damaged or cut short: {error}"));
         let mut archive = tar::Archive::new(source);
         for entry in archive.entries().map_err(damaged)? {
             let mut entry = entry.map_err(damaged)?;
@@ -109,8 +90,7 @@ impl Unpacker {
         depth: usize,
         visitor: &mut dyn Visitor,
     ) -> Result<(), Problem> {
-        let damaged =
-            |error| Problem::Refused(format!("the archive is damaged or cut short: {error}"));
+        let damaged = |error| Problem::Refused(format!("the archive is damaged or cut short: {error}"));
         let mut archive = zip::ZipArchive::new(source).map_err(damaged)?;
         for index in 0..archive.len() {
             let mut entry = archive.by_index(index).map_err(damaged)?;
@@ -137,11 +117,7 @@ impl Unpacker {
     }
 
     fn check(&self) -> io::Result<()> {
-        if self.unpacked.get() > self.limit {
-            Err(over_limit("the unpacked size", self.limit))
-        } else {
-            Ok(())
-        }
+        if self.unpacked.get() > self.limit { Err(over_limit("the unpacked size", self.limit)) } else { Ok(()) }
     }
 
     fn metered<R: Read>(&self, source: R) -> Metered<'_, R> {

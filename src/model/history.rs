@@ -154,8 +154,7 @@ impl History {
         for attempt in attempts.iter().filter(|attempt| attempt.status != Status::Skip) {
             let batch = &self[attempt.batch];
             let place = (batch.job(), batch.run_attempt, attempt.try_number);
-            while let Some(pass) = passes.next_if(|pass| (pass.job(), pass.run_attempt, 1) <= place)
-            {
+            while let Some(pass) = passes.next_if(|pass| (pass.job(), pass.run_attempt, 1) <= place) {
                 record(pass, Status::Pass);
             }
             record(batch, attempt.status);

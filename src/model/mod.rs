@@ -10,9 +10,7 @@ mod time;
 mod words;
 
 pub use attempt::{Attempt, Execution, FailureRef, Millis, Outcome, Status};
-pub use history::{
-    Batch, BatchId, History, RunId, SignatureId, SignatureTitle, Test, TestId, VariantId,
-};
+pub use history::{Batch, BatchId, History, RunId, SignatureId, SignatureTitle, Test, TestId, VariantId};
 pub use label::{Flag, Judgement, Label, LabelSource};
 pub use rate::Rate;
 pub use run::{Dimensions, Run};

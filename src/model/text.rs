@@ -77,11 +77,7 @@ pub fn shorten_id<'a>(id: &'a str, width: usize, ellipsis: &str) -> Cow<'a, str>
             let tail = &id[id.len() - fitting(id.graphemes(true).rev(), room)..];
             // Part of a word says nothing, so the cut moves on to a separator.
             let scope = &tail[..tail.len().saturating_sub(name.len())];
-            let separator = if id.contains("::") {
-                scope.find('/').or(scope.find("::"))
-            } else {
-                scope.find('.')
-            };
+            let separator = if id.contains("::") { scope.find('/').or(scope.find("::")) } else { scope.find('.') };
             let cut = separator.unwrap_or(scope.len());
             Cow::Owned(format!("{ellipsis}{}", &tail[cut..]))
         }
@@ -104,11 +100,7 @@ pub fn grouped(n: usize) -> String {
 
 /// `14%`, with a decimal where rounding would hide a rare flake.
 pub fn percent(fraction: f64) -> String {
-    if fraction > 0.0 && fraction < 0.0005 {
-        "<0.1%".to_owned()
-    } else {
-        format!("{}%", percent_number(fraction))
-    }
+    if fraction > 0.0 && fraction < 0.0005 { "<0.1%".to_owned() } else { format!("{}%", percent_number(fraction)) }
 }
 
 pub(super) fn percent_number(fraction: f64) -> String {

@@ -31,13 +31,12 @@ pub enum DayOrder {
 impl DayOrder {
     /// The order that a column of dates proves, by holding a day above 12 on one side only.
     pub fn proven_by<'a>(dates: impl IntoIterator<Item = &'a str>) -> Option<Self> {
-        let mut proofs = dates.into_iter().filter_map(|text| {
-            match (Self::DayFirst.read(text), Self::MonthFirst.read(text)) {
+        let mut proofs =
+            dates.into_iter().filter_map(|text| match (Self::DayFirst.read(text), Self::MonthFirst.read(text)) {
                 (Some(_), None) => Some(Self::DayFirst),
                 (None, Some(_)) => Some(Self::MonthFirst),
                 _ => None,
-            }
-        });
+            });
         let first = proofs.next()?;
         proofs.all(|other| other == first).then_some(first)
     }
@@ -97,8 +96,7 @@ impl Timestamp {
     /// Reads the usual spellings of a date or time. A time with no zone is UTC.
     pub fn parse(text: &str, order: Option<DayOrder>) -> Result<Self, TimeError> {
         let text = text.trim();
-        let standard =
-            DateTime::parse_from_rfc3339(text).or_else(|_| DateTime::parse_from_rfc2822(text));
+        let standard = DateTime::parse_from_rfc3339(text).or_else(|_| DateTime::parse_from_rfc2822(text));
         if let Ok(time) = standard {
             return Ok(Self(time.timestamp_millis()));
         }
@@ -137,11 +135,7 @@ impl Timestamp {
     }
 
     fn format(self, pattern: &str) -> String {
-        DateTime::from_timestamp_millis(self.0)
-            .unwrap_or_default()
-            .naive_utc()
-            .format(pattern)
-            .to_string()
+        DateTime::from_timestamp_millis(self.0).unwrap_or_default().naive_utc().format(pattern).to_string()
     }
 }
 
@@ -213,8 +207,7 @@ impl Period {
     /// `5m`, `2h`, `12d`, `3y`.
     pub fn rounded(self) -> String {
         let units = [(Self::days(365), 'y'), (Self::DAY, 'd'), (Self::HOUR, 'h')];
-        let (unit, letter) =
-            units.into_iter().find(|(unit, _)| self.0 >= 2 * unit.0).unwrap_or((Self::MINUTE, 'm'));
+        let (unit, letter) = units.into_iter().find(|(unit, _)| self.0 >= 2 * unit.0).unwrap_or((Self::MINUTE, 'm'));
         format!("{}{letter}", self.0.max(0) / unit.0)
     }
 }
@@ -227,13 +220,7 @@ impl FromStr for Period {
             let count: f64 = text.trim().strip_suffix(letter)?.parse().ok()?;
             Some(Self((count * unit.0 as f64) as i64)).filter(|period| period.0 > 0)
         };
-        let units = [
-            ('s', Self(1000)),
-            ('m', Self::MINUTE),
-            ('h', Self::HOUR),
-            ('d', Self::DAY),
-            ('w', Self::WEEK),
-        ];
+        let units = [('s', Self(1000)), ('m', Self::MINUTE), ('h', Self::HOUR), ('d', Self::DAY), ('w', Self::WEEK)];
         units.into_iter().find_map(length).ok_or_else(|| TimeError::Period(text.to_owned()))
     }
 }
@@ -249,8 +236,7 @@ impl TryFrom<String> for Period {
 impl fmt::Display for Period {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         let units = [(Self::DAY, 'd'), (Self::HOUR, 'h'), (Self::MINUTE, 'm')];
-        let (unit, letter) =
-            units.into_iter().find(|(unit, _)| self.0 % unit.0 == 0).unwrap_or((Self(1000), 's'));
+        let (unit, letter) = units.into_iter().find(|(unit, _)| self.0 % unit.0 == 0).unwrap_or((Self(1000), 's'));
         write!(f, "{}{letter}", self.per(unit))
     }
 }

@@ -29,8 +29,7 @@ impl Comparison {
         let truth = Truth::new(labels, &by_id);
         let mut cards: Vec<(&str, Vec<TestId>)> = Vec::new();
         for &detector in Detector::ALL {
-            let flagged =
-                analysis.findings.iter().filter(|finding| finding.is_flagged_by(detector));
+            let flagged = analysis.findings.iter().filter(|finding| finding.is_flagged_by(detector));
             cards.push((detector.word(), flagged.map(|finding| finding.test).collect()));
         }
         let mut imported: BTreeMap<&str, Vec<TestId>> = BTreeMap::new();
@@ -41,10 +40,7 @@ impl Comparison {
                 .extend(by_id.get(flag.test_id.as_str()).filter(|_| flag.raised));
         }
         cards.extend(imported);
-        let cards = cards
-            .into_iter()
-            .map(|(name, flagged)| Scorecard::new(name, &flagged, &truth, analysis))
-            .collect();
+        let cards = cards.into_iter().map(|(name, flagged)| Scorecard::new(name, &flagged, &truth, analysis)).collect();
         Self { truth, cards }
     }
 }

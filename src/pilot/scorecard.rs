@@ -26,8 +26,7 @@ impl Scorecard {
     pub fn new(name: &str, flagged: &[TestId], truth: &Truth, analysis: &Analysis) -> Self {
         let flagged: HashSet<TestId> = flagged.iter().copied().collect();
         let mut card = Self { name: name.to_owned(), cells: Default::default() };
-        card.cells[Cell::Unlabelled as usize]
-            .extend(flagged.iter().filter(|&&test| truth.of(test).is_none()));
+        card.cells[Cell::Unlabelled as usize].extend(flagged.iter().filter(|&&test| truth.of(test).is_none()));
         for (test, opinions) in truth.iter() {
             let cell = match (flagged.contains(&test), opinions.judgement()) {
                 (_, Judgement::Unsure) => continue,
@@ -38,9 +37,9 @@ impl Scorecard {
             };
             card.cells[cell as usize].push(test);
         }
-        card.cells.iter_mut().for_each(|tests| {
-            tests.sort_by_key(|&test| (analysis.rank_of(test).unwrap_or(usize::MAX), test))
-        });
+        card.cells
+            .iter_mut()
+            .for_each(|tests| tests.sort_by_key(|&test| (analysis.rank_of(test).unwrap_or(usize::MAX), test)));
         card
     }
 

@@ -17,17 +17,13 @@ impl Opinions {
 
     /// Each author's newest label.
     pub fn current(&self) -> impl Iterator<Item = &Label> {
-        self.0.iter().filter(|&label| {
-            self.by(&label.author).is_some_and(|newest| std::ptr::eq(newest, label))
-        })
+        self.0.iter().filter(|&label| self.by(&label.author).is_some_and(|newest| std::ptr::eq(newest, label)))
     }
 
     /// The labels that still have a say: one given here, in view of the others, overrules those before it.
     fn standing(&self) -> impl Iterator<Item = &Label> {
-        let overruled = &self.0
-            [..self.0.iter().rposition(|label| !label.imported && !label.blind).unwrap_or(0)];
-        self.current()
-            .filter(move |&label| !overruled.as_ptr_range().contains(&std::ptr::from_ref(label)))
+        let overruled = &self.0[..self.0.iter().rposition(|label| !label.imported && !label.blind).unwrap_or(0)];
+        self.current().filter(move |&label| !overruled.as_ptr_range().contains(&std::ptr::from_ref(label)))
     }
 
     fn stands(&self, judgement: Judgement) -> bool {

@@ -54,28 +54,14 @@ fn word(yes: bool) -> Option<&'static str> {
 pub fn write_csv(desk: &Desk, out: impl Write) -> Result<()> {
     let mut csv = Csv::new(out, COLUMNS)?;
     desk.export(|row: &ExportRow| {
-        csv.texts([
-            Some(row.run_id),
-            row.commit_sha,
-            row.branch,
-            row.started_at,
-            Some(row.test_id),
-            row.variant,
-        ])?;
+        csv.texts([Some(row.run_id), row.commit_sha, row.branch, row.started_at, Some(row.test_id), row.variant])?;
         csv.number(Some(row.attempt))?;
         csv.texts([Some(row.status.word())])?;
         csv.number(row.duration_ms.map(|ms| ms.get()))?;
         csv.texts([row.error_type, row.error_sig, row.message, row.trace])?;
         csv.number(Some(row.run_attempt))?;
         let dimensions = row.dimensions.map(serde_json::to_string).transpose()?;
-        csv.texts([
-            row.url,
-            row.model_served,
-            row.provider,
-            row.http_status,
-            row.passes_of_n,
-            dimensions.as_deref(),
-        ])?;
+        csv.texts([row.url, row.model_served, row.provider, row.http_status, row.passes_of_n, dimensions.as_deref()])?;
         csv.number(Some(row.try_number))?;
         csv.texts([row.file, row.head_sha, word(row.experiment)])?;
         Ok(csv.end_row()?)
@@ -96,10 +82,7 @@ pub fn write_json_lines(desk: &Desk, mut out: impl Write) -> Result<()> {
 pub fn write_labels(labels: &[Label], out: impl Write) -> io::Result<()> {
     let mut csv = Csv::new(out, "test_id,label,note,author,labelled_at,source,blind")?;
     for Label { test_id, judgement, note, author, made_at, source, blind, .. } in labels {
-        csv.texts(
-            [test_id, judgement.word(), note, author, &made_at.to_string(), source.word()]
-                .map(Some),
-        )?;
+        csv.texts([test_id, judgement.word(), note, author, &made_at.to_string(), source.word()].map(Some))?;
         csv.texts([word(*blind)])?;
         csv.end_row()?;
     }

@@ -35,13 +35,7 @@ struct Interval {
 }
 
 fn interval(rate: Rate) -> Interval {
-    Interval {
-        failed: rate.hits,
-        of: rate.total,
-        value: rate.value(),
-        low: rate.low(),
-        high: rate.high(),
-    }
+    Interval { failed: rate.hits, of: rate.total, value: rate.value(), low: rate.low(), high: rate.high() }
 }
 
 #[derive(Serialize)]
@@ -79,11 +73,7 @@ fn basis(analysis: &Analysis) -> Value {
     json!({ "length": frame.window.to_string(), "from": from, "to": to, "runs": frame.runs.len(), "default_branch": frame.default_branch })
 }
 
-pub fn backlog<'a>(
-    analysis: &'a Analysis,
-    detector: Detector,
-    findings: &[&Finding],
-) -> impl Serialize + use<'a> {
+pub fn backlog<'a>(analysis: &'a Analysis, detector: Detector, findings: &[&Finding]) -> impl Serialize + use<'a> {
     #[derive(Serialize)]
     struct Backlog<'a> {
         detector: Detector,
@@ -128,12 +118,13 @@ pub fn story(analysis: &Analysis, finding: &Finding, story: &Story, truth: &Trut
             "attempts": attempts.iter().map(attempt).collect::<Vec<_>>(),
         })
     };
-    let variants = finding.evidence.iter().map(|e| json!({ "variant": variant(history, e.variant), "verdict": e.verdict, "rate": interval(e.rate) }));
+    let variants = finding
+        .evidence
+        .iter()
+        .map(|e| json!({ "variant": variant(history, e.variant), "verdict": e.verdict, "rate": interval(e.rate) }));
     let failures = analysis.signatures_of(finding.test).into_iter();
     let dimensions = timeline.dimensions.iter().flat_map(|(key, values)| {
-        values.iter().map(
-            move |(value, rate)| json!({ "key": key, "value": value, "rate": interval(*rate) }),
-        )
+        values.iter().map(move |(value, rate)| json!({ "key": key, "value": value, "rate": interval(*rate) }))
     });
     let mut body = json!(test(analysis, finding, Detector::Evidence));
     let more = json!({
@@ -156,10 +147,8 @@ pub fn clusters(analysis: &Analysis) -> Value {
     let history = &*analysis.history;
     let time = |run: RunId| history[run].started_at;
     let cluster = |cluster: &Cluster| {
-        let tests = cluster
-            .tests
-            .iter()
-            .map(|&(test, failures)| json!({ "test_id": history[test].id, "failures": failures }));
+        let tests =
+            cluster.tests.iter().map(|&(test, failures)| json!({ "test_id": history[test].id, "failures": failures }));
         json!({
             "error_sig": history[cluster.signature].key,
             "title": history[cluster.signature].title,
@@ -189,8 +178,7 @@ pub fn clusters(analysis: &Analysis) -> Value {
 
 pub fn pilot(comparison: &Comparison) -> Value {
     let detector = |card: &Scorecard| {
-        let (precision, recall, false_positives) =
-            (card.precision(), card.recall(), card.false_positive_rate());
+        let (precision, recall, false_positives) = (card.precision(), card.recall(), card.false_positive_rate());
         json!({
             "name": card.name,
             "tp": card.count(Cell::TruePositive),

@@ -6,8 +6,7 @@ use crate::model::text::{count, grouped, hours, millis};
 use crate::model::{Execution, History, Judgement, Outcome, Rate, RunId};
 use crate::pilot::Opinions;
 
-pub const LEGEND: &str =
-    "· passed  ↻ passed on retry  ✗ failed  ! failed in an incident  ○ skipped";
+pub const LEGEND: &str = "· passed  ↻ passed on retry  ✗ failed  ! failed in an incident  ○ skipped";
 
 pub const NO_TEXT: &str = "(the report keeps no text for it)";
 
@@ -23,11 +22,7 @@ pub fn glyph(analysis: &Analysis, execution: &Execution) -> char {
 
 /// The newest outcomes of the variant that decides the verdict, oldest first.
 pub fn strip(analysis: &Analysis, finding: &Finding, length: usize) -> String {
-    analysis
-        .latest_executions(finding, length)
-        .iter()
-        .map(|execution| glyph(analysis, execution))
-        .collect()
+    analysis.latest_executions(finding, length).iter().map(|execution| glyph(analysis, execution)).collect()
 }
 
 /// `7 in a row`, or `14% (10–18)`.
@@ -64,14 +59,12 @@ pub fn headline(analysis: &Analysis, detector: Detector, width: usize) -> String
         Verdict::Regression => count(tests, "regression"),
         _ => format!("{} {verdict}", grouped(tests)),
     };
-    let mut parts: Vec<String> =
-        analysis.verdict_counts(detector).into_iter().map(phrase).collect();
+    let mut parts: Vec<String> = analysis.verdict_counts(detector).into_iter().map(phrase).collect();
     if parts.is_empty() {
         return format!("{}, all stable", count(analysis.findings.len(), "test"));
     }
     parts.extend(
-        (detector == Detector::Evidence)
-            .then(|| format!("{} lost a week", hours(analysis.total_cost().hours))),
+        (detector == Detector::Evidence).then(|| format!("{} lost a week", hours(analysis.total_cost().hours))),
     );
     while parts.len() > 2 && parts.join(" · ").chars().count() > width {
         parts.remove(parts.len() - 2);
@@ -102,12 +95,8 @@ pub fn day(history: &History, run: RunId) -> String {
 pub fn run(history: &History, run: RunId) -> String {
     let run = &history[run];
     let commit = run.commit_sha.as_ref().map(|_| run.revision());
-    let parts = [
-        run.started_at.map(|time| time.minute()),
-        run.branch.clone(),
-        commit,
-        Some(format!("run {}", run.run_id)),
-    ];
+    let parts =
+        [run.started_at.map(|time| time.minute()), run.branch.clone(), commit, Some(format!("run {}", run.run_id))];
     parts.into_iter().flatten().collect::<Vec<_>>().join(" · ")
 }
 
@@ -120,9 +109,7 @@ pub fn cluster_mark(cluster: &Cluster) -> &'static str {
 }
 
 pub fn label(opinions: Option<&Opinions>) -> &'static str {
-    opinions.map_or("", |opinions| {
-        if opinions.is_disputed() { "disputed" } else { opinions.judgement().word() }
-    })
+    opinions.map_or("", |opinions| if opinions.is_disputed() { "disputed" } else { opinions.judgement().word() })
 }
 
 /// A letter for the label, for where its word does not fit.
@@ -143,12 +130,7 @@ pub fn predicate(verdict: Verdict) -> &'static str {
 pub fn label_details(opinions: &Opinions) -> Vec<String> {
     let line = |label: &crate::model::Label| {
         let note = if label.note.is_empty() { String::new() } else { format!(": {}", label.note) };
-        format!(
-            "Labelled {} by {} on {}{note}",
-            label.judgement,
-            label.author,
-            label.made_at.date()
-        )
+        format!("Labelled {} by {} on {}{note}", label.judgement, label.author, label.made_at.date())
     };
     opinions.current().map(line).collect()
 }
@@ -163,8 +145,7 @@ pub fn deciding_variant<'a>(analysis: &'a Analysis, finding: &Finding) -> &'a st
 
 /// `failed in 12 of 230 runs · costs 1.4 h and 20 CI minutes a week`.
 pub fn summary(finding: &Finding) -> String {
-    let failed =
-        format!("failed in {} of {}", grouped(finding.failed_runs), count(finding.runs, "run"));
+    let failed = format!("failed in {} of {}", grouped(finding.failed_runs), count(finding.runs, "run"));
     match (cost(finding), finding.cost.ci_minutes.round() as usize) {
         (hours, _) if hours.is_empty() => failed,
         (hours, 0) => format!("{failed} · costs {hours} a week"),
@@ -176,10 +157,7 @@ pub fn summary(finding: &Finding) -> String {
 
 /// `1.2 s ±14%`, marked where that is unsteady.
 pub fn durations(durations: &Durations) -> Option<String> {
-    let spread = durations
-        .variation()
-        .map(|variation| format!(" ±{:.0}%", variation * 100.0))
-        .unwrap_or_default();
+    let spread = durations.variation().map(|variation| format!(" ±{:.0}%", variation * 100.0)).unwrap_or_default();
     Some(format!(
         "{}{spread}{}",
         millis(durations.mean_ms()?.round() as u64),
@@ -195,11 +173,9 @@ pub fn failure_text(Failure { kind, message, trace, .. }: &Failure) -> String {
         () => format!("{kind}: {message}"),
     };
     let opening: String = trace.chars().take(heading.chars().count() + 80).collect();
-    let repeated = opening
-        .lines()
-        .next()
-        .is_some_and(|first| message.lines().next().is_none_or(|line| first.contains(line)))
-        && opening.contains(message.as_str());
+    let repeated =
+        opening.lines().next().is_some_and(|first| message.lines().next().is_none_or(|line| first.contains(line)))
+            && opening.contains(message.as_str());
     if repeated { trace.clone() } else { format!("{heading}\n\n{trace}").trim().to_owned() }
 }
 

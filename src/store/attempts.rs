@@ -18,12 +18,7 @@ impl Store {
     pub(super) fn batch_attempts(&self, batch: u32) -> Result<Vec<StoredAttempt>> {
         let sql = "SELECT test_id, try, status, duration_ms FROM attempts WHERE batch_id = ?";
         let mut attempts = self.rows(sql, [batch], |row| {
-            Ok(StoredAttempt {
-                test: row.get(0)?,
-                try_number: row.get(1)?,
-                status: row.get(2)?,
-                duration: row.get(3)?,
-            })
+            Ok(StoredAttempt { test: row.get(0)?, try_number: row.get(1)?, status: row.get(2)?, duration: row.get(3)? })
         })?;
         self.each_first_try(batch..batch + 1, 0..u32::MAX, |_, attempt| attempts.push(attempt))?;
         Ok(attempts)
@@ -36,14 +31,11 @@ impl Store {
         tests: Range<u32>,
         mut visit: impl FnMut(u32, StoredAttempt),
     ) -> Result<()> {
-        let sql =
-            "SELECT batch_id, status, durations FROM blocks WHERE batch_id >= ? AND batch_id < ?";
+        let sql = "SELECT batch_id, status, durations FROM blocks WHERE batch_id >= ? AND batch_id < ?";
         self.each_row(sql, [batches.start, batches.end], |row| {
             let (batch, status) = (row.get(0)?, row.get(1)?);
             let timings = spans::decode_durations(row.get_ref(2)?.as_str()?, tests.clone());
-            timings.for_each(|(test, duration)| {
-                visit(batch, StoredAttempt { test, try_number: 1, status, duration })
-            });
+            timings.for_each(|(test, duration)| visit(batch, StoredAttempt { test, try_number: 1, status, duration }));
             Ok(())
         })
     }
@@ -68,18 +60,13 @@ impl Store {
     ) -> std::result::Result<(), E> {
         let mut by_batch: Vec<Vec<(TestId, Attempt)>> = vec![Vec::new(); history.batches.len()];
         for test in history.test_ids() {
-            history[test]
-                .attempts
-                .iter()
-                .for_each(|attempt| by_batch[attempt.batch.index()].push((test, *attempt)));
+            history[test].attempts.iter().for_each(|attempt| by_batch[attempt.batch.index()].push((test, *attempt)));
         }
         let (tests, mut job) = (tests_by_key(history), Vec::new());
         for (index, batch) in history.batches.iter().enumerate() {
             job.append(&mut by_batch[index]);
             self.each_first_try(batch.key..batch.key + 1, 0..u32::MAX, |_, stored| {
-                job.extend(
-                    tests.get(stored.test).map(|test| (test, stored.in_batch(BatchId::new(index)))),
-                );
+                job.extend(tests.get(stored.test).map(|test| (test, stored.in_batch(BatchId::new(index)))));
             })?;
             if history.batches.get(index + 1).is_none_or(|next| next.job() != batch.job()) {
                 job.sort_by_key(|(test, attempt)| (*test, history.order_of(attempt)));
@@ -97,24 +84,12 @@ impl Store {
             let signature = Signature { key: known.key.clone(), title: known.title.clone() };
             Ok(Failure { kind: row.get(0)?, message: row.get(1)?, trace: row.get(2)?, signature })
         };
-        Ok(self
-            .rows(
-                "SELECT error_type, message, trace FROM failures WHERE id = ?",
-                [failure.text],
-                read,
-            )?
-            .pop())
+        Ok(self.rows("SELECT error_type, message, trace FROM failures WHERE id = ?", [failure.text], read)?.pop())
     }
 }
 
 impl StoredAttempt {
     fn in_batch(&self, batch: BatchId) -> Attempt {
-        Attempt {
-            batch,
-            try_number: self.try_number,
-            status: self.status,
-            duration: self.duration,
-            failure: None,
-        }
+        Attempt { batch, try_number: self.try_number, status: self.status, duration: self.duration, failure: None }
     }
 }

@@ -18,8 +18,7 @@ impl Store {
             "SELECT {CURRENT_NAME}, judgement, note, author, made_at, source, blind, imported FROM labels WHERE withdrawn_at IS NULL ORDER BY id"
         );
         self.rows(&sql, [], |row| {
-            let (test_id, judgement, note, author) =
-                (row.get(0)?, row.get(1)?, row.get(2)?, row.get(3)?);
+            let (test_id, judgement, note, author) = (row.get(0)?, row.get(1)?, row.get(2)?, row.get(3)?);
             Ok(Label {
                 test_id,
                 judgement,
@@ -37,24 +36,18 @@ impl Store {
         let sql = "INSERT INTO labels (test_id, judgement, note, author, made_at, source, blind, imported)
                    VALUES ((SELECT id FROM tests WHERE name = ?), ?, ?, ?, ?, ?, ?, ?)";
         let Label { test_id, judgement, note, author, made_at, source, blind, imported } = label;
-        self.insert(
-            sql,
-            params![test_id, judgement, note, author, made_at, source, blind, imported],
-        )
-        .map(LabelKey)
+        self.insert(sql, params![test_id, judgement, note, author, made_at, source, blind, imported]).map(LabelKey)
     }
 
     /// Puts the label before it back in force. The withdrawn one stays on record.
     pub fn withdraw_label(&self, label: LabelKey, at: Timestamp) -> Result<()> {
-        self.execute("UPDATE labels SET withdrawn_at = ? WHERE id = ?", params![at, label.0])
-            .map(drop)
+        self.execute("UPDATE labels SET withdrawn_at = ? WHERE id = ?", params![at, label.0]).map(drop)
     }
 
     /// Oldest first.
     pub fn flags(&self) -> Result<Vec<Flag>> {
-        let sql = format!(
-            "SELECT detector, {CURRENT_NAME}, raised, score, flagged_at FROM flags ORDER BY flagged_at, id"
-        );
+        let sql =
+            format!("SELECT detector, {CURRENT_NAME}, raised, score, flagged_at FROM flags ORDER BY flagged_at, id");
         self.rows(&sql, [], |row| {
             Ok(Flag {
                 detector: row.get(0)?,
@@ -68,10 +61,6 @@ impl Store {
 
     pub fn add_flag(&self, flag: &Flag) -> Result<()> {
         let sql = "INSERT INTO flags (detector, test_id, raised, score, flagged_at) VALUES (?, (SELECT id FROM tests WHERE name = ?), ?, ?, ?)";
-        self.execute(
-            sql,
-            params![flag.detector, flag.test_id, flag.raised, flag.score, flag.flagged_at],
-        )
-        .map(drop)
+        self.execute(sql, params![flag.detector, flag.test_id, flag.raised, flag.score, flag.flagged_at]).map(drop)
     }
 }

@@ -4,8 +4,7 @@ use foldhash::HashMap;
 
 use super::{Result, Store, StoreError, spans};
 use crate::model::{
-    Attempt, Batch, BatchId, FailureRef, History, Run, RunId, SignatureId, SignatureTitle, Test,
-    TestId, VariantId,
+    Attempt, Batch, BatchId, FailureRef, History, Run, RunId, SignatureId, SignatureTitle, Test, TestId, VariantId,
 };
 
 /// Finds things in a history by their keys in the store.
@@ -33,12 +32,7 @@ impl<T: Copy> FromIterator<(u32, T)> for ByKey<T> {
 }
 
 pub(super) fn batches_by_key(history: &History) -> ByKey<BatchId> {
-    history
-        .batches
-        .iter()
-        .enumerate()
-        .map(|(index, batch)| (batch.key, BatchId::new(index)))
-        .collect()
+    history.batches.iter().enumerate().map(|(index, batch)| (batch.key, BatchId::new(index))).collect()
 }
 
 pub(super) fn tests_by_key(history: &History) -> ByKey<TestId> {
@@ -64,49 +58,30 @@ impl Store {
         self.each_row("SELECT id, name, file, alias_of FROM tests ORDER BY id", [], |row| {
             match row.get(3)? {
                 Some(target) => aliases.push((target, row.get(0)?, row.get(1)?)),
-                None => tests.push(Test {
-                    key: row.get(0)?,
-                    id: row.get(1)?,
-                    file: row.get(2)?,
-                    ..Test::default()
-                }),
+                None => tests.push(Test { key: row.get(0)?, id: row.get(1)?, file: row.get(2)?, ..Test::default() }),
             }
             Ok(())
         })?;
         for (target, key, id) in aliases {
-            let index = tests
-                .binary_search_by_key(&target, |test| test.key)
-                .map_err(|_| StoreError::Corrupt)?;
+            let index = tests.binary_search_by_key(&target, |test| test.key).map_err(|_| StoreError::Corrupt)?;
             tests[index].former.push((key, id));
         }
         Ok(tests)
     }
 
     fn load_runs(&self, history: &mut History) -> Result<ByKey<RunId>> {
-        let sql =
-            "SELECT id, name, commit_sha, branch, started_at, url, head_sha, experiment FROM runs";
+        let sql = "SELECT id, name, commit_sha, branch, started_at, url, head_sha, experiment FROM runs";
         let mut runs = self.rows(sql, [], |row| {
             let (commit_sha, branch, started_at) = (row.get(2)?, row.get(3)?, row.get(4)?);
             let (url, head_sha, experiment) = (row.get(5)?, row.get(6)?, row.get(7)?);
             Ok((
                 row.get::<_, u32>(0)?,
-                Run {
-                    run_id: row.get(1)?,
-                    commit_sha,
-                    branch,
-                    started_at,
-                    url,
-                    head_sha,
-                    experiment,
-                },
+                Run { run_id: row.get(1)?, commit_sha, branch, started_at, url, head_sha, experiment },
             ))
         })?;
         // Where times do not decide, CI's run numbers do, and then the order of arrival.
-        runs.sort_by_cached_key(|(key, run)| {
-            (run.started_at, run.run_id.parse::<u64>().ok(), *key)
-        });
-        let by_key =
-            runs.iter().enumerate().map(|(index, (key, _))| (*key, RunId::new(index))).collect();
+        runs.sort_by_cached_key(|(key, run)| (run.started_at, run.run_id.parse::<u64>().ok(), *key));
+        let by_key = runs.iter().enumerate().map(|(index, (key, _))| (*key, RunId::new(index))).collect();
         history.runs = runs.into_iter().map(|(_, run)| run).collect();
         Ok(by_key)
     }
@@ -114,19 +89,14 @@ impl Store {
     fn load_batches(&self, history: &mut History) -> Result<Vec<Roster>> {
         let runs = self.load_runs(history)?;
         let sets: Vec<(u32, String)> =
-            self.rows("SELECT id, json FROM dimension_sets", [], |row| {
-                Ok((row.get(0)?, row.get(1)?))
-            })?;
-        let sets_by_key: ByKey<usize> =
-            sets.iter().enumerate().map(|(index, (key, _))| (*key, index)).collect();
+            self.rows("SELECT id, json FROM dimension_sets", [], |row| Ok((row.get(0)?, row.get(1)?)))?;
+        let sets_by_key: ByKey<usize> = sets.iter().enumerate().map(|(index, (key, _))| (*key, index)).collect();
         history.dimension_sets = sets
             .iter()
             .map(|(_, json)| serde_json::from_str(json).map_err(|_| StoreError::Corrupt))
             .collect::<Result<_>>()?;
-        history.variants =
-            self.rows("SELECT DISTINCT variant FROM batches ORDER BY 1", [], |row| row.get(0))?;
-        let variants: HashMap<&str, usize> =
-            history.variants.iter().map(String::as_str).zip(0..).collect();
+        history.variants = self.rows("SELECT DISTINCT variant FROM batches ORDER BY 1", [], |row| row.get(0))?;
+        let variants: HashMap<&str, usize> = history.variants.iter().map(String::as_str).zip(0..).collect();
 
         let mut batches: Vec<(Batch, Roster)> = Vec::new();
         let sql = "SELECT id, run_id, variant, run_attempt, dimension_set_id, attempts, duration_ms, passed, skipped FROM batches";
@@ -134,9 +104,7 @@ impl Store {
             let batch = Batch {
                 key: row.get(0)?,
                 run: runs.require(row.get(1)?)?,
-                variant: VariantId::new(
-                    *variants.get(row.get_ref(2)?.as_str()?).ok_or(StoreError::Corrupt)?,
-                ),
+                variant: VariantId::new(*variants.get(row.get_ref(2)?.as_str()?).ok_or(StoreError::Corrupt)?),
                 run_attempt: row.get(3)?,
                 dimension_set: sets_by_key.require(row.get(4)?)?,
                 attempts: row.get(5)?,
@@ -158,37 +126,26 @@ impl Store {
             Ok(SignatureTitle { key: row.get(1)?, title: row.get(2)? })
         })?;
         let signatures: ByKey<SignatureId> = keys.into_iter().collect();
-        let failures = self.rows("SELECT id, signature_id FROM failures", [], |row| {
-            Ok((row.get(0)?, row.get(1)?))
-        })?;
+        let failures = self.rows("SELECT id, signature_id FROM failures", [], |row| Ok((row.get(0)?, row.get(1)?)))?;
         let failures: ByKey<u32> = failures.into_iter().collect();
 
         let batches = batches_by_key(history);
-        self.each_row(
-            "SELECT batch_id, test_id, try, status, duration_ms, failure_id FROM attempts",
-            [],
-            |row| {
-                let refer = |text| {
-                    Ok::<_, StoreError>(FailureRef {
-                        text,
-                        signature: signatures.require(failures.require(text)?)?,
-                    })
-                };
-                let attempt = Attempt {
-                    batch: batches.require(row.get(0)?)?,
-                    try_number: row.get(2)?,
-                    status: row.get(3)?,
-                    duration: row.get(4)?,
-                    failure: row.get::<_, Option<u32>>(5)?.map(refer).transpose()?,
-                };
-                history.tests[tests.require(row.get(1)?)?.index()].attempts.push(attempt);
-                Ok(())
-            },
-        )?;
+        self.each_row("SELECT batch_id, test_id, try, status, duration_ms, failure_id FROM attempts", [], |row| {
+            let refer = |text| {
+                Ok::<_, StoreError>(FailureRef { text, signature: signatures.require(failures.require(text)?)? })
+            };
+            let attempt = Attempt {
+                batch: batches.require(row.get(0)?)?,
+                try_number: row.get(2)?,
+                status: row.get(3)?,
+                duration: row.get(4)?,
+                failure: row.get::<_, Option<u32>>(5)?.map(refer).transpose()?,
+            };
+            history.tests[tests.require(row.get(1)?)?.index()].attempts.push(attempt);
+            Ok(())
+        })?;
         let mut tests = std::mem::take(&mut history.tests);
-        tests
-            .iter_mut()
-            .for_each(|test| test.attempts.sort_by_key(|attempt| history.order_of(attempt)));
+        tests.iter_mut().for_each(|test| test.attempts.sort_by_key(|attempt| history.order_of(attempt)));
         history.tests = tests;
         Ok(())
     }

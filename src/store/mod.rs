@@ -24,25 +24,15 @@ const PATIENCE: Duration = Duration::from_secs(120);
 
 #[derive(Debug, thiserror::Error)]
 pub enum StoreError {
-    #[error(
-        "this is not a flakedesk history, and was left untouched; choose another file with --db"
-    )]
+    #[error("this is not a flakedesk history, and was left untouched; choose another file with --db")]
     Foreign,
-    #[error(
-        "this history has format {0}, from a newer flakedesk, and was left untouched; upgrade flakedesk"
-    )]
+    #[error("this history has format {0}, from a newer flakedesk, and was left untouched; upgrade flakedesk")]
     Newer(usize),
-    #[error(
-        "this history is damaged; restore a copy, or ingest the reports into a new file with --db"
-    )]
+    #[error("this history is damaged; restore a copy, or ingest the reports into a new file with --db")]
     Corrupt,
-    #[error(
-        "this history is read-only; make it and its folder writable, or work on a copy with --db"
-    )]
+    #[error("this history is read-only; make it and its folder writable, or work on a copy with --db")]
     ReadOnly,
-    #[error(
-        "the disk is full; the history is as it was before this step, so free some space and try again"
-    )]
+    #[error("the disk is full; the history is as it was before this step, so free some space and try again")]
     Full,
     #[error("another process has held this history for too long; try again when it has finished")]
     Busy,
@@ -52,9 +42,7 @@ pub enum StoreError {
 
 impl From<rusqlite::Error> for StoreError {
     fn from(error: rusqlite::Error) -> Self {
-        use rusqlite::Error::{
-            FromSqlConversionFailure, IntegralValueOutOfRange, InvalidColumnType,
-        };
+        use rusqlite::Error::{FromSqlConversionFailure, IntegralValueOutOfRange, InvalidColumnType};
         match error.sqlite_error_code() {
             Some(ErrorCode::NotADatabase) => Self::Foreign,
             Some(ErrorCode::DatabaseCorrupt) => Self::Corrupt,
@@ -92,10 +80,7 @@ impl Store {
 
     /// Opens the file, and creates it if there is none.
     pub fn open(path: &Path) -> Result<Self> {
-        Self::prepare(Connection::open_with_flags(
-            path,
-            OpenFlags::default() - OpenFlags::SQLITE_OPEN_URI,
-        )?)
+        Self::prepare(Connection::open_with_flags(path, OpenFlags::default() - OpenFlags::SQLITE_OPEN_URI)?)
     }
 
     fn prepare(db: Connection) -> Result<Self> {
@@ -111,8 +96,7 @@ impl Store {
 
     fn version(&self) -> Result<usize> {
         let pragma = |name| self.db.pragma_query_value(None, name, |row| row.get::<_, i64>(0));
-        let tables: usize =
-            self.db.query_row("SELECT count(*) FROM sqlite_schema", [], |row| row.get(0))?;
+        let tables: usize = self.db.query_row("SELECT count(*) FROM sqlite_schema", [], |row| row.get(0))?;
         match (pragma("application_id")?, pragma("user_version")? as usize) {
             (0, 0) if tables == 0 => Ok(0),
             (APPLICATION_ID, version) if version <= MIGRATIONS.len() => Ok(version),
@@ -154,8 +138,8 @@ impl Store {
         &self,
         changes: impl FnOnce() -> std::result::Result<T, E>,
     ) -> std::result::Result<T, E> {
-        let transaction = Transaction::new_unchecked(&self.db, TransactionBehavior::Immediate)
-            .map_err(StoreError::from)?;
+        let transaction =
+            Transaction::new_unchecked(&self.db, TransactionBehavior::Immediate).map_err(StoreError::from)?;
         let result = changes()?;
         transaction.commit().map_err(StoreError::from)?;
         Ok(result)
@@ -172,11 +156,7 @@ impl Store {
         params: impl rusqlite::Params,
         read: impl FnMut(&rusqlite::Row) -> rusqlite::Result<T>,
     ) -> Result<Vec<T>> {
-        Ok(self
-            .db
-            .prepare_cached(sql)?
-            .query_map(params, read)?
-            .collect::<rusqlite::Result<_>>()?)
+        Ok(self.db.prepare_cached(sql)?.query_map(params, read)?.collect::<rusqlite::Result<_>>()?)
     }
 
     fn each_row(
@@ -193,11 +173,7 @@ impl Store {
         Ok(())
     }
 
-    fn value<T: rusqlite::types::FromSql>(
-        &self,
-        sql: &str,
-        params: impl rusqlite::Params,
-    ) -> Result<Option<T>> {
+    fn value<T: rusqlite::types::FromSql>(&self, sql: &str, params: impl rusqlite::Params) -> Result<Option<T>> {
         use rusqlite::OptionalExtension;
         Ok(self.db.prepare_cached(sql)?.query_row(params, |row| row.get(0)).optional()?)
     }

@@ -32,12 +32,9 @@ pub fn encode_tests(sorted: &[Timing]) -> Vec<u8> {
 }
 
 pub fn decode_tests(bytes: &[u8]) -> impl Iterator<Item = Range<usize>> {
-    let varint = |digits: &[u8]| {
-        digits.iter().rev().fold(0_u32, |number, digit| number << 7 | u32::from(digit & 0x7f))
-            as usize
-    };
-    let (mut numbers, mut end) =
-        (bytes.split_inclusive(|byte| byte & 0x80 == 0).map(varint), 0_usize);
+    let varint =
+        |digits: &[u8]| digits.iter().rev().fold(0_u32, |number, digit| number << 7 | u32::from(digit & 0x7f)) as usize;
+    let (mut numbers, mut end) = (bytes.split_inclusive(|byte| byte & 0x80 == 0).map(varint), 0_usize);
     std::iter::from_fn(move || {
         let start = end.saturating_add(numbers.next()?);
         end = start.saturating_add(numbers.next()?);
@@ -49,11 +46,7 @@ pub fn decode_tests(bytes: &[u8]) -> impl Iterator<Item = Range<usize>> {
 pub fn encode_durations(sorted: &[Timing]) -> String {
     let (mut json, mut digits) = (String::with_capacity(sorted.len() * 5), itoa::Buffer::new());
     for span in spans(sorted).flat_map(|span| span.chunks(LONGEST_SPAN)) {
-        json.extend([
-            if json.is_empty() { "{\"" } else { ",\"" },
-            digits.format(span[0].0),
-            "\":[",
-        ]);
+        json.extend([if json.is_empty() { "{\"" } else { ",\"" }, digits.format(span[0].0), "\":["]);
         for (_, duration) in span {
             json.push_str(duration.map_or("null", |ms| digits.format(ms.get())));
             json.push(',');
@@ -74,13 +67,11 @@ pub fn decode_durations(json: &str, wanted: Range<u32>) -> impl Iterator<Item = 
     let near = spans
         .take_while(move |(first, _)| *first < end)
         .filter(move |(first, _)| first.saturating_add(LONGEST_SPAN as u32) > start);
-    let timings = near.flat_map(move |(first, durations)| {
-        (first..end).zip(durations.as_bytes().split(|&b| b == b','))
-    });
+    let timings = near.flat_map(move |(first, durations)| (first..end).zip(durations.as_bytes().split(|&b| b == b',')));
     timings.filter(move |(test, _)| *test >= start).map(|(test, digits)| {
-        let ms = digits.iter().try_fold(0_u32, |ms, &digit| {
-            Some(ms.wrapping_mul(10).wrapping_add(char::from(digit).to_digit(10)?))
-        });
+        let ms = digits
+            .iter()
+            .try_fold(0_u32, |ms, &digit| Some(ms.wrapping_mul(10).wrapping_add(char::from(digit).to_digit(10)?)));
         (test, ms.map(Millis::new))
     })
 }
@@ -92,17 +83,10 @@ mod tests {
     #[test]
     fn both_forms_give_back_what_went_in() {
         let keys = (1..700).chain([702, 100_000, 100_001]);
-        let timings: Vec<Timing> =
-            keys.map(|key| (key, (key % 7 != 0).then(|| Millis::new(key * 3)))).collect();
+        let timings: Vec<Timing> = keys.map(|key| (key, (key % 7 != 0).then(|| Millis::new(key * 3)))).collect();
         let json = encode_durations(&timings);
         assert_eq!(decode_durations(&json, 0..u32::MAX).collect::<Vec<_>>(), timings);
-        assert_eq!(
-            decode_durations(&json, 512..513).collect::<Vec<_>>(),
-            [(512, Some(Millis::new(1536)))]
-        );
-        assert_eq!(
-            decode_tests(&encode_tests(&timings)).collect::<Vec<_>>(),
-            [1..700, 702..703, 100_000..100_002]
-        );
+        assert_eq!(decode_durations(&json, 512..513).collect::<Vec<_>>(), [(512, Some(Millis::new(1536)))]);
+        assert_eq!(decode_tests(&encode_tests(&timings)).collect::<Vec<_>>(), [1..700, 702..703, 100_000..100_002]);
     }
 }

@@ -54,9 +54,7 @@ impl Writer<'_> {
                    AND ?2 IN (?3, (SELECT count(DISTINCT fingerprint) FROM receipts WHERE run_id = ?1))";
         shared
             .into_iter()
-            .find_map(|(run, count)| {
-                self.store.value(sql, params![run, count, reports.len()]).transpose()
-            })
+            .find_map(|(run, count)| self.store.value(sql, params![run, count, reports.len()]).transpose())
             .transpose()
     }
 
@@ -72,23 +70,18 @@ impl Writer<'_> {
                        head_sha = coalesce(head_sha, excluded.head_sha)
                    RETURNING id";
         let Run { run_id, commit_sha, branch, started_at, url, head_sha, experiment } = run;
-        let values =
-            params![run_id, commit_sha, branch, started_at, url, head_sha, experiment, content];
+        let values = params![run_id, commit_sha, branch, started_at, url, head_sha, experiment, content];
         self.store.value(sql, values)?.map(RunKey).ok_or(StoreError::Corrupt)
     }
 
     /// Whether every report of the job was stored before. One that was stored with no variant,
     /// or comes with none, is the same report seen from another folder.
     pub fn has_received(&self, run: RunKey, job: &Job) -> Result<bool> {
-        let sql =
-            "SELECT variant FROM receipts WHERE run_id = ? AND run_attempt = ? AND fingerprint = ?";
+        let sql = "SELECT variant FROM receipts WHERE run_id = ? AND run_attempt = ? AND fingerprint = ?";
         for Receipt { fingerprint, .. } in &job.receipts {
             let variants: Vec<String> =
-                self.store
-                    .rows(sql, params![run.0, job.run_attempt, fingerprint], |row| row.get(0))?;
-            let same = |variant: &String| {
-                *variant == job.variant || variant.is_empty() || job.variant.is_empty()
-            };
+                self.store.rows(sql, params![run.0, job.run_attempt, fingerprint], |row| row.get(0))?;
+            let same = |variant: &String| *variant == job.variant || variant.is_empty() || job.variant.is_empty();
             if !variants.iter().any(same) {
                 return Ok(false);
             }
@@ -97,12 +90,7 @@ impl Writer<'_> {
     }
 
     /// What is stored for one variant of one run attempt.
-    pub fn stored_tries(
-        &self,
-        run: RunKey,
-        run_attempt: u32,
-        variant: &str,
-    ) -> Result<Option<Tries>> {
+    pub fn stored_tries(&self, run: RunKey, run_attempt: u32, variant: &str) -> Result<Option<Tries>> {
         let job = params![run.0, run_attempt, variant];
         let sql = "SELECT id FROM batches WHERE run_id = ? AND run_attempt = ? AND variant = ?";
         let (batches, mut entries) = (self.store.rows(sql, job, |row| row.get(0))?, Vec::new());
@@ -111,19 +99,10 @@ impl Writer<'_> {
         }
         for batch in batches {
             for stored in self.store.batch_attempts(batch)? {
-                let name: Option<String> =
-                    self.store.value("SELECT name FROM tests WHERE id = ?", [stored.test])?;
+                let name: Option<String> = self.store.value("SELECT name FROM tests WHERE id = ?", [stored.test])?;
                 let test = self.catalog.key(&name.ok_or(StoreError::Corrupt)?, None);
-                let (try_number, status, duration) =
-                    (stored.try_number, stored.status, stored.duration);
-                entries.push(Entry {
-                    test,
-                    try_number,
-                    status,
-                    duration,
-                    failure: None,
-                    dimensions: None,
-                });
+                let (try_number, status, duration) = (stored.try_number, stored.status, stored.duration);
+                entries.push(Entry { test, try_number, status, duration, failure: None, dimensions: None });
             }
         }
         let sql = "SELECT DISTINCT format FROM receipts WHERE run_id = ? AND run_attempt = ? AND variant = ?";
@@ -131,21 +110,15 @@ impl Writer<'_> {
     }
 
     pub fn receive(&self, run: RunKey, job: &Job) -> Result<()> {
-        let sql = "INSERT OR IGNORE INTO receipts (fingerprint, run_id, run_attempt, variant, format) VALUES (?, ?, ?, ?, ?)";
+        let sql =
+            "INSERT OR IGNORE INTO receipts (fingerprint, run_id, run_attempt, variant, format) VALUES (?, ?, ?, ?, ?)";
         for Receipt { fingerprint, format } in &job.receipts {
-            self.store
-                .execute(sql, params![fingerprint, run.0, job.run_attempt, job.variant, format])?;
+            self.store.execute(sql, params![fingerprint, run.0, job.run_attempt, job.variant, format])?;
         }
         Ok(())
     }
 
-    pub fn append(
-        &mut self,
-        run: RunKey,
-        run_attempt: u32,
-        variant: &str,
-        entries: &[Entry],
-    ) -> Result<()> {
+    pub fn append(&mut self, run: RunKey, run_attempt: u32, variant: &str, entries: &[Entry]) -> Result<()> {
         let mut batches: Vec<(&Option<Arc<Dimensions>>, Batch)> = Vec::new();
         let mut by_dimensions = HashMap::default();
         for alike in entries.chunk_by(|a, b| a.dimensions == b.dimensions) {
@@ -157,9 +130,9 @@ impl Writer<'_> {
                 batches[index].1.add(self.test_key(entry.test)?, entry);
             }
         }
-        batches.into_iter().try_for_each(|(dimensions, batch)| {
-            self.insert_batch(run, run_attempt, variant, dimensions, batch)
-        })
+        batches
+            .into_iter()
+            .try_for_each(|(dimensions, batch)| self.insert_batch(run, run_attempt, variant, dimensions, batch))
     }
 
     fn insert_batch(
@@ -170,12 +143,8 @@ impl Writer<'_> {
         dimensions: &Option<Arc<Dimensions>>,
         mut batch: Batch,
     ) -> Result<()> {
-        let json =
-            serde_json::json!(dimensions.as_deref().unwrap_or(&Dimensions::new())).to_string();
-        let dimension_set = match self
-            .store
-            .value("SELECT id FROM dimension_sets WHERE json = ?", [&json])?
-        {
+        let json = serde_json::json!(dimensions.as_deref().unwrap_or(&Dimensions::new())).to_string();
+        let dimension_set = match self.store.value("SELECT id FROM dimension_sets WHERE json = ?", [&json])? {
             Some(id) => id,
             None => self.store.insert("INSERT INTO dimension_sets (json) VALUES (?)", [&json])?,
         };
@@ -193,19 +162,12 @@ impl Writer<'_> {
                 self.store.execute(sql, params![id, status, spans::encode_durations(&timings)])?;
             }
         }
-        let sql = "INSERT INTO attempts (batch_id, test_id, try, status, duration_ms, failure_id) VALUES (?, ?, ?, ?, ?, ?)";
+        let sql =
+            "INSERT INTO attempts (batch_id, test_id, try, status, duration_ms, failure_id) VALUES (?, ?, ?, ?, ?, ?)";
         let mut insert = self.store.db.prepare_cached(sql)?;
         for (test, entry) in batch.others {
-            let failure =
-                entry.failure.as_deref().map(|failure| self.failure_key(failure)).transpose()?;
-            insert.execute(params![
-                id,
-                test,
-                entry.try_number,
-                entry.status,
-                entry.duration,
-                failure
-            ])?;
+            let failure = entry.failure.as_deref().map(|failure| self.failure_key(failure)).transpose()?;
+            insert.execute(params![id, test, entry.try_number, entry.status, entry.duration, failure])?;
         }
         Ok(())
     }
@@ -224,15 +186,12 @@ impl Writer<'_> {
             Some(key) if listing.file.is_none() => key,
             Some(key) => self
                 .store
-                .execute(
-                    "UPDATE tests SET file = ?1 WHERE id = ?2 AND file IS NOT ?1",
-                    params![listing.file, key],
-                )
+                .execute("UPDATE tests SET file = ?1 WHERE id = ?2 AND file IS NOT ?1", params![listing.file, key])
                 .map(|_| key)?,
-            None => self.store.insert(
-                "INSERT INTO tests (name, file) VALUES (?, ?)",
-                params![listing.id, listing.file],
-            )? as u32,
+            None => {
+                self.store.insert("INSERT INTO tests (name, file) VALUES (?, ?)", params![listing.id, listing.file])?
+                    as u32
+            }
         };
         let keys = &mut self.tests.0;
         keys.resize(keys.len().max(test.index() + 1), 0);
@@ -245,14 +204,12 @@ impl Writer<'_> {
         if let Some(key) = self.store.value("SELECT id FROM failures WHERE hash = ?", [hash])? {
             return Ok(key);
         }
-        let signature =
-            match self.store.value("SELECT id FROM signatures WHERE key = ?", [&signature.key])? {
-                Some(key) => key,
-                None => self.store.insert(
-                    "INSERT INTO signatures (key, title) VALUES (?, ?)",
-                    [&signature.key, &signature.title],
-                )?,
-            };
+        let signature = match self.store.value("SELECT id FROM signatures WHERE key = ?", [&signature.key])? {
+            Some(key) => key,
+            None => self
+                .store
+                .insert("INSERT INTO signatures (key, title) VALUES (?, ?)", [&signature.key, &signature.title])?,
+        };
         let sql = "INSERT INTO failures (hash, signature_id, error_type, message, trace) VALUES (?, ?, ?, ?, ?)";
         self.store.insert(sql, params![hash, signature, kind, message, trace])
     }

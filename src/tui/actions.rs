@@ -19,11 +19,7 @@ impl Workbench {
             (Action::Redraw, _) => self.effect(Effect::Redraw),
             (Action::Help, _) => self.overlay = Some(Overlay::Help(Default::default())),
             (Action::Search, _) => {
-                let text = if self.pane == Pane::Clusters {
-                    &self.clusters.text
-                } else {
-                    &self.backlog.query.text
-                };
+                let text = if self.pane == Pane::Clusters { &self.clusters.text } else { &self.backlog.query.text };
                 self.overlay = Some(Overlay::Prompt(Prompt::new(Purpose::Search, text)));
             }
             (_, None) => {}
@@ -49,15 +45,12 @@ impl Workbench {
                     .map(|cluster| &snapshot.analysis.history[cluster.signature]);
                 signature.into_iter().for_each(|signature| self.copy(signature.title.clone()));
             }
-            Action::Label(_) | Action::Note | Action::Copy | Action::Edit => {
-                match self.selected_test(snapshot) {
-                    Some(test) => self.act_on_test(action, test, snapshot),
-                    None => self.warn(format!(
-                        "Select a test first; {} goes into a list of them",
-                        keys::name_of(Action::Open)
-                    )),
+            Action::Label(_) | Action::Note | Action::Copy | Action::Edit => match self.selected_test(snapshot) {
+                Some(test) => self.act_on_test(action, test, snapshot),
+                None => {
+                    self.warn(format!("Select a test first; {} goes into a list of them", keys::name_of(Action::Open)))
                 }
-            }
+            },
             _ => match self.pane {
                 Pane::Backlog => self.backlog.act(action),
                 Pane::Timeline => self.timeline.act(action),
@@ -70,20 +63,15 @@ impl Workbench {
     fn act_on_test(&mut self, action: Action, test: TestId, snapshot: &Snapshot) {
         let test_id = snapshot.analysis.history[test].id.clone();
         let label = snapshot.comparison.truth.opinions(test);
-        let note = label
-            .and_then(|opinions| opinions.by(&self.author))
-            .map(|label| label.note.clone())
-            .unwrap_or_default();
+        let note =
+            label.and_then(|opinions| opinions.by(&self.author)).map(|label| label.note.clone()).unwrap_or_default();
         match (action, label) {
             (Action::Copy, _) => self.copy(test_id),
             (Action::Edit, _) => self.work(Job::Locate(snapshot.analysis.clone(), test)),
-            (Action::Label(judgement), _) => {
-                self.change(Change::Label { test_id, judgement, note })
-            }
+            (Action::Label(judgement), _) => self.change(Change::Label { test_id, judgement, note }),
             (_, label) => {
                 let judgement = label.map_or(Judgement::Unsure, |opinions| opinions.judgement());
-                self.overlay =
-                    Some(Overlay::Prompt(Prompt::new(Purpose::Note { test_id, judgement }, &note)));
+                self.overlay = Some(Overlay::Prompt(Prompt::new(Purpose::Note { test_id, judgement }, &note)));
             }
         }
     }
@@ -124,16 +112,13 @@ impl Workbench {
                 self.say(format!("Opening {url}"));
                 self.effect(Effect::Browse(url));
             }
-            None => self.warn(
-                "This run has no link; run.json or the CI environment supplies one".to_owned(),
-            ),
+            None => self.warn("This run has no link; run.json or the CI environment supplies one".to_owned()),
         }
     }
 
     fn switch_to(&mut self, pane: Pane, snapshot: &Snapshot) {
         if pane == Pane::Timeline && self.pane != pane {
-            let test =
-                self.selected_test(snapshot).or(self.timeline.test).or(self.backlog.selected());
+            let test = self.selected_test(snapshot).or(self.timeline.test).or(self.backlog.selected());
             self.timeline.show(test, self.pane == Pane::Pilot, None);
         }
         self.trail.clear();
@@ -149,9 +134,7 @@ impl Workbench {
         let analysis = &snapshot.analysis;
         match (self.pane, self.selected_test(snapshot)) {
             (Pane::Timeline, _) => match self.timeline.signature() {
-                Some(signature)
-                    if self.clusters.select(analysis, signature, self.timeline.test) =>
-                {
+                Some(signature) if self.clusters.select(analysis, signature, self.timeline.test) => {
                     self.go_to(Pane::Clusters)
                 }
                 Some(_) => self.warn(format!(
@@ -172,9 +155,7 @@ impl Workbench {
                 self.timeline.show(Some(test), pane == Pane::Pilot, signature);
                 self.go_to(Pane::Timeline);
             }
-            (Pane::Clusters, None) => {
-                self.clusters.in_tests = self.clusters.selected(analysis).is_some()
-            }
+            (Pane::Clusters, None) => self.clusters.in_tests = self.clusters.selected(analysis).is_some(),
             (Pane::Pilot, None) => self.pilot.enter(snapshot),
             (Pane::Backlog, None) => {}
         }
@@ -185,18 +166,13 @@ impl Workbench {
         let unfiltered = Query { sort: self.backlog.query.sort, ..Query::default() };
         match self.pane {
             Pane::Clusters if self.clusters.in_tests => self.clusters.in_tests = false,
-            Pane::Clusters if !self.clusters.text.is_empty() => {
-                self.clusters.filter(&snapshot.analysis, "")
-            }
+            Pane::Clusters if !self.clusters.text.is_empty() => self.clusters.filter(&snapshot.analysis, ""),
             Pane::Pilot if self.pilot.in_tests => self.pilot.in_tests = false,
-            Pane::Backlog if !self.backlog.query.text.is_empty() => self
-                .choose(Choice::Query(Query { text: String::new(), ..self.backlog.query.clone() })),
-            Pane::Backlog if self.backlog.query != unfiltered => {
-                self.choose(Choice::Query(unfiltered))
+            Pane::Backlog if !self.backlog.query.text.is_empty() => {
+                self.choose(Choice::Query(Query { text: String::new(), ..self.backlog.query.clone() }))
             }
-            Pane::Backlog => {
-                self.choose(Choice::Scope(Scope { window: self.scope.window, ..Scope::default() }))
-            }
+            Pane::Backlog if self.backlog.query != unfiltered => self.choose(Choice::Query(unfiltered)),
+            Pane::Backlog => self.choose(Choice::Scope(Scope { window: self.scope.window, ..Scope::default() })),
             _ => self.pane = self.trail.pop().unwrap_or(Pane::Backlog),
         }
     }

@@ -21,13 +21,10 @@ const STALE: Period = Period::WEEK;
 impl Workbench {
     pub fn draw(&mut self, frame: &mut Frame) {
         let [header, body, footer] =
-            Layout::vertical([Constraint::Length(1), Constraint::Fill(1), Constraint::Length(1)])
-                .areas(frame.area());
+            Layout::vertical([Constraint::Length(1), Constraint::Fill(1), Constraint::Length(1)]).areas(frame.area());
         self.draw_header(frame, header);
         match self.snapshot.clone() {
-            None if self.is_busy() => {
-                widgets::empty(frame, body, self.pane.word(), "Reading the history…")
-            }
+            None if self.is_busy() => widgets::empty(frame, body, self.pane.word(), "Reading the history…"),
             None => widgets::empty(frame, body, self.pane.word(), "The history could not be read."),
             Some(snapshot) if snapshot.whole.findings.is_empty() => {
                 widgets::empty(frame, body, self.pane.word(), WELCOME)
@@ -54,32 +51,23 @@ impl Workbench {
             if pane == self.pane {
                 vec![Span::styled(format!(" {number} {pane} "), theme::SELECTED.bold())]
             } else {
-                vec![
-                    Span::styled(format!(" {number} "), theme::ACCENT),
-                    Span::raw(format!("{pane} ")),
-                ]
+                vec![Span::styled(format!(" {number} "), theme::ACCENT), Span::raw(format!("{pane} "))]
             }
         };
         let mut tabs = Line::from_iter(Pane::ALL.iter().flat_map(tab));
-        let mut status =
-            self.snapshot.as_ref().map(|snapshot| self.status(snapshot)).unwrap_or_default();
+        let mut status = self.snapshot.as_ref().map(|snapshot| self.status(snapshot)).unwrap_or_default();
         let (name, room) = (Span::styled(" flakedesk ", theme::STRONG), usize::from(area.width));
-        let width = |status: &[(u8, Span)]| {
-            status.iter().map(|(_, part)| part.width() + 3).sum::<usize>().saturating_sub(1)
-        };
+        let width =
+            |status: &[(u8, Span)]| status.iter().map(|(_, part)| part.width() + 3).sum::<usize>().saturating_sub(1);
         if tabs.width() + name.width() + width(&status) <= room {
             tabs.spans.insert(0, name);
         }
-        while let Some(least) = (0..status.len())
-            .max_by_key(|&at| status[at].0)
-            .filter(|_| tabs.width() + width(&status) > room)
+        while let Some(least) =
+            (0..status.len()).max_by_key(|&at| status[at].0).filter(|_| tabs.width() + width(&status) > room)
         {
             status.remove(least);
         }
-        let parts = status
-            .into_iter()
-            .flat_map(|(_, part)| [Span::styled(" · ", theme::MUTED), part])
-            .skip(1);
+        let parts = status.into_iter().flat_map(|(_, part)| [Span::styled(" · ", theme::MUTED), part]).skip(1);
         frame.render_widget(tabs, area);
         frame.render_widget(Line::from_iter(parts.chain([Span::raw(" ")])).right_aligned(), area);
     }
@@ -94,12 +82,8 @@ impl Workbench {
             Home::File(_) | Home::Missing(_) => None,
         };
         let age = analysis.history.newest().map(|newest| (self.now)() - newest);
-        let filters = analysis
-            .scope
-            .branch
-            .iter()
-            .chain(&analysis.scope.variant)
-            .map(|filter| (0, text(filter, theme::ACCENT)));
+        let filters =
+            analysis.scope.branch.iter().chain(&analysis.scope.variant).map(|filter| (0, text(filter, theme::ACCENT)));
         let parts = [
             place.map(|place| (2, Span::styled(place, theme::STRONG))),
             Some((4, Span::styled(count(analysis.frame.runs.len(), "run"), theme::MUTED))),
@@ -121,25 +105,16 @@ impl Workbench {
         let name = |action| keys::name_of(action);
         let mut hints: Vec<(String, &str)> = match (&self.overlay, &self.flash) {
             (Some(Overlay::Prompt(prompt)), _) => return prompt.draw(frame, area),
-            (Some(Overlay::Menu(_)), _) => vec![
-                ("↑↓".to_owned(), "move"),
-                (name(Action::Open), "choose"),
-                (name(Action::Back), "cancel"),
-            ],
+            (Some(Overlay::Menu(_)), _) => {
+                vec![("↑↓".to_owned(), "move"), (name(Action::Open), "choose"), (name(Action::Back), "cancel")]
+            }
             (Some(Overlay::Help(_)), _) => {
                 vec![("↑↓".to_owned(), "scroll"), (name(Action::Back), "close")]
             }
             (None, Some(flash)) => {
-                let (mark, style) = if flash.is_warning {
-                    ("!", theme::BAD.bold())
-                } else {
-                    ("▸", theme::STRONG)
-                };
+                let (mark, style) = if flash.is_warning { ("!", theme::BAD.bold()) } else { ("▸", theme::STRONG) };
                 return frame.render_widget(
-                    widgets::fit(
-                        text(&format!(" {mark} {}", flash.text), style).into(),
-                        area.width.into(),
-                    ),
+                    widgets::fit(text(&format!(" {mark} {}", flash.text), style).into(), area.width.into()),
                     area,
                 );
             }
@@ -149,16 +124,10 @@ impl Workbench {
                     .filter(|binding| binding.applies_to(self.pane))
                     .filter_map(|binding| Some((binding.hint?, binding.keys.first()?.name())))
                     .collect();
-                shown.extend(
-                    (self.pane != Pane::Backlog).then(|| ((3, "back"), name(Action::Back))),
-                );
+                shown.extend((self.pane != Pane::Backlog).then(|| ((3, "back"), name(Action::Back))));
                 shown.sort();
                 let alike = shown.chunk_by(|a, b| a.0.1 == b.0.1);
-                alike
-                    .map(|hints| {
-                        (hints.iter().map(|(_, key)| key.as_str()).collect(), hints[0].0.1)
-                    })
-                    .collect()
+                alike.map(|hints| (hints.iter().map(|(_, key)| key.as_str()).collect(), hints[0].0.1)).collect()
             }
         };
         let line = |hints: &[(String, &str)]| {

@@ -58,12 +58,7 @@ pub struct Binding {
     pub hint: Option<(u8, &'static str)>,
 }
 
-const fn on(
-    panes: &'static [Pane],
-    keys: &'static [Key],
-    action: Action,
-    help: &'static str,
-) -> Binding {
+const fn on(panes: &'static [Pane], keys: &'static [Key], action: Action, help: &'static str) -> Binding {
     Binding { keys, action, panes, help, hint: None }
 }
 
@@ -118,10 +113,8 @@ pub const BINDINGS: &[Binding] = {
         on(PILOT, RIGHT, Right, "Next cell of the matrix").hint(1, "cell"),
         on(PILOT, ENTER, Open, "Go to the cell's tests, then to a timeline").hint(2, "open"),
         on(TESTS, &[key('f')], Label(Judgement::Flaky), "Label the test flaky").hint(4, "flaky"),
-        on(TESTS, &[key('n')], Label(Judgement::NotFlaky), "Label it not flaky")
-            .hint(5, "not flaky"),
-        on(TESTS, &[key('m')], Label(Judgement::Unsure), "Label it unsure (maybe)")
-            .hint(13, "unsure"),
+        on(TESTS, &[key('n')], Label(Judgement::NotFlaky), "Label it not flaky").hint(5, "not flaky"),
+        on(TESTS, &[key('m')], Label(Judgement::Unsure), "Label it unsure (maybe)").hint(13, "unsure"),
         on(TESTS, &[key('N')], Note, "Add a note to its label"),
         on(ALL, &[key('u')], Undo, "Undo the last change").hint(6, "undo"),
         on(ALL, &[key('y')], Copy, "Copy the test's id, or the signature").hint(8, "copy"),
@@ -189,8 +182,7 @@ pub fn name_of(action: Action) -> String {
 /// The manual's list of keys.
 pub fn markdown() -> String {
     let row = |binding: &Binding| {
-        let keys: Vec<String> =
-            binding.keys.iter().map(|key| format!("`{}`", key.name())).collect();
+        let keys: Vec<String> = binding.keys.iter().map(|key| format!("`{}`", key.name())).collect();
         let panes: Vec<&str> = binding.panes.iter().map(|pane| pane.word()).collect();
         format!(
             "| {} | {} | {} |\n",
@@ -199,10 +191,7 @@ pub fn markdown() -> String {
             if panes.is_empty() { "all".to_owned() } else { panes.join(", ") }
         )
     };
-    BINDINGS
-        .iter()
-        .map(row)
-        .fold("| Key | Action | Panes |\n|---|---|---|\n".to_owned(), |table, row| table + &row)
+    BINDINGS.iter().map(row).fold("| Key | Action | Panes |\n|---|---|---|\n".to_owned(), |table, row| table + &row)
 }
 
 #[cfg(test)]
@@ -211,9 +200,7 @@ mod tests {
 
     #[test]
     fn no_key_is_hidden_by_another_binding() {
-        for (binding, &pane) in
-            BINDINGS.iter().flat_map(|binding| Pane::ALL.iter().map(move |pane| (binding, pane)))
-        {
+        for (binding, &pane) in BINDINGS.iter().flat_map(|binding| Pane::ALL.iter().map(move |pane| (binding, pane))) {
             for &key in binding.keys.iter().filter(|_| binding.applies_to(pane)) {
                 assert_eq!(action(key, pane), Some(binding.action), "{key:?} in {pane}");
             }

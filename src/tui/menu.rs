@@ -47,28 +47,19 @@ impl Menu {
                 Choice::Change { change, save: false },
             ),
         ];
-        Self {
-            title: "These reports are not in a history yet".to_owned(),
-            items,
-            cursor: Cursor::default(),
-        }
+        Self { title: "These reports are not in a history yet".to_owned(), items, cursor: Cursor::default() }
     }
 }
 
 impl Workbench {
     pub(super) fn menu(&self, topic: Topic, snapshot: &Snapshot) -> Menu {
-        let (query, scope, history) =
-            (&self.backlog.query, &self.scope, &snapshot.analysis.history);
+        let (query, scope, history) = (&self.backlog.query, &self.scope, &snapshot.analysis.history);
         let ask = |name: &str, query: Query| (name.to_owned(), Choice::Query(query));
         let look = |name: &str, scope: Scope| (name.to_owned(), Choice::Scope(scope));
         let (title, items): (_, Vec<_>) = match topic {
-            Topic::Sort => (
-                "Sort by",
-                Sort::ALL
-                    .iter()
-                    .map(|&sort| ask(sort.word(), Query { sort, ..query.clone() }))
-                    .collect(),
-            ),
+            Topic::Sort => {
+                ("Sort by", Sort::ALL.iter().map(|&sort| ask(sort.word(), Query { sort, ..query.clone() })).collect())
+            }
             Topic::Detector => (
                 "Detector",
                 Detector::ALL
@@ -77,33 +68,16 @@ impl Workbench {
                     .collect(),
             ),
             Topic::Verdict => {
-                let broad = [
-                    ("needs attention", VerdictFilter::NeedsAttention),
-                    ("all tests", VerdictFilter::All),
-                ];
-                let filters = broad.into_iter().chain(
-                    Verdict::ALL
-                        .iter()
-                        .map(|&verdict| (verdict.word(), VerdictFilter::Only(verdict))),
-                );
-                (
-                    "Verdict",
-                    filters
-                        .map(|(name, verdict)| ask(name, Query { verdict, ..query.clone() }))
-                        .collect(),
-                )
+                let broad = [("needs attention", VerdictFilter::NeedsAttention), ("all tests", VerdictFilter::All)];
+                let filters = broad
+                    .into_iter()
+                    .chain(Verdict::ALL.iter().map(|&verdict| (verdict.word(), VerdictFilter::Only(verdict))));
+                ("Verdict", filters.map(|(name, verdict)| ask(name, Query { verdict, ..query.clone() })).collect())
             }
             Topic::Label => {
-                let given = Judgement::ALL
-                    .iter()
-                    .map(|&judgement| (judgement.word(), Some(Some(judgement))));
+                let given = Judgement::ALL.iter().map(|&judgement| (judgement.word(), Some(Some(judgement))));
                 let filters = [("any", None), ("unlabelled", Some(None))].into_iter().chain(given);
-                (
-                    "Label",
-                    filters
-                        .map(|(name, label)| ask(name, Query { label, ..query.clone() }))
-                        .collect(),
-                )
+                ("Label", filters.map(|(name, label)| ask(name, Query { label, ..query.clone() })).collect())
             }
             Topic::Window => {
                 let mut windows: Vec<Window> =
@@ -132,18 +106,15 @@ impl Workbench {
                     "Branch",
                     branches
                         .map(|branch| {
-                            look(
-                                branch.clone().as_deref().unwrap_or("all branches"),
-                                Scope { branch, ..scope.clone() },
-                            )
+                            look(branch.clone().as_deref().unwrap_or("all branches"), Scope { branch, ..scope.clone() })
                         })
                         .collect(),
                 )
             }
             Topic::Variant => {
-                let variants = [None].into_iter().chain(
-                    history.variants.iter().filter(|name| !name.is_empty()).cloned().map(Some),
-                );
+                let variants = [None]
+                    .into_iter()
+                    .chain(history.variants.iter().filter(|name| !name.is_empty()).cloned().map(Some));
                 (
                     "Variant",
                     variants
@@ -158,8 +129,7 @@ impl Workbench {
             }
         };
         let current = [Choice::Query(query.clone()), Choice::Scope(scope.clone())];
-        let cursor =
-            Cursor::at(items.iter().position(|(_, choice)| current.contains(choice)).unwrap_or(0));
+        let cursor = Cursor::at(items.iter().position(|(_, choice)| current.contains(choice)).unwrap_or(0));
         Menu { title: title.to_owned(), items, cursor }
     }
 }

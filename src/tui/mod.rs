@@ -53,9 +53,8 @@ pub fn run(desk: Desk, scope: Scope, look: Look, notice: Option<String>) -> Resu
     let mut worker = Worker::new(desk);
     let (jobs, working) = serve(&sender, move |job, _| worker.handle(job));
     // Only the newest search matters.
-    let (searches, _) = serve(&sender, |search, newer: &Receiver<Search>| {
-        vec![newer.try_iter().last().unwrap_or(search).run()]
-    });
+    let (searches, _) =
+        serve(&sender, |search, newer: &Receiver<Search>| vec![newer.try_iter().last().unwrap_or(search).run()]);
     watch_signals(sender.clone())?;
     let mut world = World { screen: Screen::open()?, jobs, searches };
     thread::spawn(move || read_input(&sender));
@@ -78,12 +77,7 @@ struct World {
 }
 
 impl World {
-    fn run(
-        &mut self,
-        workbench: &mut Workbench,
-        mut effects: Vec<Effect>,
-        messages: &Receiver<Message>,
-    ) -> Result<()> {
+    fn run(&mut self, workbench: &mut Workbench, mut effects: Vec<Effect>, messages: &Receiver<Message>) -> Result<()> {
         let (mut acknowledgement, mut editor_is_coming) = (None, false);
         loop {
             for effect in effects {
@@ -96,9 +90,7 @@ impl World {
             }
             editor_is_coming &= workbench.is_busy();
             acknowledgement.take_if(|_| !editor_is_coming);
-            if self.screen.draw(|frame| workbench.draw(frame)).is_err()
-                && !io::stdout().is_terminal()
-            {
+            if self.screen.draw(|frame| workbench.draw(frame)).is_err() && !io::stdout().is_terminal() {
                 return Ok(());
             }
             effects = match self.wait(messages) {
@@ -116,8 +108,7 @@ impl World {
         loop {
             match messages.recv_timeout(HEARTBEAT) {
                 Ok(message) => return message,
-                Err(RecvTimeoutError::Timeout)
-                    if io::stdout().is_terminal() && self.jobs.send(Job::Poll).is_ok() => {}
+                Err(RecvTimeoutError::Timeout) if io::stdout().is_terminal() && self.jobs.send(Job::Poll).is_ok() => {}
                 Err(_) => return Message::Stop,
             }
         }
@@ -132,9 +123,7 @@ impl World {
             Effect::Browse(url) => {
                 if terminal::browse(&url).is_err() {
                     self.screen.copy(&url)?;
-                    return Err(io::Error::other(format!(
-                        "No browser could be started, so {url} was copied instead"
-                    )));
+                    return Err(io::Error::other(format!("No browser could be started, so {url} was copied instead")));
                 }
             }
             Effect::Edit(file, line) => self.screen.edit(&file, line)?,

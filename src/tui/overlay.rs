@@ -52,10 +52,7 @@ impl Prompt {
         let scroll = self.input.visual_scroll(room);
         let field = Rect { x: area.x + label.len() as u16, ..area }.intersection(area);
         frame.render_widget(Span::styled(label, theme::ACCENT), area);
-        frame.render_widget(
-            ratatui::widgets::Paragraph::new(self.input.value()).scroll((0, scroll as u16)),
-            field,
-        );
+        frame.render_widget(ratatui::widgets::Paragraph::new(self.input.value()).scroll((0, scroll as u16)), field);
         frame.set_cursor_position((
             field.x.saturating_add(self.input.visual_cursor().saturating_sub(scroll) as u16),
             area.y,
@@ -73,9 +70,7 @@ impl Workbench {
                 self.effect(Effect::Suspend);
                 Some(overlay)
             }
-            (Overlay::Prompt(prompt), _) => {
-                self.prompt_input(prompt, event, key, action).map(Overlay::Prompt)
-            }
+            (Overlay::Prompt(prompt), _) => self.prompt_input(prompt, event, key, action).map(Overlay::Prompt),
             (Overlay::Menu(mut menu), Some(Action::Open)) => {
                 self.choose(menu.items.swap_remove(menu.cursor.index).1);
                 None
@@ -128,11 +123,9 @@ impl Workbench {
                 self.backlog.retype(text);
                 self.search();
             }
-            (Purpose::Note { test_id, judgement }, _) if is_done => self.change(Change::Label {
-                test_id: test_id.clone(),
-                judgement: *judgement,
-                note: text,
-            }),
+            (Purpose::Note { test_id, judgement }, _) if is_done => {
+                self.change(Change::Label { test_id: test_id.clone(), judgement: *judgement, note: text })
+            }
             _ => {}
         }
         (!is_cancelled && !is_done).then_some(prompt)
@@ -149,11 +142,8 @@ fn popup(frame: &mut Frame, area: Rect, title: &str, width: usize, height: usize
 pub fn draw_menu(menu: &mut Menu, frame: &mut Frame, area: Rect) {
     let width = menu.items.iter().map(|(name, _)| name.width()).max().unwrap_or(0).max(16);
     let inner = popup(frame, area, &menu.title, width, menu.items.len());
-    let table =
-        Table { columns: &[Column::flexible("", 1)], rows: menu.items.len(), focused: true };
-    table.draw(frame, inner, &mut menu.cursor, |row, _| {
-        vec![text(&menu.items[row].0, theme::PLAIN).into()]
-    });
+    let table = Table { columns: &[Column::flexible("", 1)], rows: menu.items.len(), focused: true };
+    table.draw(frame, inner, &mut menu.cursor, |row, _| vec![text(&menu.items[row].0, theme::PLAIN).into()]);
 }
 
 pub fn draw_help(scroll: &mut Scroll, pane: Pane, frame: &mut Frame, area: Rect) {

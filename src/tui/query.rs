@@ -60,10 +60,8 @@ impl Search {
         let Self { request, snapshot: Snapshot { analysis, comparison, .. }, query } = self;
         let (history, words) = (&*analysis.history, Words::new(&query.text));
         // A search looks through the stable tests too.
-        let mut findings = analysis.backlog(
-            query.detector,
-            query.verdict != VerdictFilter::NeedsAttention || !words.0.is_empty(),
-        );
+        let mut findings =
+            analysis.backlog(query.detector, query.verdict != VerdictFilter::NeedsAttention || !words.0.is_empty());
         findings.retain(|finding| {
             !matches!(query.verdict, VerdictFilter::Only(verdict) if verdict != finding.verdict_by(query.detector))
                 && query.label.is_none_or(|label| comparison.truth.of(finding.test) == label)
@@ -73,20 +71,15 @@ impl Search {
             Sort::Cost => {}
             Sort::Verdict => findings.sort_by_key(|finding| finding.verdict_by(query.detector)),
             Sort::Rate => findings.sort_by(|a, b| share(b).total_cmp(&share(a))),
-            Sort::Recent => {
-                findings.sort_by_cached_key(|finding| Reverse(analysis.last_failure(finding.test)))
-            }
+            Sort::Recent => findings.sort_by_cached_key(|finding| Reverse(analysis.last_failure(finding.test))),
             Sort::Name => findings.par_sort_by_key(|finding| &history[finding.test].id),
         }
         let tests: Vec<_> = findings.iter().map(|finding| finding.test).collect();
         // Fuzzy matches are noise beside literal ones, and far slower to find.
-        let mut found: Vec<_> =
-            tests.par_iter().copied().filter(|&test| words.occur_in(&history[test].id)).collect();
+        let mut found: Vec<_> = tests.par_iter().copied().filter(|&test| words.occur_in(&history[test].id)).collect();
         if found.is_empty() {
-            let mut scored: Vec<_> = tests
-                .par_iter()
-                .filter_map(|&test| Some((words.fuzzy_score(&history[test].id)?, test)))
-                .collect();
+            let mut scored: Vec<_> =
+                tests.par_iter().filter_map(|&test| Some((words.fuzzy_score(&history[test].id)?, test))).collect();
             scored.sort_by_key(|(score, _)| Reverse(*score));
             found = scored.into_iter().map(|(_, test)| test).collect();
         }
@@ -99,10 +92,7 @@ pub struct Words(Vec<String>, SkimMatcherV2);
 
 impl Words {
     pub fn new(text: &str) -> Self {
-        Self(
-            text.split_whitespace().map(str::to_lowercase).collect(),
-            SkimMatcherV2::default().ignore_case(),
-        )
+        Self(text.split_whitespace().map(str::to_lowercase).collect(), SkimMatcherV2::default().ignore_case())
     }
 
     pub fn occur_in(&self, text: &str) -> bool {
@@ -121,9 +111,7 @@ impl Words {
         let lower = text.to_lowercase();
         let positions = |word: &String| match lower.rfind(word) {
             Some(at) => (lower[..at].chars().count()..).take(word.chars().count()).collect(),
-            None => {
-                self.1.fuzzy_indices(text, word).map(|(_, positions)| positions).unwrap_or_default()
-            }
+            None => self.1.fuzzy_indices(text, word).map(|(_, positions)| positions).unwrap_or_default(),
         };
         self.0.iter().flat_map(positions).collect()
     }

@@ -8,8 +8,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use crossterm::clipboard::CopyToClipboard;
 use crossterm::event::{DisableBracketedPaste, EnableBracketedPaste};
 use crossterm::terminal::{
-    self, BeginSynchronizedUpdate, EndSynchronizedUpdate, EnterAlternateScreen,
-    LeaveAlternateScreen,
+    self, BeginSynchronizedUpdate, EndSynchronizedUpdate, EnterAlternateScreen, LeaveAlternateScreen,
 };
 use crossterm::{cursor, execute, queue};
 use ratatui::backend::CrosstermBackend;
@@ -29,14 +28,7 @@ fn take() -> io::Result<()> {
 fn restore() {
     if TAKEN.swap(false, Ordering::SeqCst) {
         // The terminal may be gone, and then there is nothing to restore.
-        execute!(
-            io::stdout(),
-            EndSynchronizedUpdate,
-            DisableBracketedPaste,
-            LeaveAlternateScreen,
-            cursor::Show
-        )
-        .ok();
+        execute!(io::stdout(), EndSynchronizedUpdate, DisableBracketedPaste, LeaveAlternateScreen, cursor::Show).ok();
         terminal::disable_raw_mode().ok();
     }
 }
@@ -105,22 +97,17 @@ impl Screen {
     }
 
     pub fn edit(&mut self, file: &Path, line: Option<usize>) -> io::Result<()> {
-        let editor =
-            variable("VISUAL").or_else(|| variable("EDITOR")).unwrap_or_else(|| "vi".to_owned());
+        let editor = variable("VISUAL").or_else(|| variable("EDITOR")).unwrap_or_else(|| "vi".to_owned());
         let mut words = editor.split_whitespace();
         let program = words.next().unwrap_or_default();
-        let takes_line =
-            ["vi", "vim", "nvim", "nano", "emacs", "emacsclient", "micro", "kak", "hx"]
-                .iter()
-                .any(|name| Path::new(program).ends_with(name));
+        let takes_line = ["vi", "vim", "nvim", "nano", "emacs", "emacsclient", "micro", "kak", "hx"]
+            .iter()
+            .any(|name| Path::new(program).ends_with(name));
         let mut command = Command::new(program);
-        command
-            .args(words)
-            .args(line.filter(|_| takes_line).map(|line| format!("+{line}")))
-            .arg(file);
-        self.lend(|| command.status())?.map(drop).map_err(|error| {
-            io::Error::other(format!("cannot start {program}: {error}; set $EDITOR"))
-        })
+        command.args(words).args(line.filter(|_| takes_line).map(|line| format!("+{line}"))).arg(file);
+        self.lend(|| command.status())?
+            .map(drop)
+            .map_err(|error| io::Error::other(format!("cannot start {program}: {error}; set $EDITOR")))
     }
 }
 
@@ -139,12 +126,7 @@ pub fn browse(url: &str) -> io::Result<()> {
         "xdg-open"
     };
     let mut command = Command::new(variable("BROWSER").as_deref().unwrap_or(usual));
-    let mut child = command
-        .arg(url)
-        .stdin(Stdio::null())
-        .stdout(Stdio::null())
-        .stderr(Stdio::null())
-        .spawn()?;
+    let mut child = command.arg(url).stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null()).spawn()?;
     std::thread::spawn(move || child.wait());
     Ok(())
 }

@@ -89,11 +89,10 @@ impl Workbench {
     }
 
     pub fn handle(&mut self, event: Event) -> Vec<Effect> {
-        let is_input = matches!(&event, Event::Key(key) if key.kind != KeyEventKind::Release)
-            || matches!(event, Event::Paste(_));
+        let is_input =
+            matches!(&event, Event::Key(key) if key.kind != KeyEventKind::Release) || matches!(event, Event::Paste(_));
         // Quitting waits for held keys too, which may be labels; asking twice does not.
-        let insists =
-            self.action_of(&event) == Some(Action::Quit) && self.held.back() == Some(&event);
+        let insists = self.action_of(&event) == Some(Action::Quit) && self.held.back() == Some(&event);
         if insists {
             self.effects.push(Effect::Quit);
         } else if is_input {
@@ -110,10 +109,8 @@ impl Workbench {
             Reply::Example(failure, text) => self.clusters.example = Some((failure, text)),
             Reply::Located(file, line) => self.effects.push(Effect::Edit(file, line)),
             Reply::Changed(said, snapshot) => {
-                let shift = self
-                    .snapshot
-                    .as_ref()
-                    .map(|old| super::panes::pilot::shift(&old.comparison, &snapshot.comparison));
+                let shift =
+                    self.snapshot.as_ref().map(|old| super::panes::pilot::shift(&old.comparison, &snapshot.comparison));
                 self.say(said + &shift.unwrap_or_default());
                 self.adopt(snapshot);
             }
@@ -155,12 +152,7 @@ impl Workbench {
             || self.backlog.is_searching()
             || self.pane == Pane::Timeline && self.timeline.is_loading();
         match action {
-            Action::Help
-            | Action::Quit
-            | Action::Suspend
-            | Action::Redraw
-            | Action::Back
-            | Action::Search => false,
+            Action::Help | Action::Quit | Action::Suspend | Action::Redraw | Action::Back | Action::Search => false,
             Action::Label(_) | Action::Note => is_loading || self.pending > 0,
             _ => is_loading,
         }

@@ -83,8 +83,7 @@ impl Worker {
 
     pub fn handle(&mut self, job: Job) -> Vec<Reply> {
         let is_awaited = job.is_awaited();
-        let reply =
-            self.try_handle(job).unwrap_or_else(|error| Some(Reply::Failed(format!("{error:#}"))));
+        let reply = self.try_handle(job).unwrap_or_else(|error| Some(Reply::Failed(format!("{error:#}"))));
         reply.into_iter().chain(is_awaited.then_some(Reply::Settled)).collect()
     }
 
@@ -102,10 +101,9 @@ impl Worker {
             Job::Story(analysis, test) => {
                 Some(Reply::Story(analysis.clone(), Arc::new(self.desk.story(&analysis, test)?)))
             }
-            Job::Example(analysis, failure) => self
-                .desk
-                .failure(&analysis.history, failure)?
-                .map(|text| Reply::Example(failure, text)),
+            Job::Example(analysis, failure) => {
+                self.desk.failure(&analysis.history, failure)?.map(|text| Reply::Example(failure, text))
+            }
             Job::Locate(analysis, test) => {
                 let (file, line) = self.desk.locate(&analysis.history[test])?;
                 Some(Reply::Located(file, line))
@@ -142,10 +140,7 @@ impl Worker {
         };
         analysis.clusters();
         let comparison = Arc::new(self.desk.compare(&whole)?);
-        Ok(self
-            .snapshot
-            .insert(Snapshot { analysis, whole, comparison, home: self.desk.home.clone() })
-            .clone())
+        Ok(self.snapshot.insert(Snapshot { analysis, whole, comparison, home: self.desk.home.clone() }).clone())
     }
 
     fn changed(&mut self, said: String) -> Result<Reply> {
@@ -157,10 +152,7 @@ impl Worker {
     fn apply(&mut self, change: Change) -> Result<String> {
         match change {
             Change::Label { test_id, judgement, note } => {
-                let label = Label {
-                    note,
-                    ..self.desk.draft_label(test_id, judgement, LabelSource::Backlog)
-                };
+                let label = Label { note, ..self.desk.draft_label(test_id, judgement, LabelSource::Backlog) };
                 let noted = if label.note.is_empty() { "" } else { ", with a note" };
                 let said = format!("Labelled {} {judgement}{noted}", own_name(&label.test_id));
                 self.undo.push(Undo::Label { key: self.desk.label(&label)?, label });

@@ -27,10 +27,7 @@ fn median_seconds(mut work: impl FnMut()) -> f64 {
 fn flakedesk(folder: &Path, arguments: &str) {
     let mut command = Command::new(env!("CARGO_BIN_EXE_flakedesk"));
     command.args(arguments.split(' ')).args(["--db", "history.db"]).current_dir(folder).env_clear();
-    assert!(
-        command.stdout(Stdio::null()).stderr(Stdio::null()).status().unwrap().success(),
-        "{arguments}"
-    );
+    assert!(command.stdout(Stdio::null()).stderr(Stdio::null()).status().unwrap().success(), "{arguments}");
 }
 
 /// The limit: every file read and tokenised on all cores, and nothing done with it.
@@ -56,28 +53,17 @@ fn main() {
     };
     println!("{tests} tests by {runs} runs");
     line("bare XML pass", bare);
-    line(
-        "folder to backlog, in memory",
-        median_seconds(|| flakedesk(folder, "runs --format json")),
-    );
+    line("folder to backlog, in memory", median_seconds(|| flakedesk(folder, "runs --format json")));
     let fresh_ingest = || {
         std::fs::remove_file(&db).ok();
         flakedesk(folder, "ingest runs");
     };
     line("ingest", median_seconds(fresh_ingest));
-    for command in
-        ["ingest runs", "backlog", "show test_000050", "clusters", "pilot report", "export"]
-    {
-        line(
-            &command.replace("ingest runs", "ingest again"),
-            median_seconds(|| flakedesk(folder, command)),
-        );
+    for command in ["ingest runs", "backlog", "show test_000050", "clusters", "pilot report", "export"] {
+        line(&command.replace("ingest runs", "ingest again"), median_seconds(|| flakedesk(folder, command)));
     }
     line("open the workbench", median_seconds(|| open_workbench(&db)));
-    println!(
-        "{:.1} bytes per attempt",
-        std::fs::metadata(&db).unwrap().len() as f64 / (tests * runs) as f64
-    );
+    println!("{:.1} bytes per attempt", std::fs::metadata(&db).unwrap().len() as f64 / (tests * runs) as f64);
 }
 
 /// From the file to the first full frame.

@@ -15,21 +15,18 @@ pub fn fails(test: usize, run: usize) -> bool {
 }
 
 pub fn junit(tests: usize, run: usize) -> String {
-    let mut xml =
-        r#"<?xml version="1.0" encoding="utf-8"?><testsuites><testsuite name="pytest">"#.to_owned();
+    let mut xml = r#"<?xml version="1.0" encoding="utf-8"?><testsuites><testsuite name="pytest">"#.to_owned();
     for test in 0..tests {
-        let (class, ms) = (
-            format!("tests.pkg{}.test_mod{}", test / 500, test / 25),
-            noise(test, run) / 100 % 200,
-        );
-        write!(xml, r#"<testcase classname="{class}" name="test_{test:06}" time="0.{ms:03}""#)
-            .unwrap();
+        let (class, ms) = (format!("tests.pkg{}.test_mod{}", test / 500, test / 25), noise(test, run) / 100 % 200);
+        write!(xml, r#"<testcase classname="{class}" name="test_{test:06}" time="0.{ms:03}""#).unwrap();
         if fails(test, run) {
-            let message = format!(
-                "ConnectionRefusedError: 127.0.0.1:{} refused",
-                40_000 + noise(run, test) % 20_000
-            );
-            write!(xml, r#"><failure message="{message}">def test_{test:06}():{}E   {message}</failure></testcase>"#, "\n    step()\n".repeat(8)).unwrap();
+            let message = format!("ConnectionRefusedError: 127.0.0.1:{} refused", 40_000 + noise(run, test) % 20_000);
+            write!(
+                xml,
+                r#"><failure message="{message}">def test_{test:06}():{}E   {message}</failure></testcase>"#,
+                "\n    step()\n".repeat(8)
+            )
+            .unwrap();
         } else {
             xml.push_str(" />");
         }
@@ -40,10 +37,8 @@ pub fn junit(tests: usize, run: usize) -> String {
 /// Returns the reports' paths.
 pub fn write(root: &Path, tests: usize, runs: usize) -> Vec<PathBuf> {
     let write_run = |run: usize| {
-        let (folder, time) = (
-            root.join(format!("run-{run}")),
-            Timestamp(1_767_571_200_000) + Period(Period::HOUR.0 * run as i64),
-        );
+        let (folder, time) =
+            (root.join(format!("run-{run}")), Timestamp(1_767_571_200_000) + Period(Period::HOUR.0 * run as i64));
         let manifest = format!(
             r#"{{"run_id": "{run}", "commit_sha": "{:040x}", "branch": "main", "started_at": "{time}"}}"#,
             run - run % 5 / 4

@@ -10,9 +10,7 @@ use crate::calendar::HISTORY;
 pub fn pack(files: &Files) -> io::Result<Vec<u8>> {
     // One run is larger than gzip's window, so the same report of successive runs goes side by side.
     let mut entries: Vec<_> = files.iter().collect();
-    entries.sort_by_key(|(path, _)| {
-        (path.ends_with(".xml"), path.split_once('/').map(|(_run, below)| below))
-    });
+    entries.sort_by_key(|(path, _)| (path.ends_with(".xml"), path.split_once('/').map(|(_run, below)| below)));
 
     let mut tar = tar::Builder::new(GzEncoder::new(Vec::new(), Compression::best()));
     for (path, text) in entries {

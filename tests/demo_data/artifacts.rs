@@ -28,8 +28,7 @@ pub fn files(folder: &str, build: &Build) -> Files {
 }
 
 fn describe(run: &Run) -> Value {
-    let runner =
-        if Rng::named(&format!("runner {}", run.id)).percent(30) { "spot" } else { "fixed" };
+    let runner = if Rng::named(&format!("runner {}", run.id)).percent(30) { "spot" } else { "fixed" };
     json!({
         "run_id": run.id.to_string(),
         "run_attempt": 1,

@@ -66,25 +66,19 @@ pub const MONEY_SIGNATURE: Fault =
     Fault::new("TypeError", "Money.__init__() missing 1 required positional argument: 'currency'")
         .code("product = make_product()")
         .at("shop/catalog/factory.py:48");
-pub const SEPARATOR: Fault = assertion(
-    "assert entry.name == \"2026/12/orders.csv\"",
-    r"assert '2026\\12\\orders.csv' == '2026/12/orders.csv'",
-);
-pub const GIFT_CARD: Fault =
-    Fault::new("AttributeError", "'GiftCard' object has no attribute 'balance'")
-        .code("cart.redeem(card)")
-        .at("shop/cart/coupons.py:112");
-pub const FACETS: Fault =
-    Fault::new("KeyError", "'brand'").code("assert result.facets[\"brand\"] == {\"acme\": 3}");
-pub const SOCKET_REFUSED: Fault =
-    Fault::new("ConnectionRefusedError", "connect call failed: 127.0.0.1:{port}")
-        .code("client.reconnect()")
-        .at("shop/ws/client.py:74");
-pub const NO_PONG: Fault =
-    Fault::new("TimeoutError", "no pong from <Peer object at {address}> after {ms} ms")
-        .code("peer.wait_for_pong()")
-        .at("shop/ws/peer.py:139")
-        .after(2000);
+pub const SEPARATOR: Fault =
+    assertion("assert entry.name == \"2026/12/orders.csv\"", r"assert '2026\\12\\orders.csv' == '2026/12/orders.csv'");
+pub const GIFT_CARD: Fault = Fault::new("AttributeError", "'GiftCard' object has no attribute 'balance'")
+    .code("cart.redeem(card)")
+    .at("shop/cart/coupons.py:112");
+pub const FACETS: Fault = Fault::new("KeyError", "'brand'").code("assert result.facets[\"brand\"] == {\"acme\": 3}");
+pub const SOCKET_REFUSED: Fault = Fault::new("ConnectionRefusedError", "connect call failed: 127.0.0.1:{port}")
+    .code("client.reconnect()")
+    .at("shop/ws/client.py:74");
+pub const NO_PONG: Fault = Fault::new("TimeoutError", "no pong from <Peer object at {address}> after {ms} ms")
+    .code("peer.wait_for_pong()")
+    .at("shop/ws/peer.py:139")
+    .after(2000);
 pub const FILE_LOCKED: Fault = Fault::new(
     "PermissionError",
     "[WinError 32] The process cannot access the file because it is being used by another \
@@ -99,38 +93,29 @@ pub const LEAKED_TOKEN: Fault = Fault::new(
 )
 .code("gateway.capture(payment)")
 .at("shop/payments/gateway.py:203");
-pub const CLOCK_EDGE: Fault = assertion(
-    "assert fresh.issued_at > old.issued_at, \"token was not renewed\"",
-    "token was not renewed",
-);
+pub const CLOCK_EDGE: Fault =
+    assertion("assert fresh.issued_at > old.issued_at, \"token was not renewed\"", "token was not renewed");
 pub const SET_ORDER: Fault = assertion(
     "assert digest.sections == [\"orders\", \"returns\"]",
     "assert ['returns', 'orders'] == ['orders', 'returns']",
 );
-pub const PAGE_OVERLAP: Fault =
-    assertion("assert_disjoint(first_page, second_page)", "order {uuid} is on both pages");
-pub const NOT_LOCKED: Fault = assertion(
-    "assert response.status_code == 423, \"not locked\"",
-    "not locked\nassert 401 == 423",
-);
-pub const OVERLOADED: Fault =
-    Fault::new("llm.OverloadedError", "HTTP 529: the model is overloaded (request {uuid})")
-        .code("reply = assistant.ask(prompt)")
-        .at("shop/assistant/client.py:57")
-        .after(8000);
-pub const RATE_LIMITED: Fault =
-    Fault::new("llm.RateLimitError", "HTTP 429: too many requests (request {uuid})")
-        .code("reply = assistant.ask(prompt)")
-        .at("shop/assistant/client.py:57");
+pub const PAGE_OVERLAP: Fault = assertion("assert_disjoint(first_page, second_page)", "order {uuid} is on both pages");
+pub const NOT_LOCKED: Fault =
+    assertion("assert response.status_code == 423, \"not locked\"", "not locked\nassert 401 == 423");
+pub const OVERLOADED: Fault = Fault::new("llm.OverloadedError", "HTTP 529: the model is overloaded (request {uuid})")
+    .code("reply = assistant.ask(prompt)")
+    .at("shop/assistant/client.py:57")
+    .after(8000);
+pub const RATE_LIMITED: Fault = Fault::new("llm.RateLimitError", "HTTP 429: too many requests (request {uuid})")
+    .code("reply = assistant.ask(prompt)")
+    .at("shop/assistant/client.py:57");
 
 // Surefire
 
-pub const HOLIDAY: Fault =
-    Fault::new("java.lang.AssertionError", "expected:<MONDAY> but was:<FRIDAY>");
+pub const HOLIDAY: Fault = Fault::new("java.lang.AssertionError", "expected:<MONDAY> but was:<FRIDAY>");
 pub const PARTIAL_REFUND: Fault =
     Fault::new("java.lang.AssertionError", "refunded cents expected:<2500> but was:<4999>");
-pub const STALE_READ: Fault =
-    Fault::new("java.lang.AssertionError", "entry {uuid} is not on the replica yet");
+pub const STALE_READ: Fault = Fault::new("java.lang.AssertionError", "entry {uuid} is not on the replica yet");
 pub const DEADLOCK: Fault = Fault::new(
     "java.sql.SQLTransactionRollbackException",
     "deadlock detected after {ms} ms while locking account {uuid}",
@@ -149,9 +134,8 @@ pub const BROKER_NOT_READY: Fault = Fault::new(
 )
 .at("com.shop.testing.Broker.awaitTopic(Broker.java:61)")
 .after(10_000);
-pub const PORT_TAKEN: Fault =
-    Fault::new("java.net.BindException", "Address already in use: localhost:{port}")
-        .at("com.shop.testing.FakeBank.start(FakeBank.java:27)");
+pub const PORT_TAKEN: Fault = Fault::new("java.net.BindException", "Address already in use: localhost:{port}")
+    .at("com.shop.testing.FakeBank.start(FakeBank.java:27)");
 
 // Playwright
 
@@ -187,11 +171,9 @@ pub const PAY_BUTTON_TWICE: Fault = Fault::new(
     "locator.click: strict mode violation: getByRole('button', { name: 'Pay' }) resolved to 2 elements",
 )
 .code("await page.getByRole('button', { name: 'Pay' }).click();");
-pub const AVATAR: Fault = Fault::new(
-    "Error",
-    "apiRequestContext.post: socket hang up at http://localhost:{port}/uploads/{uuid}",
-)
-.code("await request.post(uploadUrl, { data: avatar });");
+pub const AVATAR: Fault =
+    Fault::new("Error", "apiRequestContext.post: socket hang up at http://localhost:{port}/uploads/{uuid}")
+        .code("await request.post(uploadUrl, { data: avatar });");
 
 // Go
 

@@ -49,10 +49,7 @@ fn generate() -> (Files, Files) {
     let runs = calendar::history();
     let simulation = Simulation::new(&tests, &runs);
     let builds: Vec<_> = runs.iter().map(|run| simulation.build(run)).collect();
-    let history = builds
-        .iter()
-        .flat_map(|build| artifacts::files(&build.run.id.to_string(), build))
-        .collect();
+    let history = builds.iter().flat_map(|build| artifacts::files(&build.run.id.to_string(), build)).collect();
 
     let mut plain = artifacts::files(RED_BUILD, &simulation.build(&calendar::red_build(&runs)));
     plain.insert("labels.csv".into(), judgements::labels(&tests));

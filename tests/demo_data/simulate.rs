@@ -116,8 +116,7 @@ impl JobRun<'_> {
         let red = self.executions.iter().filter(|execution| execution.outcome == Outcome::Failed);
         let causes: Vec<_> = red.flat_map(|red| &red.failures).map(|failed| failed.when).collect();
         let outage = causes.iter().any(|when| matches!(when, When::Outage(_)));
-        let left_red =
-            causes.iter().any(|when| matches!(when, When::Unproven(..) | When::Draft(_)));
+        let left_red = causes.iter().any(|when| matches!(when, When::Unproven(..) | When::Draft(_)));
         outage || (somebody_tries && !causes.is_empty() && !left_red)
     }
 }

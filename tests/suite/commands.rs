@@ -35,9 +35,7 @@ fn the_demo_shows_every_verdict_and_they_match_its_planted_truth() {
     for verdict in ["broken", "regression", "flaky", "suspect", "healed", "stable"] {
         assert!(verdicts.values().any(|&found| found == verdict), "{verdict}");
     }
-    for line in
-        std::fs::read_to_string(project_file("demo-data/labels.csv")).unwrap().lines().skip(1)
-    {
+    for line in std::fs::read_to_string(project_file("demo-data/labels.csv")).unwrap().lines().skip(1) {
         let (id, label) = line.rsplit_once(',').unwrap();
         assert_eq!(matches!(verdicts[id], "flaky" | "healed"), label == "flaky", "{id}");
     }
@@ -57,13 +55,7 @@ fn the_demo_never_enters_a_real_history() {
 fn a_test_is_named_by_any_part_that_fits_one() {
     let sandbox = Sandbox::new();
     sandbox
-        .write(
-            "t.csv",
-            Script::default()
-                .test("cart.py::test_add", "r")
-                .test("cart.py::test_add_twice", ".")
-                .csv(),
-        )
+        .write("t.csv", Script::default().test("cart.py::test_add", "r").test("cart.py::test_add_twice", ".").csv())
         .ok("ingest t.csv");
     assert_eq!(sandbox.json("show TWICE")["test_id"], "cart.py::test_add_twice");
     assert_eq!(sandbox.json("show test_add")["timeline"][0]["outcome"], "retried");
@@ -86,21 +78,17 @@ fn settings_come_from_flags_then_variables_then_the_file() {
     assert_eq!(runs(Sandbox::new(), ""), 3);
     assert_eq!(runs(Sandbox::new().with("FLAKEDESK_WINDOW", "3d"), ""), 4);
     assert_eq!(runs(Sandbox::new().with("FLAKEDESK_WINDOW", "3d"), "--window 4d"), 5);
-    assert_has(
-        &Sandbox::new().write("flakedesk.toml", "windwo = 3").refused("backlog"),
-        "unknown field `windwo`",
-    );
+    assert_has(&Sandbox::new().write("flakedesk.toml", "windwo = 3").refused("backlog"), "unknown field `windwo`");
 }
 
 #[test]
 fn text_from_reports_cannot_drive_the_terminal() {
     let sandbox = Sandbox::new();
-    sandbox.write("t.csv", "run_id,branch,test_id,status,message\n1,\x1b[2Jb,a\u{202e}\x1b]0;x\x07z,fail,\u{9b}31m\tred\n").ok("ingest t.csv");
+    sandbox
+        .write("t.csv", "run_id,branch,test_id,status,message\n1,\x1b[2Jb,a\u{202e}\x1b]0;x\x07z,fail,\u{9b}31m\tred\n")
+        .ok("ingest t.csv");
     for command in ["backlog", "show az", "clusters"] {
         let shown = sandbox.ok(command);
-        assert!(
-            !shown.contains(|c: char| c.is_control() && c != '\n' || c == '\u{202e}'),
-            "{shown:?}"
-        );
+        assert!(!shown.contains(|c: char| c.is_control() && c != '\n' || c == '\u{202e}'), "{shown:?}");
     }
 }

@@ -12,9 +12,6 @@ fn the_picture_is_a_real_frame() {
 fn the_list_of_keys_is_the_table_of_bindings() {
     assert_current(
         "assets/manual/keys.md",
-        &format!(
-            "# Keys\n\n`?` shows the keys of the current pane.\n\n{}",
-            flakedesk::tui::keys::markdown()
-        ),
+        &format!("# Keys\n\n`?` shows the keys of the current pane.\n\n{}", flakedesk::tui::keys::markdown()),
     );
 }

@@ -6,9 +6,7 @@ use crate::support::{Sandbox, assert_has, gzip, junit};
 #[test]
 fn the_same_report_counts_once_under_any_path() {
     let sandbox = Sandbox::new();
-    sandbox
-        .write("a/junit.xml", junit(0, "a !b"))
-        .write("copy/results.xml.gz", gzip(junit(0, "a !b")));
+    sandbox.write("a/junit.xml", junit(0, "a !b")).write("copy/results.xml.gz", gzip(junit(0, "a !b")));
     sandbox.ok("ingest a --run 1");
     assert_has(&sandbox.ok("ingest copy a --run 1"), "Stored nothing new");
     sandbox.ok("ingest copy");
@@ -49,7 +47,10 @@ fn a_report_with_no_tests_is_not_an_error() {
 #[test]
 fn flags_outrank_run_json_which_outranks_the_report() {
     let sandbox = Sandbox::new();
-    sandbox.write("r/run.json", r#"{"run_id": 7, "commit_sha": "abc", "branch": "main", "started_at": "2026-01-02T03:04:05Z"}"#);
+    sandbox.write(
+        "r/run.json",
+        r#"{"run_id": 7, "commit_sha": "abc", "branch": "main", "started_at": "2026-01-02T03:04:05Z"}"#,
+    );
     sandbox
         .write("r/job/run.json", r#"{"variant": "mac"}"#)
         .write("r/job/junit.xml", junit(0, "a"))
@@ -63,10 +64,7 @@ fn flags_outrank_run_json_which_outranks_the_report() {
 #[test]
 fn one_run_cannot_have_two_commits() {
     let sandbox = Sandbox::new();
-    sandbox
-        .write("1.xml", junit(0, "a"))
-        .write("2.xml", junit(1, "!a"))
-        .ok("ingest 1.xml --run 1 --commit aaa");
+    sandbox.write("1.xml", junit(0, "a")).write("2.xml", junit(1, "!a")).ok("ingest 1.xml --run 1 --commit aaa");
     assert_has(&sandbox.refused("ingest 2.xml --run 1 --commit bbb"), "two commits");
     assert_eq!(sandbox.attempts().len(), 1);
 }
@@ -75,10 +73,7 @@ fn one_run_cannot_have_two_commits() {
 fn a_table_with_a_bad_row_stores_nothing() {
     let sandbox = Sandbox::new();
     sandbox.write("t.csv", "run_id,test_id,status\n1,a,pass\n2,a,maybe\n");
-    assert_has(
-        &sandbox.refused("ingest t.csv"),
-        "t.csv: line 3: the status `maybe` is not pass, fail or skip",
-    );
+    assert_has(&sandbox.refused("ingest t.csv"), "t.csv: line 3: the status `maybe` is not pass, fail or skip");
     assert!(sandbox.attempts().is_empty());
 }
 
@@ -99,11 +94,15 @@ fn a_table_that_has_grown_adds_only_its_new_rows() {
 fn export_then_ingest_loses_nothing_and_repeats_nothing() {
     let original = Sandbox::new();
     original.ok("demo --db .flakedesk/history.db");
-    original.write("odd.csv", "run_id,test_id,status,message,provider,zone\n9,=cmd(),fail,\"-1, \"\"two\"\"\nlines\",acme,'+1\n").ok("ingest odd.csv");
+    original
+        .write(
+            "odd.csv",
+            "run_id,test_id,status,message,provider,zone\n9,=cmd(),fail,\"-1, \"\"two\"\"\nlines\",acme,'+1\n",
+        )
+        .ok("ingest odd.csv");
     let csv = original.ok("export");
     assert_has(&csv, ",'=cmd(),");
-    let sorted =
-        |text: String| text.lines().map(String::from).collect::<std::collections::BTreeSet<_>>();
+    let sorted = |text: String| text.lines().map(String::from).collect::<std::collections::BTreeSet<_>>();
     let jsonl = original.ok("export --format jsonl");
     for (name, content) in [("all.csv.gz", gzip(&csv)), ("all.jsonl", jsonl.clone().into_bytes())] {
         let copy = Sandbox::new();
@@ -115,8 +114,7 @@ fn export_then_ingest_loses_nothing_and_repeats_nothing() {
 
 #[test]
 fn captured_output_and_credentials_are_not_stored() {
-    let (sandbox, secret) =
-        (Sandbox::new(), ["ghp_", "0123456789abcdefghijABCDEFGHIJ012345"].concat());
+    let (sandbox, secret) = (Sandbox::new(), ["ghp_", "0123456789abcdefghijABCDEFGHIJ012345"].concat());
     let report = format!(
         r#"<testsuite><properties><property name="token" value="{secret}"/></properties><testcase name="t[{secret}]">
         <failure message="401 for {secret}">Authorization: Bearer {secret}</failure><system-out>chatter</system-out></testcase></testsuite>"#
@@ -129,9 +127,7 @@ fn captured_output_and_credentials_are_not_stored() {
 #[test]
 fn inspecting_writes_nothing_and_agrees_with_the_stored_backlog() {
     let sandbox = Sandbox::new();
-    let inspected = sandbox
-        .write("t.csv", Script::default().test("a", "..r.").test("b", ".xxx").csv())
-        .json("t.csv");
+    let inspected = sandbox.write("t.csv", Script::default().test("a", "..r.").test("b", ".xxx").csv()).json("t.csv");
     assert!(!sandbox.path(".flakedesk").exists());
     sandbox.ok("ingest t.csv");
     assert_eq!(inspected, sandbox.json("backlog"));

@@ -6,11 +6,8 @@ use crate::support::script::Script;
 use crate::support::{Sandbox, assert_has};
 
 fn history() -> Sandbox {
-    let script = Script::default().many(4, "tests/test_a.py::test_flaky", ".r.").many(
-        3,
-        "tests/test_a.py::test_calm",
-        "...",
-    );
+    let script =
+        Script::default().many(4, "tests/test_a.py::test_flaky", ".r.").many(3, "tests/test_a.py::test_calm", "...");
     let sandbox = Sandbox::new();
     sandbox.write("t.csv", script.csv()).ok("ingest t.csv");
     sandbox
@@ -18,12 +15,7 @@ fn history() -> Sandbox {
 
 fn cells(sandbox: &Sandbox, detector: &str) -> Value {
     let report = sandbox.json("pilot report");
-    let card = report["detectors"]
-        .as_array()
-        .unwrap()
-        .iter()
-        .find(|card| card["name"] == detector)
-        .unwrap();
+    let card = report["detectors"].as_array().unwrap().iter().find(|card| card["name"] == detector).unwrap();
     json!([card["tp"], card["fp"], card["fn"], card["tn"], card["unlabelled_flags"]])
 }
 
@@ -31,9 +23,7 @@ fn cells(sandbox: &Sandbox, detector: &str) -> Value {
 fn unlabelled_and_unsure_tests_count_for_nothing() {
     let sandbox = history();
     assert_eq!(sandbox.json("pilot report")["detectors"][0]["precision"], Value::Null);
-    for label in
-        ["flaky0 flaky", "flaky1 not-flaky", "flaky2 unsure", "calm0 flaky", "calm1 not-flaky"]
-    {
+    for label in ["flaky0 flaky", "flaky1 not-flaky", "flaky2 unsure", "calm0 flaky", "calm1 not-flaky"] {
         sandbox.ok(&format!("label {label}"));
     }
     assert_eq!(cells(&sandbox, "evidence"), json!([1, 1, 1, 1, 1]));
@@ -46,10 +36,7 @@ fn a_new_label_keeps_the_one_before() {
     sandbox.ok("label flaky0 flaky --note =1+1");
     assert_has(&sandbox.ok("label export"), "test_flaky0,flaky,'=1+1,lead,");
     assert_eq!(
-        (
-            sandbox.ok("label export").lines().count(),
-            sandbox.ok("label export --earlier").lines().count()
-        ),
+        (sandbox.ok("label export").lines().count(), sandbox.ok("label export --earlier").lines().count()),
         (2, 3)
     );
 }
@@ -67,7 +54,10 @@ fn labels_survive_export_and_import() {
 fn an_import_with_faults_lists_them_by_line_and_applies_nothing() {
     let sandbox = history();
     sandbox.ok("label calm0 not-flaky");
-    sandbox.write("l.csv", "test_id,label\ntest_flaky0,flaky\ntest_flaky1,wobbly\ntest_gone,flaky\ntest_flaky0,no\ntest_calm0,yes\n");
+    sandbox.write(
+        "l.csv",
+        "test_id,label\ntest_flaky0,flaky\ntest_flaky1,wobbly\ntest_gone,flaky\ntest_flaky0,no\ntest_calm0,yes\n",
+    );
     let said = sandbox.refused("label import l.csv");
     for fault in [
         "line 3: `wobbly` is not one of",
@@ -83,19 +73,11 @@ fn an_import_with_faults_lists_them_by_line_and_applies_nothing() {
 #[test]
 fn flags_are_matched_however_they_are_spelled_and_never_doubled() {
     let sandbox = history();
+    sandbox.write("l.csv", "test_id,label\ntest_flaky0,flaky\ntest_calm0,not-flaky\n").ok("label import l.csv");
     sandbox
-        .write("l.csv", "test_id,label\ntest_flaky0,flaky\ntest_calm0,not-flaky\n")
-        .ok("label import l.csv");
-    sandbox
-        .write(
-            "f.csv",
-            "test_id,score\ntests.test_a.test_flaky0,0.9\ntest_calm0,0.4\ntest_gone,1\n",
-        )
+        .write("f.csv", "test_id,score\ntests.test_a.test_flaky0,0.9\ntest_calm0,0.4\ntest_gone,1\n")
         .write("f.txt", "test_flaky0\n\ntest_flaky1\n");
-    assert_has(
-        &sandbox.run("pilot import --detector acme f.csv").err,
-        "line 4: `test_gone` is not a test",
-    );
+    assert_has(&sandbox.run("pilot import --detector acme f.csv").err, "line 4: `test_gone` is not a test");
     assert_has(&sandbox.ok("pilot import --detector acme f.txt"), "1 new flag, 1 known already");
     assert_eq!(cells(&sandbox, "acme"), json!([1, 1, 0, 0, 1]));
     assert_has(&sandbox.refused("pilot import --detector decay f.txt"), "built-in");

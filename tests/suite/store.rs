@@ -21,13 +21,9 @@ fn the_view_holds_exactly_what_export_writes() {
         other => Value::from(other.as_str_or_null().unwrap()),
     };
     let as_json = |row: &rusqlite::Row| {
-        Ok(Value::from_iter(
-            columns.iter().map(|name| (name, cell(name, row.get_ref_unwrap(&**name)))),
-        )
-        .to_string())
+        Ok(Value::from_iter(columns.iter().map(|name| (name, cell(name, row.get_ref_unwrap(&**name))))).to_string())
     };
-    let mut viewed: Vec<String> =
-        query.query_map([], as_json).unwrap().map(Result::unwrap).collect();
+    let mut viewed: Vec<String> = query.query_map([], as_json).unwrap().map(Result::unwrap).collect();
     let exported = sandbox.ok("export --format jsonl");
     let mut exported: Vec<&str> = exported.lines().collect();
     viewed.sort();
@@ -40,9 +36,7 @@ fn the_view_holds_exactly_what_export_writes() {
 #[test]
 fn a_pass_takes_a_few_bytes() {
     let sandbox = Sandbox::new();
-    sandbox
-        .write("t.csv", Script::default().many(1000, "t", &passes(100)).csv())
-        .ok("ingest t.csv");
+    sandbox.write("t.csv", Script::default().many(1000, "t", &passes(100)).csv()).ok("ingest t.csv");
     assert!(std::fs::metadata(sandbox.db()).unwrap().len() < 8 * 100_000);
 }
 
@@ -71,14 +65,8 @@ fn a_foreign_or_newer_file_is_refused_and_left_untouched() {
         .write("t.csv", Script::default().test("a", "r").csv())
         .write("notes.db", "not a database at all, but long enough to look at")
         .ok("ingest t.csv --db newer.db");
-    Connection::open(sandbox.path("newer.db"))
-        .unwrap()
-        .execute_batch("PRAGMA user_version = 99")
-        .unwrap();
-    Connection::open(sandbox.path("other.db"))
-        .unwrap()
-        .execute_batch("CREATE TABLE pets (name)")
-        .unwrap();
+    Connection::open(sandbox.path("newer.db")).unwrap().execute_batch("PRAGMA user_version = 99").unwrap();
+    Connection::open(sandbox.path("other.db")).unwrap().execute_batch("CREATE TABLE pets (name)").unwrap();
     for (file, cause) in [
         ("notes.db", "not a flakedesk history"),
         ("other.db", "not a flakedesk history"),

@@ -24,25 +24,16 @@ struct Terminal {
 impl Terminal {
     fn start(sandbox: &Sandbox, editor: &str) -> Self {
         sandbox
-            .write(
-                "t.csv",
-                Script::default()
-                    .test("a.py::test_alpha", "rrr")
-                    .test("a.py::test_beta", ".r.")
-                    .csv(),
-            )
+            .write("t.csv", Script::default().test("a.py::test_alpha", "rrr").test("a.py::test_beta", ".r.").csv())
             .ok("ingest t.csv");
-        let pair = native_pty_system()
-            .openpty(PtySize { rows: 24, cols: 80, ..PtySize::default() })
-            .unwrap();
+        let pair = native_pty_system().openpty(PtySize { rows: 24, cols: 80, ..PtySize::default() }).unwrap();
         let mut command = CommandBuilder::new(BINARY);
         command.env_clear();
         command.cwd(sandbox.path(""));
         [("TERM", "xterm"), ("LANG", "C.UTF-8"), ("EDITOR", editor), ("PATH", "/bin:/usr/bin")]
             .iter()
             .for_each(|(name, value)| command.env(name, value));
-        let (child, mut reader) =
-            (pair.slave.spawn_command(command).unwrap(), pair.master.try_clone_reader().unwrap());
+        let (child, mut reader) = (pair.slave.spawn_command(command).unwrap(), pair.master.try_clone_reader().unwrap());
         let (sender, output) = mpsc::channel();
         std::thread::spawn(move || {
             let mut bytes = [0; 4096];
@@ -51,23 +42,18 @@ impl Terminal {
             }
         });
         let keyboard = pair.master.take_writer().unwrap();
-        let mut terminal = Self {
-            child,
-            keyboard,
-            output,
-            screen: vt100::Parser::default(),
-            raw: Vec::new(),
-            _master: pair.master,
-        };
+        let mut terminal =
+            Self { child, keyboard, output, screen: vt100::Parser::default(), raw: Vec::new(), _master: pair.master };
         terminal.press("", "test_beta");
         terminal
     }
 
     fn wait_until(&mut self, holds: impl Fn(&vt100::Screen) -> bool) {
         while !holds(self.screen.screen()) {
-            let bytes = self.output.recv_timeout(PATIENCE).unwrap_or_else(|_| {
-                panic!("the screen stayed:\n{}", self.screen.screen().contents())
-            });
+            let bytes = self
+                .output
+                .recv_timeout(PATIENCE)
+                .unwrap_or_else(|_| panic!("the screen stayed:\n{}", self.screen.screen().contents()));
             self.screen.process(&bytes);
             self.raw.extend(bytes);
         }
@@ -100,9 +86,7 @@ fn search_label_copy_and_quit() {
 #[test]
 fn the_editor_gets_the_terminal_and_its_keys() {
     let sandbox = Sandbox::new();
-    sandbox
-        .write("a.py", "def test_alpha(): pass")
-        .write("edit.sh", "echo editing; read line; echo $line > typed");
+    sandbox.write("a.py", "def test_alpha(): pass").write("edit.sh", "echo editing; read line; echo $line > typed");
     let mut terminal = Terminal::start(&sandbox, "sh edit.sh");
     terminal.press("e", "editing");
     terminal.press("quiet\r", "test_beta");

@@ -56,22 +56,12 @@ fn a_streak_is_weighed_against_the_tests_own_rate() {
     let often = ".x.xx..x.r".repeat(4) + ".";
     assert_verdict("", &format!("{often}xxx"), Verdict::Flaky, "which flakiness could explain");
     assert_verdict("", &format!("{often}xxxxxxxx"), Verdict::Regression, "the last 8 runs");
-    assert_verdict(
-        "",
-        &format!("r{}r.xxx", passes(40)),
-        Verdict::Regression,
-        "within one run, twice",
-    );
+    assert_verdict("", &format!("r{}r.xxx", passes(40)), Verdict::Regression, "within one run, twice");
 }
 
 #[test]
 fn failures_that_later_commits_cure_on_a_branch_are_ordinary_development() {
-    assert_verdict(
-        "..bb..bb..bb..bb",
-        "..x...x...x...x.",
-        Verdict::Stable,
-        "4 runs on feature branches",
-    );
+    assert_verdict("..bb..bb..bb..bb", "..x...x...x...x.", Verdict::Stable, "4 runs on feature branches");
     assert_verdict("....bbbb", "....xxxx", Verdict::Stable, "on feature branches");
 }
 
@@ -84,16 +74,12 @@ fn healing_takes_enough_clean_runs_for_the_old_rate() {
 
 #[test]
 fn each_variant_is_judged_by_itself() {
-    let analysis =
-        Script::default().on("linux", "t", ".....").on("windows", "t", "xxxxx").analyse();
+    let analysis = Script::default().on("linux", "t", ".....").on("windows", "t", "xxxxx").analyse();
     let finding = finding(&analysis, "t");
     assert_eq!((finding.verdict, finding.runs, finding.failed_runs), (Verdict::Broken, 5, 5));
     assert_eq!(
         analysis.reasons(finding),
-        [
-            "On windows: Failed all 5 runs and never passed.",
-            "On linux (stable): No failure in 5 runs."
-        ]
+        ["On windows: Failed all 5 runs and never passed.", "On linux (stable): No failure in 5 runs."]
     );
 }
 
@@ -117,23 +103,16 @@ fn a_commit_that_breaks_many_tests_for_good_is_a_regression() {
 
 #[test]
 fn a_dozen_tests_that_keep_flaking_together_are_flaky() {
-    let analysis =
-        Script::default().many(12, "t", &"....r".repeat(5)).many(50, "calm", &passes(25)).analyse();
-    assert_eq!(
-        analysis.findings.iter().filter(|finding| finding.verdict == Verdict::Flaky).count(),
-        12
-    );
+    let analysis = Script::default().many(12, "t", &"....r".repeat(5)).many(50, "calm", &passes(25)).analyse();
+    assert_eq!(analysis.findings.iter().filter(|finding| finding.verdict == Verdict::Flaky).count(), 12);
     assert!(analysis.incidents().is_empty());
 }
 
 #[test]
 fn a_go_parent_is_no_second_entry_for_its_subtest() {
-    let script =
-        Script::default().test("pkg::TestTable", "..r..r").test("pkg::TestTable/empty", "..r..r");
-    let analysis =
-        script.test("pkg::TestOwn", "..r...").test("pkg::TestOwn/case", "......").analyse();
-    let verdicts = ["pkg::TestTable", "pkg::TestTable/empty", "pkg::TestOwn"]
-        .map(|id| finding(&analysis, id).verdict);
+    let script = Script::default().test("pkg::TestTable", "..r..r").test("pkg::TestTable/empty", "..r..r");
+    let analysis = script.test("pkg::TestOwn", "..r...").test("pkg::TestOwn/case", "......").analyse();
+    let verdicts = ["pkg::TestTable", "pkg::TestTable/empty", "pkg::TestOwn"].map(|id| finding(&analysis, id).verdict);
     assert_eq!(verdicts, [Verdict::Stable, Verdict::Flaky, Verdict::Flaky]);
 }
 
@@ -144,14 +123,8 @@ fn the_window_forgets_old_flakes_but_not_old_passes() {
         .test("red", &format!(".{}", "x".repeat(15)))
         .test("gone", "r")
         .desk();
-    let analysis = desk.analyse(
-        desk.history().unwrap(),
-        Scope { window: "7d".parse().unwrap(), ..Scope::default() },
-    );
-    assert_eq!(
-        (finding(&analysis, "old").verdict, finding(&analysis, "old").runs),
-        (Verdict::Stable, 8)
-    );
+    let analysis = desk.analyse(desk.history().unwrap(), Scope { window: "7d".parse().unwrap(), ..Scope::default() });
+    assert_eq!((finding(&analysis, "old").verdict, finding(&analysis, "old").runs), (Verdict::Stable, 8));
     assert_eq!(finding(&analysis, "red").verdict, Verdict::Regression);
     assert_eq!(analysis.findings.len(), 2);
 }
@@ -166,7 +139,6 @@ fn the_backlog_is_ranked_by_cost() {
         .test("regressed", &format!("{quiet}............xxx"))
         .test("skipped", "sss")
         .analyse();
-    let ranked: Vec<&str> =
-        analysis.findings.iter().map(|finding| &*analysis.history[finding.test].id).collect();
+    let ranked: Vec<&str> = analysis.findings.iter().map(|finding| &*analysis.history[finding.test].id).collect();
     assert_eq!(ranked, ["regressed", "lately", "long ago", "retried", "skipped"]);
 }

@@ -14,13 +14,8 @@ use crate::support::{Sandbox, assert_has};
 fn every_pane_at_two_sizes() {
     for (width, height) in [(80, 24), (160, 48)] {
         let mut screen = Screen::demo(width, height);
-        for (pane, keys) in [
-            ("backlog", ""),
-            ("timeline", "⏎"),
-            ("clusters", "⏎"),
-            ("pilot", "5→→→→"),
-            ("help", "1?"),
-        ] {
+        for (pane, keys) in [("backlog", ""), ("timeline", "⏎"), ("clusters", "⏎"), ("pilot", "5→→→→"), ("help", "1?")]
+        {
             assert_snapshot!(format!("{pane}_{width}x{height}"), screen.press(keys).text());
         }
     }
@@ -38,24 +33,15 @@ fn from_a_test_to_its_cluster_to_another_test_and_back() {
 #[test]
 fn a_label_moves_the_precision_and_can_be_undone() {
     let mut screen = Screen::demo(100, 30);
-    assert_has(
-        &screen.press("/test_heartbeat⏎n").text(),
-        "Labelled test_heartbeat not-flaky · precision 1.00 → 0.96",
-    );
+    assert_has(&screen.press("/test_heartbeat⏎n").text(), "Labelled test_heartbeat not-flaky · precision 1.00 → 0.96");
     assert_has(&screen.press("NCI⏎").text(), "by lead on 2026-12-18: CI");
-    assert_has(
-        &screen.press("uu").text(),
-        "Took back the label not-flaky from test_heartbeat · precision 0.96 → 1.00",
-    );
+    assert_has(&screen.press("uu").text(), "Took back the label not-flaky from test_heartbeat · precision 0.96 → 1.00");
     assert_has(&screen.press("u").text(), "Nothing to undo");
 }
 
 #[test]
 fn keys_typed_ahead_reach_the_test_that_was_searched_for() {
-    assert_has(
-        &Screen::demo(100, 30).type_ahead("/lockout⏎f").text(),
-        "Labelled test_lockout flaky",
-    );
+    assert_has(&Screen::demo(100, 30).type_ahead("/lockout⏎f").text(), "Labelled test_lockout flaky");
 }
 
 #[test]
@@ -85,13 +71,9 @@ fn copy_and_browse_ask_the_terminal() {
 
 #[test]
 fn the_editor_opens_at_the_test() {
-    let (sandbox, mut desk) =
-        (Sandbox::new(), Script::default().test("com.shop.CartTest::addsItem", "r").desk());
+    let (sandbox, mut desk) = (Sandbox::new(), Script::default().test("com.shop.CartTest::addsItem", "r").desk());
     sandbox
-        .write(
-            "app/src/test/java/com/shop/CartTest.java",
-            "class CartTest {\n  void addsItem() {}\n}",
-        )
+        .write("app/src/test/java/com/shop/CartTest.java", "class CartTest {\n  void addsItem() {}\n}")
         .write("old/com/legacy/CartTest.java", "");
     desk.settings.root = sandbox.path("");
     let mut screen = Screen::open(desk, Look::default(), 80, 24);
@@ -103,16 +85,9 @@ fn the_editor_opens_at_the_test() {
 #[test]
 fn runs_from_another_process_arrive_without_moving_the_selection() {
     let sandbox = Sandbox::new();
-    let mut screen = Screen::open(
-        Desk::open(&sandbox.db(), Settings::default()).unwrap(),
-        Look::default(),
-        100,
-        30,
-    );
+    let mut screen = Screen::open(Desk::open(&sandbox.db(), Settings::default()).unwrap(), Look::default(), 100, 30);
     assert_has(&screen.text(), "flakedesk ingest PATH");
-    sandbox
-        .write("t.csv", Script::default().test("alpha", "rrr").test("beta", ".r.").csv())
-        .ok("ingest t.csv");
+    sandbox.write("t.csv", Script::default().test("alpha", "rrr").test("beta", ".r.").csv()).ok("ingest t.csv");
     assert_has(&screen.poll().press("j").selection(), "beta");
     sandbox.write("t.csv", Script::default().test("gamma", "   xxx").csv()).ok("ingest t.csv");
     assert_has(&screen.poll().text(), "3 new runs arrived");
@@ -122,8 +97,7 @@ fn runs_from_another_process_arrive_without_moving_the_selection() {
 #[test]
 fn the_first_label_on_inspected_reports_offers_to_save_them() {
     let sandbox = Sandbox::new();
-    let sources =
-        vec![Source::memory("t.csv", Script::default().test("alpha", ".r").csv().into_bytes())];
+    let sources = vec![Source::memory("t.csv", Script::default().test("alpha", ".r").csv().into_bytes())];
     let desk = Desk::in_memory(
         Home::Memory { sources: sources.clone(), placement: Box::default(), file: sandbox.db() },
         Settings::default(),
@@ -144,9 +118,7 @@ fn monochrome_keeps_the_selection_and_ascii_keeps_to_ascii() {
     let mut screen = Screen::open(demo_desk(), Look { monochrome: true, ascii: true }, 160, 48);
     for keys in ["", "⏎", "3", "4", "5", "?"] {
         let frame = screen.press(keys).buffer();
-        assert!(
-            frame.content.iter().all(|cell| cell.fg == Color::Reset && cell.bg == Color::Reset)
-        );
+        assert!(frame.content.iter().all(|cell| cell.fg == Color::Reset && cell.bg == Color::Reset));
         assert!(frame.content.iter().any(|cell| cell.modifier.contains(Modifier::REVERSED)));
         assert_eq!(screen.text().chars().find(|c| !c.is_ascii()), None);
     }
@@ -155,11 +127,8 @@ fn monochrome_keeps_the_selection_and_ascii_keeps_to_ascii() {
 #[test]
 fn random_keys_at_random_sizes_never_panic_or_leak_controls() {
     let hostile = "e\u{301}日本語👩‍👩‍👧\u{202e}\x1b[31m\t".repeat(9);
-    let script = Script::default()
-        .runs("..b=")
-        .on("wide日本", &hostile, ".r.xy")
-        .test("a::b[", "xxx.s")
-        .many(12, "t", "..x..");
+    let script =
+        Script::default().runs("..b=").on("wide日本", &hostile, ".r.xy").test("a::b[", "xxx.s").many(12, "t", "..x..");
     let keys: Vec<char> = "jkhlgG[]/12345⏎⏎⏎⎋⎋←→↑↓⇥⌫fnmNuysvLdwbV?é".chars().collect();
     let (mut screen, mut seed) = (Screen::open(script.desk(), Look::default(), 80, 24), 7_u64);
     let mut random = |below: usize| {
@@ -167,12 +136,8 @@ fn random_keys_at_random_sizes_never_panic_or_leak_controls() {
         (seed >> 33) as usize % below
     };
     for _ in 0..1500 {
-        let (width, height) =
-            if random(2) == 0 { (random(12), random(8)) } else { (random(130), random(40)) };
-        let text = screen
-            .resize(width as u16, height as u16)
-            .press(&keys[random(keys.len())].to_string())
-            .text();
+        let (width, height) = if random(2) == 0 { (random(12), random(8)) } else { (random(130), random(40)) };
+        let text = screen.resize(width as u16, height as u16).press(&keys[random(keys.len())].to_string()).text();
         assert!(!text.contains(['\x1b', '\t', '\u{202e}']));
     }
 }

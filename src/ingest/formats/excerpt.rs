@@ -24,7 +24,6 @@ impl Excerpt {
         if self.bytes.len() > 2 * INPUT_LIMIT {
             self.cut();
         }
-        String::from_utf8(self.bytes)
-            .unwrap_or_else(|error| String::from_utf8_lossy(error.as_bytes()).into_owned())
+        String::from_utf8(self.bytes).unwrap_or_else(|error| String::from_utf8_lossy(error.as_bytes()).into_owned())
     }
 }

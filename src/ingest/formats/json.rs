@@ -19,23 +19,13 @@ pub fn parse<'a, T: Deserialize<'a>>(text: &'a str, first_line: u64) -> Result<T
         if error.is_eof() {
             Problem::at(line, "the JSON ends too early; is the file cut short?")
         } else {
-            Problem::at(
-                line,
-                format!(
-                    "column {}: {}",
-                    error.column(),
-                    crate::model::text::truncate(cause, 160, "…")
-                ),
-            )
+            Problem::at(line, format!("column {}: {}", error.column(), crate::model::text::truncate(cause, 160, "…")))
         }
     })
 }
 
 /// Calls `read` with the number and text of each line that is not blank.
-pub fn for_each_line(
-    input: &mut Input,
-    mut read: impl FnMut(u64, &str) -> Result<(), Problem>,
-) -> Result<(), Problem> {
+pub fn for_each_line(input: &mut Input, mut read: impl FnMut(u64, &str) -> Result<(), Problem>) -> Result<(), Problem> {
     let mut line = Vec::new();
     for number in 1.. {
         if !input.next_line(&mut line).map_err(|error| Problem::at(number, error))? {
@@ -74,9 +64,7 @@ impl<'a> Visitor<'a> for Members<'a> {
         while let Some((Text(name), value)) = map.next_entry::<Text, &RawValue>()? {
             let value = match value.get() {
                 "null" => Cow::Borrowed(""),
-                raw if raw.starts_with('"') => {
-                    serde_json::from_str::<Text>(raw).map_err(serde::de::Error::custom)?.0
-                }
+                raw if raw.starts_with('"') => serde_json::from_str::<Text>(raw).map_err(serde::de::Error::custom)?.0,
                 raw => Cow::Borrowed(raw),
             };
             self.0.push((name, value));

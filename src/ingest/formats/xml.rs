@@ -78,9 +78,7 @@ impl<'a> Xml<'a> {
     pub fn text_except(&mut self, unwanted: &[&str]) -> Result<String, Problem> {
         let (element, mut text) = (self.depth, Excerpt::default());
         while self.depth >= element.max(1) {
-            if matches!(self.step(Some(&mut text))?, Step::Opened)
-                && unwanted.contains(&self.name())
-            {
+            if matches!(self.step(Some(&mut text))?, Step::Opened) && unwanted.contains(&self.name()) {
                 let unwanted = self.depth();
                 while self.child(unwanted)? {}
             }
@@ -95,18 +93,13 @@ impl<'a> Xml<'a> {
 
     /// The values of these attributes of the current element; empty where absent.
     #[inline(always)]
-    pub fn attributes<const N: usize>(
-        &self,
-        names: [&str; N],
-    ) -> Result<[Cow<'_, str>; N], Problem> {
+    pub fn attributes<const N: usize>(&self, names: [&str; N]) -> Result<[Cow<'_, str>; N], Problem> {
         let mut values = [const { Cow::Borrowed("") }; N];
         let mut rest = self.tag[self.name_length..].trim_ascii_start();
         while !rest.is_empty() {
-            let (name, value, after) =
-                split_attribute(rest).ok_or_else(|| self.malformed_attribute())?;
+            let (name, value, after) = split_attribute(rest).ok_or_else(|| self.malformed_attribute())?;
             if let Some(at) = names.iter().position(|&wanted| wanted == name) {
-                values[at] =
-                    if self.has_references { unescape(value) } else { Cow::Borrowed(value) };
+                values[at] = if self.has_references { unescape(value) } else { Cow::Borrowed(value) };
             }
             rest = after.trim_ascii_start();
         }
@@ -119,9 +112,7 @@ impl<'a> Xml<'a> {
     }
 
     pub fn has_attribute(&self, name: &str) -> bool {
-        Attributes::new(&self.tag, self.name_length)
-            .flatten()
-            .any(|attribute| attribute.key.0 == name)
+        Attributes::new(&self.tag, self.name_length).flatten().any(|attribute| attribute.key.0 == name)
     }
 
     pub fn last_comment(&self) -> &str {
@@ -133,8 +124,7 @@ impl<'a> Xml<'a> {
     }
 
     fn step(&mut self, text: Option<&mut Excerpt>) -> Result<Step, Problem> {
-        const CUT_SHORT: &str =
-            "the file ends in the middle of the report; was the runner or the upload interrupted?";
+        const CUT_SHORT: &str = "the file ends in the middle of the report; was the runner or the upload interrupted?";
         if std::mem::take(&mut self.self_closing) {
             self.depth -= 1;
             return Ok(Step::Other);
@@ -155,10 +145,7 @@ impl<'a> Xml<'a> {
             Ok(Event::Eof) if self.depth == 0 => return Ok(Step::Ended),
             Ok(Event::Eof) => return Err(self.damaged(CUT_SHORT)),
             Ok(_) => return Ok(Step::Other),
-            Err(error)
-                if matches!(error, quick_xml::Error::Syntax(_))
-                    && self.reader.get_mut().peek(1)?.is_empty() =>
-            {
+            Err(error) if matches!(error, quick_xml::Error::Syntax(_)) && self.reader.get_mut().peek(1)?.is_empty() => {
                 return Err(self.damaged(CUT_SHORT));
             }
             Err(error) => return Err(self.damaged(error)),
@@ -171,10 +158,7 @@ impl<'a> Xml<'a> {
         self.has_references = memchr::memchr(b'&', tag.as_bytes()).is_some();
         self.depth += 1;
         if self.depth > limits::ELEMENT_DEPTH {
-            return Err(self.damaged(format!(
-                "elements nest deeper than the limit of {}",
-                limits::ELEMENT_DEPTH
-            )));
+            return Err(self.damaged(format!("elements nest deeper than the limit of {}", limits::ELEMENT_DEPTH)));
         }
         Ok(Step::Opened)
     }
@@ -186,8 +170,7 @@ impl<'a> Xml<'a> {
 fn split_attribute(text: &str) -> Option<(&str, &str, &str)> {
     let (name, rest) = text.split_at_checked(text.bytes().position(|b| b == b'=')?)?;
     let rest = rest.get(1..)?.trim_ascii_start();
-    let (quote, inside) =
-        (*rest.as_bytes().first().filter(|quote| b"\"'".contains(quote))?, rest.get(1..)?);
+    let (quote, inside) = (*rest.as_bytes().first().filter(|quote| b"\"'".contains(quote))?, rest.get(1..)?);
     let (value, after) = inside.split_at_checked(memchr::memchr(quote, inside.as_bytes())?)?;
     Some((name.trim_ascii_end(), value, after.get(1..)?))
 }
@@ -211,9 +194,7 @@ fn read_text(input: &mut Input, mut kept: Option<&mut Excerpt>) -> io::Result<()
             [b'<', ..] if !in_cdata => (CDATA_START.len(), false),
             _ if in_cdata && bytes.starts_with(CDATA_END) => (CDATA_END.len(), false),
             [b'&', ..] if in_cdata => (1, true),
-            [_, rest @ ..] if in_cdata => {
-                (1 + memchr::memchr2(b']', b'&', rest).unwrap_or(rest.len()), true)
-            }
+            [_, rest @ ..] if in_cdata => (1 + memchr::memchr2(b']', b'&', rest).unwrap_or(rest.len()), true),
             _ => (memchr::memchr(b'<', bytes).unwrap_or(bytes.len()), true),
         };
         match (&mut kept, &bytes[..length]) {
@@ -237,15 +218,11 @@ fn unescape(raw: &str) -> Cow<'_, str> {
     let mut text = String::with_capacity(raw.len());
     text.extend(pieces.next());
     for piece in pieces {
-        let reference =
-            piece.bytes().take(LONGEST_REFERENCE).position(|b| b == b';').and_then(|end| {
-                let name = &piece[..end];
-                let entity = resolve_xml_entity(name).and_then(|entity| entity.chars().next());
-                Some((
-                    entity.or_else(|| BytesRef::new(name).resolve_char_ref().ok()?)?,
-                    &piece[end + 1..],
-                ))
-            });
+        let reference = piece.bytes().take(LONGEST_REFERENCE).position(|b| b == b';').and_then(|end| {
+            let name = &piece[..end];
+            let entity = resolve_xml_entity(name).and_then(|entity| entity.chars().next());
+            Some((entity.or_else(|| BytesRef::new(name).resolve_char_ref().ok()?)?, &piece[end + 1..]))
+        });
         let (first, rest) = reference.unwrap_or(('&', piece));
         text.push(first);
         text.push_str(rest);

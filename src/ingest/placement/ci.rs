@@ -94,8 +94,7 @@ impl CiRun {
         let (attempt, offset) = system.attempt;
         let facts = RunFacts {
             run_id: Some(get(system.run)?),
-            run_attempt: get(attempt)
-                .and_then(|count| count.parse::<u32>().ok()?.checked_add(offset)),
+            run_attempt: get(attempt).and_then(|count| count.parse::<u32>().ok()?.checked_add(offset)),
             // Buildkite passes `HEAD` on for a build that was started by hand.
             commit_sha: get(system.commit).filter(|commit| commit != "HEAD"),
             branch: system.branch.iter().find_map(|name| get(name)).map(short),

@@ -20,28 +20,23 @@ impl Manifests {
         let above = (0..=folders.len())
             .rev()
             .flat_map(|depth| layers.iter().filter_map(move |all| all.0.get(&folders[..depth])));
-        above
-            .into_iter()
-            .try_fold(RunFacts::default(), |facts, outer| Some(facts.or(outer.as_ref()?)))
+        above.into_iter().try_fold(RunFacts::default(), |facts, outer| Some(facts.or(outer.as_ref()?)))
     }
 }
 
 pub fn read(source: impl Read) -> Result<RunFacts, Problem> {
     let text = read_text(source)?;
     let Members(members) = json::parse(&text, 1)?;
-    let get = |names: &[&str]| {
-        names.iter().find_map(|name| stated(&members.iter().find(|(key, _)| key == name)?.1))
-    };
-    let invalid =
-        |what: &str, cause: &dyn std::fmt::Display| Problem::Refused(format!("{what}: {cause}"));
+    let get = |names: &[&str]| names.iter().find_map(|name| stated(&members.iter().find(|(key, _)| key == name)?.1));
+    let invalid = |what: &str, cause: &dyn std::fmt::Display| Problem::Refused(format!("{what}: {cause}"));
 
     let head_sha = get(&["headSha", "head_sha"]);
     // For a pull request, CI tests a merge that this does not name.
     let tests_merge = get(&["event"]).is_some_and(|event| event.starts_with("pull_request"));
     let object = get(&["dimensions"]).unwrap_or_else(|| "{}".to_owned());
     let Members(dimensions) = json::parse(&object, 1)?;
-    let attempt = get(&["run_attempt", "attempt"])
-        .map(|text| text.parse().map_err(|error| invalid("run_attempt", &error)));
+    let attempt =
+        get(&["run_attempt", "attempt"]).map(|text| text.parse().map_err(|error| invalid("run_attempt", &error)));
     let time = get(&["started_at", "createdAt", "startedAt", "created_at"])
         .map(|text| text.parse().map_err(|error| invalid("started_at", &error)));
     Ok(RunFacts {

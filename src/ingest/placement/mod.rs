@@ -59,18 +59,12 @@ pub type Parsed = (Arc<Location>, Vec<Report>);
 
 impl Placement {
     fn hints(&self, location: &Location) -> Option<Hints> {
-        self.layout
-            .as_ref()
-            .map_or_else(|| Some(names::guess(location)), |layout| layout.read(location))
+        self.layout.as_ref().map_or_else(|| Some(names::guess(location)), |layout| layout.read(location))
     }
 
     /// Files with different keys are never in one inferred run, so they can be read apart.
     pub fn bundle_key(&self, location: &Location, manifests: &Manifests) -> Option<String> {
-        let stated = self
-            .flags
-            .run_id
-            .clone()
-            .or_else(|| Manifests::facts(&[manifests], location.folders())?.run_id);
+        let stated = self.flags.run_id.clone().or_else(|| Manifests::facts(&[manifests], location.folders())?.run_id);
         stated.or_else(|| self.hints(location)?.run_name)
     }
 
@@ -85,9 +79,9 @@ impl Placement {
         let mut groups: BTreeMap<Group, Vec<Candidate>> = BTreeMap::new();
         for (location, reports) in files {
             match self.candidates(&location, reports, manifests) {
-                Ok(candidates) => candidates
-                    .into_iter()
-                    .for_each(|(key, candidate)| groups.entry(key).or_default().push(candidate)),
+                Ok(candidates) => {
+                    candidates.into_iter().for_each(|(key, candidate)| groups.entry(key).or_default().push(candidate))
+                }
                 Err(problem) => faults.push(location.fault(problem)),
             }
         }
@@ -104,14 +98,9 @@ impl Placement {
             };
             let ci = ci.filter(|_| parts.len() == 1);
             for (name, mut candidates) in parts {
-                let origin = if ci.is_some() && origin == Origin::Names {
-                    Origin::Environment
-                } else {
-                    origin
-                };
+                let origin = if ci.is_some() && origin == Origin::Names { Origin::Environment } else { origin };
                 for Candidate { stated, facts, .. } in &mut candidates {
-                    *facts =
-                        ci.iter().fold(stated.clone(), |known, ci| known.or(&ci.facts)).or(facts);
+                    *facts = ci.iter().fold(stated.clone(), |known, ci| known.or(&ci.facts)).or(facts);
                 }
                 match assemble(name, origin, candidates) {
                     Ok(run) => runs.push(run),
@@ -142,33 +131,19 @@ impl Placement {
         }
         let place = |(document, (mut report, table_run)): (usize, (Report, Option<String>))| {
             let own_variant = report.facts.variant.take();
-            let mut stated = if several_runs {
-                self.flags.clone().or(&report.facts)
-            } else {
-                self.flags.clone()
-            }
-            .or(&manifest);
+            let mut stated =
+                if several_runs { self.flags.clone().or(&report.facts) } else { self.flags.clone() }.or(&manifest);
             let key = match (&self.flags.run_id, table_run, &manifest.run_id) {
                 (Some(id), ..) => (Origin::Flags, id.clone()),
                 (_, Some(id), _) if several_runs => (Origin::Report, id),
                 (.., Some(id)) => (Origin::Manifest, id.clone()),
                 (_, Some(id), _) => (Origin::Report, id),
-                _ if report.format == Format::Table
-                    && stated.commit_sha.is_none()
-                    && stated.started_at.is_none() =>
-                {
+                _ if report.format == Format::Table && stated.commit_sha.is_none() && stated.started_at.is_none() => {
                     return Err(refuse(
                         "nothing tells this table's runs apart; add a run_id, commit_sha or started_at column, or pass --run",
                     ));
                 }
-                _ => (
-                    Origin::Names,
-                    hints
-                        .run_name
-                        .clone()
-                        .or_else(|| stated.commit_sha.clone())
-                        .unwrap_or_default(),
-                ),
+                _ => (Origin::Names, hints.run_name.clone().or_else(|| stated.commit_sha.clone()).unwrap_or_default()),
             };
             stated.run_id = (key.0 != Origin::Names).then(|| key.1.clone());
             // A table spells out its variants and attempts; its path adds nothing to them.
@@ -182,14 +157,7 @@ impl Placement {
             stated.variant = None;
             Ok((
                 key,
-                Candidate {
-                    location: location.clone(),
-                    document,
-                    stated,
-                    facts,
-                    report,
-                    variant_inferred: inferred,
-                },
+                Candidate { location: location.clone(), document, stated, facts, report, variant_inferred: inferred },
             ))
         };
         reports.into_iter().zip(table_runs).enumerate().map(place).collect()
@@ -199,10 +167,8 @@ impl Placement {
 impl Origin {
     /// Whether reports could be from the run in progress, and not from a downloaded one.
     fn may_be(self, name: &str, ci: &CiRun, candidates: &[Candidate]) -> bool {
-        let unnamed = name.is_empty()
-            || candidates
-                .iter()
-                .all(|candidate| candidate.stated.commit_sha.as_deref() == Some(name));
+        let unnamed =
+            name.is_empty() || candidates.iter().all(|candidate| candidate.stated.commit_sha.as_deref() == Some(name));
         ci.facts.run_id.as_deref() == Some(name) || self == Self::Names && unnamed
     }
 }
@@ -210,45 +176,23 @@ impl Origin {
 /// A table tells runs apart by id, or else by commit and time.
 fn table_run_id(report: &Report) -> Option<String> {
     let RunFacts { run_id, commit_sha, started_at, .. } = &report.facts;
-    let parts: Vec<String> =
-        commit_sha.iter().cloned().chain(started_at.map(|time| time.to_string())).collect();
-    run_id
-        .clone()
-        .or(Some(parts.join("@")))
-        .filter(|id| report.format == Format::Table && !id.is_empty())
+    let parts: Vec<String> = commit_sha.iter().cloned().chain(started_at.map(|time| time.to_string())).collect();
+    run_id.clone().or(Some(parts.join("@"))).filter(|id| report.format == Format::Table && !id.is_empty())
 }
 
-fn assemble(
-    name: String,
-    origin: Origin,
-    candidates: Vec<Candidate>,
-) -> Result<PlacedRun, Vec<Fault>> {
-    let mut files: Vec<Arc<Location>> =
-        candidates.iter().map(|candidate| candidate.location.clone()).collect();
+fn assemble(name: String, origin: Origin, candidates: Vec<Candidate>) -> Result<PlacedRun, Vec<Fault>> {
+    let mut files: Vec<Arc<Location>> = candidates.iter().map(|candidate| candidate.location.clone()).collect();
     files.dedup_by(|a, b| Arc::ptr_eq(a, b));
     let mut facts = RunFacts::default();
     for Candidate { facts: own, .. } in &candidates {
-        if let Some(reason) =
-            commit_clash(own.run_id.as_ref().unwrap_or(&name), &facts.commit_sha, &own.commit_sha)
-        {
-            return Err(files
-                .iter()
-                .map(|file| file.fault(Problem::Refused(reason.clone())))
-                .collect());
+        if let Some(reason) = commit_clash(own.run_id.as_ref().unwrap_or(&name), &facts.commit_sha, &own.commit_sha) {
+            return Err(files.iter().map(|file| file.fault(Problem::Refused(reason.clone()))).collect());
         }
         facts = facts.or(own);
         facts.started_by(own.started_at);
     }
     let RunFacts { run_id, commit_sha, head_sha, branch, started_at, url, experiment, .. } = facts;
-    let run = Run {
-        run_id: run_id.unwrap_or(name),
-        commit_sha,
-        branch,
-        started_at,
-        url,
-        head_sha,
-        experiment,
-    };
+    let run = Run { run_id: run_id.unwrap_or(name), commit_sha, branch, started_at, url, head_sha, experiment };
     let variants_inferred = candidates.iter().any(|candidate| candidate.variant_inferred);
     Ok(PlacedRun { run, origin, jobs: siblings::into_jobs(candidates), files, variants_inferred })
 }
@@ -256,7 +200,5 @@ fn assemble(
 /// One run tests one commit. Merging two would invent proof of flakiness.
 pub fn commit_clash(run_id: &str, known: &Option<String>, new: &Option<String>) -> Option<String> {
     let (known, new) = known.as_ref().zip(new.as_ref()).filter(|(known, new)| known != new)?;
-    Some(format!(
-        "run {run_id} would have two commits, {known} and {new}; give each run an id of its own"
-    ))
+    Some(format!("run {run_id} would have two commits, {known} and {new}; give each run an id of its own"))
 }

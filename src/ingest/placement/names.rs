@@ -16,8 +16,7 @@ pub struct Hints {
     pub facts: RunFacts,
 }
 
-const EXTENSIONS: [&str; 10] =
-    [".gz", ".tgz", ".tar", ".zip", ".xml", ".json", ".jsonl", ".trx", ".csv", ".out"];
+const EXTENSIONS: [&str; 10] = [".gz", ".tgz", ".tar", ".zip", ".xml", ".json", ".jsonl", ".trx", ".csv", ".out"];
 
 pub fn stem(name: &str) -> &str {
     EXTENSIONS.iter().fold(name, |name, extension| name.strip_suffix(extension).unwrap_or(name))
@@ -41,9 +40,7 @@ pub fn job_words(name: &str) -> String {
         "of",
     ];
     let name = stem(name).to_lowercase();
-    let words = name
-        .split(|c: char| !c.is_alphabetic())
-        .filter(|word| !word.is_empty() && !GENERIC.contains(word));
+    let words = name.split(|c: char| !c.is_alphabetic()).filter(|word| !word.is_empty() && !GENERIC.contains(word));
     words.collect::<Vec<_>>().join("-")
 }
 
@@ -71,8 +68,7 @@ pub fn guess(location: &Location) -> Hints {
         }
         for found in WORDS.captures_iter(&stem(name).to_lowercase().replace('_', "-")) {
             let text = |group| found.name(group).map(|text| text.as_str().to_owned());
-            facts.run_attempt =
-                text("attempt").and_then(|number| number.parse().ok()).or(facts.run_attempt);
+            facts.run_attempt = text("attempt").and_then(|number| number.parse().ok()).or(facts.run_attempt);
             // Runners put times and random numbers into the names of one run's files.
             run_names.extend(text("run").or(text("folder_run").filter(|_| is_folder)));
             variants.extend(text("variant").filter(|variant| !variants.contains(variant)));
@@ -98,12 +94,8 @@ impl FromStr for Layout {
             field if FIELDS.contains(&field) => Ok(format!("(?<{field}>[^/]+?)")),
             field => Err(format!("`{{{field}}}` is not one of: {{{}}}", FIELDS.join("}, {"))),
         };
-        let pieces: String = text
-            .trim_matches('/')
-            .split(['{', '}'])
-            .enumerate()
-            .map(piece)
-            .collect::<Result<_, _>>()?;
+        let pieces: String =
+            text.trim_matches('/').split(['{', '}']).enumerate().map(piece).collect::<Result<_, _>>()?;
         let extensions = EXTENSIONS.map(regex::escape).join("|");
         Regex::new(&format!("^{pieces}(?:{extensions})*(?:/|$)"))
             .map(Self)
@@ -114,10 +106,8 @@ impl FromStr for Layout {
 impl Layout {
     /// Fits the path below the source, or failing that the same with the source's own name in front.
     pub fn read(&self, location: &Location) -> Option<Hints> {
-        let (all, below) =
-            (location.parts.len(), location.below_source.clamp(1, location.parts.len().max(1)));
-        let paths: Vec<String> =
-            (below..=all).map(|length| location.parts[all - length..].join("/")).collect();
+        let (all, below) = (location.parts.len(), location.below_source.clamp(1, location.parts.len().max(1)));
+        let paths: Vec<String> = (below..=all).map(|length| location.parts[all - length..].join("/")).collect();
         let found = paths.iter().find_map(|path| self.0.captures(path))?;
         let text = |field| found.name(field).map(|text| text.as_str().to_owned());
         let facts = RunFacts {

@@ -36,11 +36,7 @@ impl Candidate {
 
     /// Its name at one depth of its path. Past the file's name comes its place in the file.
     fn name(&self, depth: usize) -> String {
-        self.location
-            .parts
-            .get(depth)
-            .cloned()
-            .unwrap_or_else(|| format!("job-{}", self.document + 1))
+        self.location.parts.get(depth).cloned().unwrap_or_else(|| format!("job-{}", self.document + 1))
     }
 }
 
@@ -96,13 +92,7 @@ fn merge<'a>(
                 .zip(first.report.facts.started_at)
                 .is_some_and(|(own, other)| own < other);
             if relation == Relation::Rivals || relation == Relation::Retries && is_earlier {
-                let depth = first
-                    .location
-                    .parts
-                    .iter()
-                    .zip(&second.location.parts)
-                    .take_while(|(a, b)| a == b)
-                    .count();
+                let depth = first.location.parts.iter().zip(&second.location.parts).take_while(|(a, b)| a == b).count();
                 return Some(Rivalry { first, second, depth });
             }
         }
@@ -125,26 +115,18 @@ impl Rivalry<'_> {
     fn are_variants(&self, in_one_run: bool) -> bool {
         let times = self.first.report.facts.started_at.zip(self.second.report.facts.started_at);
         let close = times.is_some_and(|(a, b)| a.max(b) - a.min(b) <= MATRIX_SPREAD);
-        let words =
-            [self.first, self.second].map(|candidate| job_words(&candidate.name(self.depth)));
-        let random = [self.first, self.second]
-            .iter()
-            .any(|candidate| looks_random(&candidate.name(self.depth)));
+        let words = [self.first, self.second].map(|candidate| job_words(&candidate.name(self.depth)));
+        let random = [self.first, self.second].iter().any(|candidate| looks_random(&candidate.name(self.depth)));
         words[0] != words[1] && !random && (close || in_one_run)
     }
 
     /// A label for each candidate beside the rivals: the first reading of names that tells those two apart.
-    fn labels(
-        &self,
-        candidates: &[Candidate],
-        readings: &[fn(&str) -> String],
-    ) -> Vec<Option<String>> {
+    fn labels(&self, candidates: &[Candidate], readings: &[fn(&str) -> String]) -> Vec<Option<String>> {
         let names = [self.first, self.second].map(|candidate| candidate.name(self.depth));
         let reading = readings.iter().find(|read| read(&names[0]) != read(&names[1]));
         let folder = &self.first.location.parts[..self.depth];
         let label = |candidate: &Candidate| {
-            let name =
-                candidate.location.parts.starts_with(folder).then(|| candidate.name(self.depth))?;
+            let name = candidate.location.parts.starts_with(folder).then(|| candidate.name(self.depth))?;
             Some(reading.map_or(name.clone(), |read| read(&name)))
         };
         candidates.iter().map(label).collect()
@@ -182,8 +164,7 @@ fn relabel(candidates: &mut [Candidate], labels: Vec<Option<String>>) {
     for (candidate, label) in candidates.iter_mut().zip(labels) {
         if let Some(label) = label.filter(|label| !label.is_empty()) {
             let variant = candidate.facts.variant.take();
-            candidate.facts.variant =
-                Some(variant.map_or(label.clone(), |variant| format!("{variant}/{label}")));
+            candidate.facts.variant = Some(variant.map_or(label.clone(), |variant| format!("{variant}/{label}")));
             candidate.variant_inferred = true;
         }
     }
@@ -198,36 +179,27 @@ pub fn into_variants(candidates: &mut [Candidate]) {
 }
 
 /// Splits reports that nothing identifies into runs, each with a name.
-pub fn into_runs(
-    name: String,
-    mut candidates: Vec<Candidate>,
-    in_ci: bool,
-) -> Vec<(String, Vec<Candidate>)> {
+pub fn into_runs(name: String, mut candidates: Vec<Candidate>, in_ci: bool) -> Vec<(String, Vec<Candidate>)> {
     while let Some(rivalry) = find_rivalry(&candidates) {
         if rivalry.are_variants(in_ci || !name.is_empty()) {
             let labels = rivalry.variant_labels(&candidates);
             relabel(&mut candidates, labels);
             continue;
         }
-        let same_words = job_words(&rivalry.first.name(rivalry.depth))
-            == job_words(&rivalry.second.name(rivalry.depth));
+        let same_words =
+            job_words(&rivalry.first.name(rivalry.depth)) == job_words(&rivalry.second.name(rivalry.depth));
         let readings: [fn(&str) -> String; 2] = [digits, |name| stem(name).to_owned()];
         let labels = rivalry.labels(&candidates, &readings[usize::from(!same_words)..]);
         let mut runs: BTreeMap<Option<String>, (String, Vec<Candidate>)> = BTreeMap::new();
         let depth = rivalry.depth;
         for (candidate, label) in candidates.into_iter().zip(labels) {
             let own = label.as_ref().map(|_| stem(&candidate.name(depth)).to_owned());
-            let parts: Vec<String> = [Some(name.clone()), own]
-                .into_iter()
-                .flatten()
-                .filter(|part| !part.is_empty())
-                .collect();
+            let parts: Vec<String> =
+                [Some(name.clone()), own].into_iter().flatten().filter(|part| !part.is_empty()).collect();
             runs.entry(label).or_insert_with(|| (parts.join("/"), Vec::new())).1.push(candidate);
         }
-        let mut runs: Vec<_> = runs
-            .into_values()
-            .flat_map(|(name, candidates)| into_runs(name, candidates, false))
-            .collect();
+        let mut runs: Vec<_> =
+            runs.into_values().flat_map(|(name, candidates)| into_runs(name, candidates, false)).collect();
         runs.sort_by(|a, b| natural_order(&a.0, &b.0));
         return runs;
     }
@@ -250,11 +222,7 @@ pub fn into_jobs(mut candidates: Vec<Candidate>) -> Vec<Job> {
             let Candidate { facts, report, .. } = &candidates[index];
             add_dimensions(&mut entries, &facts.dimensions);
             job.receipts.push(Receipt { fingerprint: report.fingerprint, format: report.format });
-            if job.entries.is_empty() {
-                job.entries = entries
-            } else {
-                job.entries.append(&mut entries)
-            }
+            if job.entries.is_empty() { job.entries = entries } else { job.entries.append(&mut entries) }
         }
         jobs.push(job);
     }
@@ -270,12 +238,7 @@ fn add_dimensions(entries: &mut [Entry], dimensions: &Dimensions) {
     for entry in entries {
         let both = combined.entry(entry.dimensions.take()).or_insert_with_key(|own| {
             Arc::new(
-                own.as_deref()
-                    .into_iter()
-                    .flatten()
-                    .chain(dimensions)
-                    .map(|(k, v)| (k.clone(), v.clone()))
-                    .collect(),
+                own.as_deref().into_iter().flatten().chain(dimensions).map(|(k, v)| (k.clone(), v.clone())).collect(),
             )
         });
         entry.dimensions = Some(both.clone());

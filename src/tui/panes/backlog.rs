@@ -64,8 +64,7 @@ impl Backlog {
     pub fn translate(&mut self, find: impl Fn(TestId) -> Option<TestId>) {
         let selected = self.selected().and_then(&find);
         self.rows = self.rows.iter().filter_map(|&test| find(test)).collect();
-        self.cursor
-            .keep(self.rows.iter().position(|&test| Some(test) == selected), self.rows.len());
+        self.cursor.keep(self.rows.iter().position(|&test| Some(test) == selected), self.rows.len());
     }
 
     pub fn act(&mut self, action: Action) {
@@ -77,17 +76,9 @@ impl Backlog {
     pub fn draw(&mut self, frame: &mut Frame, area: Rect, snapshot: &Snapshot) {
         let analysis = &*snapshot.analysis;
         let finding = self.selected().and_then(|test| analysis.finding(test));
-        let [list, detail] = widgets::split_bottom(
-            area,
-            if finding.is_some() { (area.height / 3).clamp(7, 12) } else { 0 },
-            6,
-        );
-        let inner = widgets::panel(
-            frame,
-            list,
-            &self.title(snapshot, list.width.saturating_sub(4).into()),
-            true,
-        );
+        let [list, detail] =
+            widgets::split_bottom(area, if finding.is_some() { (area.height / 3).clamp(7, 12) } else { 0 }, 6);
+        let inner = widgets::panel(frame, list, &self.title(snapshot, list.width.saturating_sub(4).into()), true);
         if !self.rows.is_empty() {
             self.draw_rows(frame, inner, snapshot);
         } else if !self.is_searching() {
@@ -105,11 +96,7 @@ impl Backlog {
                 ),
                 false,
             );
-            Scroll::default().draw(
-                frame,
-                inner,
-                evidence::why(snapshot, analysis, finding, inner.width),
-            );
+            Scroll::default().draw(frame, inner, evidence::why(snapshot, analysis, finding, inner.width));
             evidence::draw_failures(frame, failures, analysis, finding.test);
         }
     }
@@ -123,9 +110,7 @@ impl Backlog {
                 VerdictFilter::All => Some("of any verdict".to_owned()),
                 VerdictFilter::Only(verdict) => Some(format!("with the verdict {verdict}")),
             },
-            label.map(|label| {
-                label.map_or("with no label".to_owned(), |label| format!("labelled {label}"))
-            }),
+            label.map(|label| label.map_or("with no label".to_owned(), |label| format!("labelled {label}"))),
         ];
         let narrowing: Vec<String> = narrowing.into_iter().flatten().collect();
         let parts = [
@@ -142,8 +127,7 @@ impl Backlog {
 
     fn advice(&self, snapshot: &Snapshot) -> String {
         let key = |topic| keys::name_of(Action::Choose(topic));
-        if self.query == (Query { sort: self.query.sort, ..Query::default() })
-            && !snapshot.analysis.findings.is_empty()
+        if self.query == (Query { sort: self.query.sort, ..Query::default() }) && !snapshot.analysis.findings.is_empty()
         {
             format!(
                 "Nothing needs attention: {}.\n\n{} lists the stable tests, and {} looks further back.",
@@ -152,27 +136,19 @@ impl Backlog {
                 key(Topic::Window)
             )
         } else {
-            format!(
-                "No test fits. {} clears the search and the filters.",
-                keys::name_of(Action::Back)
-            )
+            format!("No test fits. {} clears the search and the filters.", keys::name_of(Action::Back))
         }
     }
 
     fn draw_rows(&mut self, frame: &mut Frame, area: Rect, snapshot: &Snapshot) {
-        let (analysis, truth, detector) =
-            (&*snapshot.analysis, &snapshot.comparison.truth, self.query.detector);
+        let (analysis, truth, detector) = (&*snapshot.analysis, &snapshot.comparison.truth, self.query.detector);
         let only_if = |shown: bool, width| if shown { width } else { 0 };
         let columns = [
             Column::fixed("Verdict", 10 + only_if(truth.iter().len() > 0, 2)),
-            Column::flexible("Test", (usize::from(area.width) * 2 / 5).saturating_sub(6).max(20))
-                .up_to(100),
+            Column::flexible("Test", (usize::from(area.width) * 2 / 5).saturating_sub(6).max(20)).up_to(100),
             Column::fixed("Variant", only_if(analysis.history.variants.len() > 1, 10)).optional(6),
-            Column::fixed(
-                "Score",
-                only_if(!matches!(detector, Detector::Evidence | Detector::ShaHistory), 5),
-            )
-            .optional(1),
+            Column::fixed("Score", only_if(!matches!(detector, Detector::Evidence | Detector::ShaHistory), 5))
+                .optional(1),
             Column::fixed("Fails", 13).optional(1),
             Column::flexible("Latest runs", 11).up_to(60).right().optional(3),
             Column::fixed("Cost/wk", 7).right().optional(2),
@@ -181,8 +157,7 @@ impl Backlog {
         let (words, rows) = (Words::new(&self.query.text), &self.rows);
         let cells = |finding: &Finding, widths: &[usize]| -> Vec<Line<'static>> {
             let verdict = finding.verdict_by(detector);
-            let mut verdict =
-                Line::from(Span::styled(format!("{verdict:<10}"), theme::verdict(verdict)));
+            let mut verdict = Line::from(Span::styled(format!("{verdict:<10}"), theme::verdict(verdict)));
             // With no room for the column, a letter still shows what is labelled.
             verdict.extend(
                 truth
@@ -192,15 +167,9 @@ impl Backlog {
             );
             vec![
                 verdict,
-                widgets::test_id(&analysis.history[finding.test].id, widths[1], |shown| {
-                    words.matched_in(shown)
-                }),
+                widgets::test_id(&analysis.history[finding.test].id, widths[1], |shown| words.matched_in(shown)),
                 text(wording::deciding_variant(analysis, finding), theme::PLAIN).into(),
-                finding
-                    .score_by(detector)
-                    .map(|score| format!("{score:.3}"))
-                    .unwrap_or_default()
-                    .into(),
+                finding.score_by(detector).map(|score| format!("{score:.3}")).unwrap_or_default().into(),
                 wording::fails(finding).into(),
                 widgets::strip(&wording::strip(analysis, finding, widths[5])),
                 wording::cost(finding).into(),

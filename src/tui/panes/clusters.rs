@@ -36,18 +36,13 @@ impl Clusters {
     }
 
     pub fn selected_test(&self, analysis: &Analysis) -> Option<TestId> {
-        self.selected(analysis)
-            .filter(|_| self.in_tests)?
-            .tests
-            .get(self.test_cursor.index)
-            .map(|(test, _)| *test)
+        self.selected(analysis).filter(|_| self.in_tests)?.tests.get(self.test_cursor.index).map(|(test, _)| *test)
     }
 
     pub fn list(&mut self, analysis: &Analysis) {
         let (words, clusters) = (Words::new(&self.text), analysis.clusters());
-        self.rows = (0..clusters.len())
-            .filter(|&at| words.occur_in(&analysis.history[clusters[at].signature].title))
-            .collect();
+        self.rows =
+            (0..clusters.len()).filter(|&at| words.occur_in(&analysis.history[clusters[at].signature].title)).collect();
     }
 
     pub fn filter(&mut self, analysis: &Analysis, text: &str) {
@@ -58,18 +53,12 @@ impl Clusters {
     }
 
     /// False if the signature has no failure in the window.
-    pub fn select(
-        &mut self,
-        analysis: &Analysis,
-        signature: SignatureId,
-        test: Option<TestId>,
-    ) -> bool {
+    pub fn select(&mut self, analysis: &Analysis, signature: SignatureId, test: Option<TestId>) -> bool {
         self.filter(analysis, "");
         let row = analysis.clusters().iter().position(|cluster| cluster.signature == signature);
         self.cursor.keep(row, self.rows.len());
-        let position = self
-            .selected(analysis)
-            .and_then(|cluster| cluster.tests.iter().position(|(own, _)| Some(*own) == test));
+        let position =
+            self.selected(analysis).and_then(|cluster| cluster.tests.iter().position(|(own, _)| Some(*own) == test));
         (self.in_tests, self.test_cursor) = (false, Cursor::at(position.unwrap_or(0)));
         row.is_some()
     }
@@ -83,30 +72,22 @@ impl Clusters {
         let id = self.selected_test(old).map(|test| &old.history[test].id);
         self.list(new);
         self.cursor.keep(
-            self.rows
-                .iter()
-                .position(|&at| Some(&new.history[new.clusters()[at].signature].key) == key),
+            self.rows.iter().position(|&at| Some(&new.history[new.clusters()[at].signature].key) == key),
             self.rows.len(),
         );
         let tests = self.selected(new).map_or(&[][..], |cluster| &cluster.tests);
-        self.test_cursor.keep(
-            tests.iter().position(|(test, _)| Some(&new.history[*test].id) == id),
-            tests.len(),
-        );
+        self.test_cursor.keep(tests.iter().position(|(test, _)| Some(&new.history[*test].id) == id), tests.len());
         self.in_tests &= !tests.is_empty();
     }
 
     pub fn request(&mut self, analysis: &std::sync::Arc<Analysis>) -> Option<Job> {
         let example = self.selected(analysis)?.example;
-        (self.requested.replace(example) != Some(example))
-            .then(|| Job::Example(analysis.clone(), example))
+        (self.requested.replace(example) != Some(example)).then(|| Job::Example(analysis.clone(), example))
     }
 
     pub fn act(&mut self, action: Action, analysis: &Analysis) {
         match (action, self.selected(analysis)) {
-            (Action::Move(step), Some(cluster)) if self.in_tests => {
-                self.test_cursor.step(step, cluster.tests.len())
-            }
+            (Action::Move(step), Some(cluster)) if self.in_tests => self.test_cursor.step(step, cluster.tests.len()),
             (Action::Move(step), _) => {
                 self.cursor.step(step, self.rows.len());
                 self.test_cursor = Cursor::default();
@@ -149,19 +130,10 @@ impl Clusters {
             .as_ref()
             .filter(|(shown, _)| *shown == cluster.example)
             .map(|(_, failure)| wording::failure_text(failure));
-        Scroll::default().draw(
-            frame,
-            inner,
-            wrap(&failure.unwrap_or_default(), inner.width, theme::PLAIN),
-        );
-        let inner = widgets::panel(
-            frame,
-            tests,
-            &format!("Hits {}", count(cluster.tests.len(), "test")),
-            self.in_tests,
-        );
-        let list =
-            TestList { snapshot, analysis, rows: cluster.tests.len(), focused: self.in_tests };
+        Scroll::default().draw(frame, inner, wrap(&failure.unwrap_or_default(), inner.width, theme::PLAIN));
+        let inner =
+            widgets::panel(frame, tests, &format!("Hits {}", count(cluster.tests.len(), "test")), self.in_tests);
+        let list = TestList { snapshot, analysis, rows: cluster.tests.len(), focused: self.in_tests };
         list.draw(frame, inner, &mut self.test_cursor, |row| {
             (cluster.tests[row].0, format!("{}×", grouped(cluster.tests[row].1)))
         });
@@ -211,10 +183,7 @@ impl Clusters {
                 vec![
                     grouped(cluster.runs.len()).into(),
                     grouped(cluster.tests.len()).into(),
-                    Line::from_iter(
-                        mark.into_iter()
-                            .chain([text(&history[cluster.signature].title, theme::PLAIN)]),
-                    ),
+                    Line::from_iter(mark.into_iter().chain([text(&history[cluster.signature].title, theme::PLAIN)])),
                     widgets::sparkline(&counts, theme::BAD),
                     text(&wording::day(history, cluster.first_seen), theme::MUTED).into(),
                     text(&wording::day(history, cluster.last_seen), theme::MUTED).into(),

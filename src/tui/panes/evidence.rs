@@ -13,38 +13,20 @@ use crate::model::{Rate, SignatureId, TestId};
 use crate::report::wording;
 
 /// The reasons for its verdict, and its labels. Someone's note outranks all but the first reason.
-pub fn why(
-    snapshot: &Snapshot,
-    analysis: &Analysis,
-    finding: &Finding,
-    width: u16,
-) -> Vec<Line<'static>> {
-    let mut sentences: Vec<_> =
-        analysis.reasons(finding).into_iter().map(|reason| (reason, theme::PLAIN)).collect();
+pub fn why(snapshot: &Snapshot, analysis: &Analysis, finding: &Finding, width: u16) -> Vec<Line<'static>> {
+    let mut sentences: Vec<_> = analysis.reasons(finding).into_iter().map(|reason| (reason, theme::PLAIN)).collect();
     if let Some(opinions) = snapshot.comparison.truth.opinions(finding.test) {
-        let at = if opinions.current().any(|label| !label.note.is_empty()) {
-            1
-        } else {
-            sentences.len()
-        };
+        let at = if opinions.current().any(|label| !label.note.is_empty()) { 1 } else { sentences.len() };
         sentences.splice(
             at..at,
-            wording::label_details(opinions)
-                .into_iter()
-                .rev()
-                .map(|label| (label, theme::ACCENT.not_bold())),
+            wording::label_details(opinions).into_iter().rev().map(|label| (label, theme::ACCENT.not_bold())),
         );
     }
     sentences.iter().flat_map(|(sentence, style)| wrap(sentence, width, *style)).collect()
 }
 
 /// Its signatures, commonest first.
-pub fn signatures(
-    analysis: &Analysis,
-    test: TestId,
-    width: u16,
-    most: usize,
-) -> Vec<Line<'static>> {
+pub fn signatures(analysis: &Analysis, test: TestId, width: u16, most: usize) -> Vec<Line<'static>> {
     let line = |(signature, times): (SignatureId, usize)| {
         let title = text(&analysis.history[signature].title, theme::PLAIN);
         widgets::fit(
@@ -57,10 +39,10 @@ pub fn signatures(
 
 /// The window's first and last dates at the two ends of a line.
 pub fn time_axis(analysis: &Analysis, width: usize) -> Line<'static> {
-    let (first, last) =
-        analysis.frame.span.map_or(("oldest".to_owned(), "newest".to_owned()), |(first, last)| {
-            (first.date(), last.date())
-        });
+    let (first, last) = analysis
+        .frame
+        .span
+        .map_or(("oldest".to_owned(), "newest".to_owned()), |(first, last)| (first.date(), last.date()));
     let room = width.saturating_sub(first.len());
     Line::from(Span::styled(
         if room > last.len() { format!("{first}{last:>room$}") } else { String::new() },
@@ -74,14 +56,12 @@ pub fn peak(rates: &[Rate]) -> String {
 
 /// Failure rate over the window, and under it the commonest signatures.
 pub fn draw_failures(frame: &mut Frame, area: Rect, analysis: &Analysis, test: TestId) {
-    let (width, height) =
-        (area.width.saturating_sub(4), usize::from(area.height.saturating_sub(2)));
+    let (width, height) = (area.width.saturating_sub(4), usize::from(area.height.saturating_sub(2)));
     let rates = analysis.rates_over_time(&analysis.executions(test), width.into());
     let inner = widgets::panel(frame, area, &format!("Failure rate · {}", peak(&rates)), false);
     let signatures = signatures(analysis, test, width, height / 2);
     let values: Vec<_> = rates.iter().map(|rate| rate.value()).collect();
-    let mut lines =
-        widgets::bars(&values, height.saturating_sub(signatures.len() + 1).clamp(1, 4), theme::BAD);
+    let mut lines = widgets::bars(&values, height.saturating_sub(signatures.len() + 1).clamp(1, 4), theme::BAD);
     lines.push(time_axis(analysis, width.into()));
     lines.extend(signatures);
     frame.render_widget(Text::from(lines), inner);
@@ -96,13 +76,7 @@ pub struct TestList<'a> {
 }
 
 impl TestList<'_> {
-    pub fn draw(
-        &self,
-        frame: &mut Frame,
-        area: Rect,
-        cursor: &mut Cursor,
-        row: impl Fn(usize) -> (TestId, String),
-    ) {
+    pub fn draw(&self, frame: &mut Frame, area: Rect, cursor: &mut Cursor, row: impl Fn(usize) -> (TestId, String)) {
         let columns = [
             Column::fixed("", 10).optional(1),
             Column::flexible("", 24),
@@ -115,9 +89,10 @@ impl TestList<'_> {
             cursor,
             |index, widths| {
                 let (test, note) = row(index);
-                let verdict = self.analysis.finding(test).map(|finding| {
-                    Span::styled(finding.verdict.word(), theme::verdict(finding.verdict))
-                });
+                let verdict = self
+                    .analysis
+                    .finding(test)
+                    .map(|finding| Span::styled(finding.verdict.word(), theme::verdict(finding.verdict)));
                 vec![
                     verdict.unwrap_or_default().into(),
                     widgets::test_id(&self.analysis.history[test].id, widths[1], |_| Vec::new()),

@@ -26,9 +26,7 @@ pub struct Pilot {
 
 /// How a change moved the precision of `evidence`, to append to its description.
 pub fn shift(old: &Comparison, new: &Comparison) -> String {
-    let precision = |comparison: &Comparison| {
-        Some(format!("{:.2}", comparison.cards.first()?.precision().value()?))
-    };
+    let precision = |comparison: &Comparison| Some(format!("{:.2}", comparison.cards.first()?.precision().value()?));
     match (precision(old), precision(new)) {
         (Some(old), Some(new)) if old != new => format!(" · precision {old} → {new}"),
         _ => String::new(),
@@ -37,11 +35,7 @@ pub fn shift(old: &Comparison, new: &Comparison) -> String {
 
 impl Pilot {
     fn tests<'a>(&self, snapshot: &'a Snapshot) -> &'a [TestId] {
-        snapshot
-            .comparison
-            .cards
-            .get(self.cursor.index)
-            .map_or(&[], |card| card.tests(Cell::ALL[self.cell]))
+        snapshot.comparison.cards.get(self.cursor.index).map_or(&[], |card| card.tests(Cell::ALL[self.cell]))
     }
 
     pub fn selected_test(&self, snapshot: &Snapshot) -> Option<TestId> {
@@ -56,15 +50,10 @@ impl Pilot {
     pub fn follow(&mut self, old: &Snapshot, new: &Snapshot) {
         let name = old.comparison.cards.get(self.cursor.index).map(|card| &card.name);
         let id = self.selected_test(old).map(|test| &old.whole.history[test].id);
-        self.cursor.keep(
-            new.comparison.cards.iter().position(|card| Some(&card.name) == name),
-            new.comparison.cards.len(),
-        );
+        self.cursor
+            .keep(new.comparison.cards.iter().position(|card| Some(&card.name) == name), new.comparison.cards.len());
         let tests = self.tests(new);
-        self.test_cursor.keep(
-            tests.iter().position(|&test| Some(&new.whole.history[test].id) == id),
-            tests.len(),
-        );
+        self.test_cursor.keep(tests.iter().position(|&test| Some(&new.whole.history[test].id) == id), tests.len());
         self.in_tests &= !tests.is_empty();
     }
 
@@ -84,8 +73,7 @@ impl Pilot {
     pub fn draw(&mut self, frame: &mut Frame, area: Rect, snapshot: &Snapshot) {
         let comparison = &*snapshot.comparison;
         let height = (comparison.cards.len() as u16 + 3).min(area.height / 2);
-        let [top, bottom] =
-            Layout::vertical([Constraint::Length(height), Constraint::Fill(1)]).areas(area);
+        let [top, bottom] = Layout::vertical([Constraint::Length(height), Constraint::Fill(1)]).areas(area);
         let inner = widgets::panel(
             frame,
             top,
@@ -125,12 +113,7 @@ impl Pilot {
                 .map(|finding| format!("{}/{}", finding.failed_runs, finding.runs))
                 .unwrap_or_default()
         };
-        let list = TestList {
-            snapshot,
-            analysis: &snapshot.whole,
-            rows: tests.len(),
-            focused: self.in_tests,
-        };
+        let list = TestList { snapshot, analysis: &snapshot.whole, rows: tests.len(), focused: self.in_tests };
         list.draw(frame, inner, &mut self.test_cursor, |row| (tests[row], note(tests[row])));
     }
 
@@ -148,29 +131,19 @@ impl Pilot {
             Column::fixed("False positives", 16).optional(3),
         ];
         let (selected, cell) = (self.cursor.index, Cell::ALL[self.cell]);
-        Table { columns: &columns, rows: cards.len(), focused: false }.draw(
-            frame,
-            area,
-            &mut self.cursor,
-            |row, _| {
-                let card = &cards[row];
-                let counts = Cell::ALL.iter().map(|&own| {
-                    let style = if (row, own) == (selected, cell) {
-                        theme::SELECTED.bold()
-                    } else {
-                        theme::PLAIN
-                    };
-                    Line::from(Span::styled(format!("{:>3}", card.count(own)), style))
-                });
-                let rates = [card.precision(), card.recall(), card.false_positive_rate()]
-                    .map(|rate| Line::from(wording::fraction(rate)));
-                [text(&card.name, if row == selected { theme::STRONG } else { theme::PLAIN })
-                    .into()]
+        Table { columns: &columns, rows: cards.len(), focused: false }.draw(frame, area, &mut self.cursor, |row, _| {
+            let card = &cards[row];
+            let counts = Cell::ALL.iter().map(|&own| {
+                let style = if (row, own) == (selected, cell) { theme::SELECTED.bold() } else { theme::PLAIN };
+                Line::from(Span::styled(format!("{:>3}", card.count(own)), style))
+            });
+            let rates = [card.precision(), card.recall(), card.false_positive_rate()]
+                .map(|rate| Line::from(wording::fraction(rate)));
+            [text(&card.name, if row == selected { theme::STRONG } else { theme::PLAIN }).into()]
                 .into_iter()
                 .chain(counts)
                 .chain(rates)
                 .collect()
-            },
-        );
+        });
     }
 }

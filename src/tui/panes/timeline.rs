@@ -60,8 +60,7 @@ impl Timeline {
     }
 
     pub fn request(&mut self, snapshot: &Snapshot) -> Option<Job> {
-        let (test, analysis) =
-            (self.test?, if self.whole { &snapshot.whole } else { &snapshot.analysis });
+        let (test, analysis) = (self.test?, if self.whole { &snapshot.whole } else { &snapshot.analysis });
         if self.requested.as_ref().is_some_and(|requested| Arc::ptr_eq(requested, analysis)) {
             return None;
         }
@@ -76,38 +75,30 @@ impl Timeline {
         {
             return;
         }
-        let same_run = self.run().and_then(|shown| {
-            timeline.runs.iter().rposition(|&run| analysis.history[run].run_id == shown.run_id)
-        });
+        let same_run = self
+            .run()
+            .and_then(|shown| timeline.runs.iter().rposition(|&run| analysis.history[run].run_id == shown.run_id));
         let newest = |wanted: &dyn Fn(&Attempt) -> bool| {
             let (execution, _) = timeline.executions.iter().rfind(|(execution, attempts)| {
-                attempts.iter().any(wanted)
-                    && (self.sought.is_some() || !analysis.is_incident(execution))
+                attempts.iter().any(wanted) && (self.sought.is_some() || !analysis.is_incident(execution))
             })?;
             timeline.runs.binary_search(&execution.run).ok()
         };
         let telling = newest(&|attempt| {
-            attempt
-                .failure
-                .is_some_and(|failure| self.sought.is_none_or(|sought| sought == failure.signature))
+            attempt.failure.is_some_and(|failure| self.sought.is_none_or(|sought| sought == failure.signature))
         });
         self.cursor = same_run
             .or(telling)
             .or_else(|| newest(&|attempt| attempt.status == Status::Fail))
             .unwrap_or(timeline.runs.len().saturating_sub(1));
-        (self.loaded, self.is_loading, self.left) = (
-            Some((analysis, story)),
-            false,
-            if same_run.is_some() { self.left } else { usize::MAX },
-        );
+        (self.loaded, self.is_loading, self.left) =
+            (Some((analysis, story)), false, if same_run.is_some() { self.left } else { usize::MAX });
     }
 
     /// The executions of the run at a position, failed ones first.
     fn executions(&self, position: usize) -> Vec<&(Execution, Vec<Attempt>)> {
-        let Some((timeline, run)) = self
-            .loaded
-            .as_ref()
-            .and_then(|(_, story)| Some((&story.timeline, *story.timeline.runs.get(position)?)))
+        let Some((timeline, run)) =
+            self.loaded.as_ref().and_then(|(_, story)| Some((&story.timeline, *story.timeline.runs.get(position)?)))
         else {
             return Vec::new();
         };
@@ -124,19 +115,15 @@ impl Timeline {
 
     /// That of the failure under the cursor, if the story is current.
     pub fn signature(&self) -> Option<SignatureId> {
-        let mut attempts = self
-            .executions(self.cursor)
-            .into_iter()
-            .flat_map(|(_, attempts)| attempts)
-            .filter(|_| !self.is_loading);
+        let mut attempts =
+            self.executions(self.cursor).into_iter().flat_map(|(_, attempts)| attempts).filter(|_| !self.is_loading);
         attempts.find_map(|attempt| Some(attempt.failure?.signature))
     }
 
     pub fn act(&mut self, action: Action) {
         let runs = self.loaded.as_ref().map_or(0, |(_, story)| story.timeline.runs.len());
-        let failed = |position: &usize| {
-            self.executions(*position).first().is_some_and(|(execution, _)| execution.failed())
-        };
+        let failed =
+            |position: &usize| self.executions(*position).first().is_some_and(|(execution, _)| execution.failed());
         let target = match action {
             Action::Left => self.cursor.checked_sub(1),
             Action::Right => Some(self.cursor + 1).filter(|&next| next < runs),
@@ -165,11 +152,8 @@ impl Timeline {
                 if self.test.is_some() { "Reading its attempts…" } else { &advice },
             );
         };
-        let title = shorten_id(
-            &analysis.history[story.timeline.test].id,
-            usize::from(area.width).saturating_sub(4),
-            "…",
-        );
+        let title =
+            shorten_id(&analysis.history[story.timeline.test].id, usize::from(area.width).saturating_sub(4), "…");
         let Some(finding) = analysis.finding(story.timeline.test) else {
             let advice = format!(
                 "It did not run in this window. {} looks further back.",
@@ -178,9 +162,7 @@ impl Timeline {
             return widgets::empty(frame, area, &title, &advice);
         };
         let label = snapshot.comparison.truth.opinions(self.test.unwrap_or(finding.test));
-        let label = label
-            .map(|opinions| format!(" · labelled {}", wording::label(Some(opinions))))
-            .unwrap_or_default();
+        let label = label.map(|opinions| format!(" · labelled {}", wording::label(Some(opinions)))).unwrap_or_default();
         let summary = vec![
             Span::styled(finding.verdict.word(), theme::verdict(finding.verdict)),
             Span::raw(format!(" · {}{label}", wording::summary(finding))),
@@ -197,29 +179,19 @@ impl Timeline {
         frame.render_widget(Text::from(lines), inner);
         if inner.height > 0 {
             frame.render_widget(
-                Line::from_iter(
-                    [Span::raw(" ")].into_iter().chain(widgets::legend()).chain([Span::raw(" ")]),
-                ),
+                Line::from_iter([Span::raw(" ")].into_iter().chain(widgets::legend()).chain([Span::raw(" ")])),
                 Rect { y: inner.bottom(), height: 1, ..inner },
             );
         }
 
         let [attempts, side] = widgets::split_right(rest, 35, 110);
-        let run = story
-            .timeline
-            .runs
-            .get(self.cursor)
-            .map(|&run| wording::run(&analysis.history, run))
-            .unwrap_or_default();
+        let run =
+            story.timeline.runs.get(self.cursor).map(|&run| wording::run(&analysis.history, run)).unwrap_or_default();
         let inner = widgets::panel(frame, attempts, &run, true);
         let mut lines = self.attempts(&analysis, &story, inner.width);
         let facts = |width| facts(snapshot, &analysis, finding, &story, width);
         if side.is_empty() {
-            lines.extend(
-                [Line::default(), Line::styled("Why", theme::STRONG)]
-                    .into_iter()
-                    .chain(facts(inner.width)),
-            );
+            lines.extend([Line::default(), Line::styled("Why", theme::STRONG)].into_iter().chain(facts(inner.width)));
         } else {
             let side = widgets::panel(frame, side, "Why", false);
             Scroll::default().draw(frame, side, facts(side.width));
@@ -238,21 +210,17 @@ impl Timeline {
         let history = &analysis.history;
         let mut variants = timeline.variants.clone();
         let urgency = |variant: &_| {
-            analysis.finding(timeline.test).and_then(|finding| {
-                finding.evidence.iter().position(|evidence| evidence.variant == *variant)
-            })
+            analysis
+                .finding(timeline.test)
+                .and_then(|finding| finding.evidence.iter().position(|evidence| evidence.variant == *variant))
         };
         variants.sort_by_key(|variant| urgency(variant).unwrap_or(usize::MAX));
         variants.truncate(MOST_LANES);
-        let heading =
-            variants.iter().map(|&variant| history[variant].width()).fold(8, usize::max).min(18)
-                + 1;
+        let heading = variants.iter().map(|&variant| history[variant].width()).fold(8, usize::max).min(18) + 1;
         let row = |name: &str, content: Line<'static>| {
             let name = truncate(name, heading - 1, "…");
             Line::from_iter(
-                [text(&name, theme::MUTED), Span::raw(" ".repeat(heading - name.width()))]
-                    .into_iter()
-                    .chain(content),
+                [text(&name, theme::MUTED), Span::raw(" ".repeat(heading - name.width()))].into_iter().chain(content),
             )
         };
         let length = width.saturating_sub(heading).max(1);
@@ -265,16 +233,9 @@ impl Timeline {
         let lane = |&variant| {
             let glyphs: String = shown
                 .iter()
-                .map(|&run| {
-                    timeline
-                        .at(run, variant)
-                        .map_or(' ', |(execution, _)| wording::glyph(analysis, execution))
-                })
+                .map(|&run| timeline.at(run, variant).map_or(' ', |(execution, _)| wording::glyph(analysis, execution)))
                 .collect();
-            row(
-                if history[variant].is_empty() { "outcome" } else { &history[variant] },
-                widgets::strip(&glyphs),
-            )
+            row(if history[variant].is_empty() { "outcome" } else { &history[variant] }, widgets::strip(&glyphs))
         };
         let mut lines: Vec<Line> = variants.iter().map(lane).collect();
         let (column, place) = (
@@ -289,28 +250,20 @@ impl Timeline {
         lines.push(row("", Span::styled(pointer, theme::ACCENT).into()));
 
         let buckets = length.saturating_sub(NOTE_WIDTH + 1);
-        let rates = analysis
-            .rates_over_time(timeline.executions.iter().map(|(execution, _)| execution), buckets);
-        let durations = wording::durations(&timeline.durations).map(|note| {
-            ("duration", analysis.durations_over_time(timeline, buckets), theme::PLAIN, note)
-        });
-        for (name, values, style, note) in [(
-            "fails",
-            rates.iter().map(|rate| rate.value()).collect(),
-            theme::BAD,
-            evidence::peak(&rates),
-        )]
-        .into_iter()
-        .chain(durations)
+        let rates = analysis.rates_over_time(timeline.executions.iter().map(|(execution, _)| execution), buckets);
+        let durations = wording::durations(&timeline.durations)
+            .map(|note| ("duration", analysis.durations_over_time(timeline, buckets), theme::PLAIN, note));
+        for (name, values, style, note) in
+            [("fails", rates.iter().map(|rate| rate.value()).collect(), theme::BAD, evidence::peak(&rates))]
+                .into_iter()
+                .chain(durations)
         {
             let mut bars = widgets::bars(&values, if tall { 2 } else { 1 }, style);
             let last = bars.pop().unwrap_or_default();
             lines.extend(bars.into_iter().map(|bar| row("", bar)));
             lines.push(row(
                 name,
-                Line::from_iter(
-                    last.into_iter().chain([Span::styled(format!(" {note}"), theme::MUTED)]),
-                ),
+                Line::from_iter(last.into_iter().chain([Span::styled(format!(" {note}"), theme::MUTED)])),
             ));
         }
         lines.push(row("", evidence::time_axis(analysis, buckets)));
@@ -336,16 +289,9 @@ impl Timeline {
                     (attempt.status == Status::Fail && analysis.is_incident(execution))
                         .then(|| "in an incident".to_owned()),
                 ];
-                let dimensions = history
-                    .dimensions(attempt.batch)
-                    .iter()
-                    .map(|(key, value)| format!("{key}={value}"));
-                let details: String = details
-                    .into_iter()
-                    .flatten()
-                    .chain(dimensions)
-                    .map(|detail| format!(" · {detail}"))
-                    .collect();
+                let dimensions = history.dimensions(attempt.batch).iter().map(|(key, value)| format!("{key}={value}"));
+                let details: String =
+                    details.into_iter().flatten().chain(dimensions).map(|detail| format!(" · {detail}")).collect();
                 lines.push(widgets::fit(
                     vec![Span::styled(mark, outcome), text(&details, theme::MUTED)].into(),
                     width.into(),
@@ -362,9 +308,7 @@ impl Timeline {
                         );
                         previous = Some(failure);
                     }
-                    None if attempt.status == Status::Fail => {
-                        lines.push(Line::styled(wording::NO_TEXT, theme::MUTED))
-                    }
+                    None if attempt.status == Status::Fail => lines.push(Line::styled(wording::NO_TEXT, theme::MUTED)),
                     None => {}
                 }
             }
@@ -375,28 +319,17 @@ impl Timeline {
 }
 
 /// Reasons, signatures, and failure rates by dimension.
-fn facts(
-    snapshot: &Snapshot,
-    analysis: &Analysis,
-    finding: &Finding,
-    story: &Story,
-    width: u16,
-) -> Vec<Line<'static>> {
+fn facts(snapshot: &Snapshot, analysis: &Analysis, finding: &Finding, story: &Story, width: u16) -> Vec<Line<'static>> {
     let mut lines = evidence::why(snapshot, analysis, finding, width);
     let mut section = |heading: &str, content: Vec<Line<'static>>| {
         if !content.is_empty() {
-            lines.extend(
-                [Line::default(), text(heading, theme::STRONG).into()].into_iter().chain(content),
-            );
+            lines.extend([Line::default(), text(heading, theme::STRONG).into()].into_iter().chain(content));
         }
     };
     section("How it fails", evidence::signatures(analysis, finding.test, width, 5));
     for (key, values) in &story.timeline.dimensions {
         let rate = |(value, rate): (&String, &crate::model::Rate)| {
-            widgets::fit(
-                vec![Span::raw(format!("{rate:<16}")), text(value, theme::MUTED)].into(),
-                width.into(),
-            )
+            widgets::fit(vec![Span::raw(format!("{rate:<16}")), text(value, theme::MUTED)].into(), width.into())
         };
         section(&format!("Failed attempts by {key}"), values.iter().take(12).map(rate).collect());
     }

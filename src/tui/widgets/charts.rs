@@ -11,17 +11,13 @@ const LEVELS: [char; 9] = [' ', '▁', '▂', '▃', '▄', '▅', '▆', '▇',
 pub fn strip(glyphs: &str) -> Line<'static> {
     let glyphs: Vec<char> = glyphs.chars().collect();
     Line::from_iter(
-        glyphs
-            .chunk_by(|a, b| a == b)
-            .map(|same| Span::styled(String::from_iter(same), theme::glyph(same[0]))),
+        glyphs.chunk_by(|a, b| a == b).map(|same| Span::styled(String::from_iter(same), theme::glyph(same[0]))),
     )
 }
 
 pub fn legend() -> Line<'static> {
     Line::from_iter(
-        wording::LEGEND
-            .chars()
-            .map(|c| Span::styled(c.to_string(), Style::new().not_dim().patch(theme::glyph(c)))),
+        wording::LEGEND.chars().map(|c| Span::styled(c.to_string(), Style::new().not_dim().patch(theme::glyph(c)))),
     )
 }
 
@@ -38,10 +34,7 @@ pub fn bars(values: &[Option<f64>], height: usize, style: Style) -> Vec<Line<'st
             Span::styled(LEVELS[level.saturating_sub(8 * row).min(8)].to_string(), style)
         }
     };
-    (0..height)
-        .rev()
-        .map(|row| Line::from_iter(values.iter().map(|value| cell(value, row))))
-        .collect()
+    (0..height).rev().map(|row| Line::from_iter(values.iter().map(|value| cell(value, row)))).collect()
 }
 
 pub fn sparkline(values: &[Option<f64>], style: Style) -> Line<'static> {

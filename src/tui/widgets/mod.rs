@@ -52,25 +52,16 @@ pub fn test_id(id: &str, width: usize, matched: impl Fn(&str) -> Vec<usize>) -> 
         () if at < scope_length => theme::MUTED,
         () => theme::PLAIN,
     };
-    let styles: Vec<(usize, Style)> = shown
-        .char_indices()
-        .enumerate()
-        .map(|(position, (at, _))| (at, style(position, at)))
-        .collect();
-    let mut starts: Vec<(usize, Style)> =
-        styles.chunk_by(|a, b| a.1 == b.1).map(|alike| alike[0]).collect();
+    let styles: Vec<(usize, Style)> =
+        shown.char_indices().enumerate().map(|(position, (at, _))| (at, style(position, at))).collect();
+    let mut starts: Vec<(usize, Style)> = styles.chunk_by(|a, b| a.1 == b.1).map(|alike| alike[0]).collect();
     starts.push((shown.len(), theme::PLAIN));
-    Line::from_iter(
-        starts
-            .windows(2)
-            .map(|pair| Span::styled(shown[pair[0].0..pair[1].0].to_owned(), pair[0].1)),
-    )
+    Line::from_iter(starts.windows(2).map(|pair| Span::styled(shown[pair[0].0..pair[1].0].to_owned(), pair[0].1)))
 }
 
 /// Draws a titled box, and returns the space inside it.
 pub fn panel(frame: &mut Frame, area: Rect, title: &str, focused: bool) -> Rect {
-    let title =
-        format!(" {} ", truncate(&one_line(title), usize::from(area.width).saturating_sub(4), "…"));
+    let title = format!(" {} ", truncate(&one_line(title), usize::from(area.width).saturating_sub(4), "…"));
     let block = Block::bordered()
         .border_type(BorderType::Rounded)
         .border_style(if focused { theme::PLAIN } else { theme::MUTED })

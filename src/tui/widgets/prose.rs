@@ -22,11 +22,7 @@ pub fn wrap(text: &str, width: u16, style: Style) -> Vec<Line<'static>> {
                 used > width && *at > 0
             });
             let Some((end, next)) = overflow else { break };
-            let space = if next == " " {
-                Some(end)
-            } else {
-                rest[..end].rfind(' ').filter(|&at| at > end / 2)
-            };
+            let space = if next == " " { Some(end) } else { rest[..end].rfind(' ').filter(|&at| at > end / 2) };
             lines.push(Line::from(Span::styled(rest[..space.unwrap_or(end)].to_owned(), style)));
             rest = &rest[space.map_or(end, |at| at + 1)..];
         }
@@ -53,12 +49,8 @@ impl Scroll {
         let below = lines.len().saturating_sub(self.top + self.page);
         frame.render_widget(Text::from(lines.split_off(self.top)), area);
         if below > 0 && area.height > 0 {
-            let more =
-                Line::from(Span::styled(format!(" ↓ {below} more "), theme::MUTED)).right_aligned();
-            frame.render_widget(
-                more,
-                Rect { y: area.bottom(), height: 1, ..area }.intersection(frame.area()),
-            );
+            let more = Line::from(Span::styled(format!(" ↓ {below} more "), theme::MUTED)).right_aligned();
+            frame.render_widget(more, Rect { y: area.bottom(), height: 1, ..area }.intersection(frame.area()));
         }
     }
 }

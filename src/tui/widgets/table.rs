@@ -36,11 +36,8 @@ impl Cursor {
 
     fn reveal(&mut self, rows: usize, height: usize) -> std::ops::Range<usize> {
         self.page = height;
-        self.top = self
-            .top
-            .min(self.index)
-            .max((self.index + 1).saturating_sub(height))
-            .min(rows.saturating_sub(height));
+        self.top =
+            self.top.min(self.index).max((self.index + 1).saturating_sub(height)).min(rows.saturating_sub(height));
         self.top..rows.min(self.top + height)
     }
 }
@@ -73,14 +70,7 @@ pub struct Column<'a> {
 impl<'a> Column<'a> {
     /// With a width of 0 the column is left out.
     pub fn fixed(title: &'a str, width: usize) -> Self {
-        Self {
-            title,
-            least: width,
-            most: width,
-            right_aligned: false,
-            is_chart: false,
-            expendability: 0,
-        }
+        Self { title, least: width, most: width, right_aligned: false, is_chart: false, expendability: 0 }
     }
 
     pub fn flexible(title: &'a str, least: usize) -> Self {
@@ -115,16 +105,10 @@ impl Table<'_> {
         let mut widths: Vec<usize> = self.columns.iter().map(|column| column.least).collect();
         let used = |widths: &[usize]| {
             MARKER_WIDTH
-                + widths
-                    .iter()
-                    .filter(|&&width| width > 0)
-                    .map(|width| width + GAP)
-                    .sum::<usize>()
-                    .saturating_sub(GAP)
+                + widths.iter().filter(|&&width| width > 0).map(|width| width + GAP).sum::<usize>().saturating_sub(GAP)
         };
         while used(&widths) > width {
-            let expendable = (0..widths.len())
-                .filter(|&at| widths[at] > 0 && self.columns[at].expendability > 0);
+            let expendable = (0..widths.len()).filter(|&at| widths[at] > 0 && self.columns[at].expendability > 0);
             let Some(at) = expendable.max_by_key(|&at| self.columns[at].expendability) else {
                 break;
             };
@@ -134,14 +118,11 @@ impl Table<'_> {
             widths[at] = widths[at].saturating_sub(used(&widths).saturating_sub(width)).max(1);
         }
         // Spare room goes to the columns that can grow, the first of them getting three parts in four.
-        let growing: Vec<usize> = (0..widths.len())
-            .filter(|&at| widths[at] > 0 && self.columns[at].most > widths[at])
-            .collect();
+        let growing: Vec<usize> =
+            (0..widths.len()).filter(|&at| widths[at] > 0 && self.columns[at].most > widths[at]).collect();
         for (turn, &at) in growing.iter().chain(&growing).enumerate() {
             let spare = width.saturating_sub(used(&widths));
-            widths[at] = self.columns[at]
-                .most
-                .min(widths[at] + if turn == 0 { spare * 3 / 4 } else { spare });
+            widths[at] = self.columns[at].most.min(widths[at] + if turn == 0 { spare * 3 / 4 } else { spare });
         }
         widths
     }
@@ -159,26 +140,19 @@ impl Table<'_> {
             && area.height > 1
             && let Some(row) = rows.next()
         {
-            let titles = self
-                .columns
-                .iter()
-                .map(|column| Span::styled(column.title.to_owned(), theme::MUTED).into());
+            let titles = self.columns.iter().map(|column| Span::styled(column.title.to_owned(), theme::MUTED).into());
             frame.render_widget(self.line("  ", titles, &widths), row);
         }
         let rows: Vec<Rect> = rows.collect();
         for (index, row) in cursor.reveal(self.rows, rows.len()).zip(rows) {
             let selected = index == cursor.index;
-            frame.render_widget(
-                self.line(if selected { MARKER } else { "  " }, cells(index, &widths), &widths),
-                row,
-            );
+            frame.render_widget(self.line(if selected { MARKER } else { "  " }, cells(index, &widths), &widths), row);
             if selected && self.focused {
                 self.highlight(frame, row, &widths);
             }
         }
         if self.rows > cursor.page && area.height > 0 {
-            let position =
-                Span::styled(format!(" {} of {} ", cursor.index + 1, self.rows), theme::MUTED);
+            let position = Span::styled(format!(" {} of {} ", cursor.index + 1, self.rows), theme::MUTED);
             frame.render_widget(
                 Line::from(position).right_aligned(),
                 Rect { y: area.bottom(), height: 1, ..area }.intersection(frame.area()),
@@ -192,11 +166,7 @@ impl Table<'_> {
             charts.extend(column.is_chart.then(|| start - 1..start + width + 1));
             start += width + GAP;
         }
-        for (_, cell) in row
-            .columns()
-            .enumerate()
-            .filter(|(at, _)| !charts.iter().any(|chart| chart.contains(at)))
-        {
+        for (_, cell) in row.columns().enumerate().filter(|(at, _)| !charts.iter().any(|chart| chart.contains(at))) {
             frame.buffer_mut().set_style(cell, theme::SELECTED);
         }
     }

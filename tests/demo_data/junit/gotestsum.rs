@@ -34,19 +34,13 @@ fn fails(execution: &Execution, all: &[Execution]) -> bool {
 fn case(execution: &Execution, body: &str) -> String {
     let Test { suite, name, .. } = execution.test;
     let time = case_seconds(execution);
-    format!(
-        "\t\t<testcase classname=\"{suite}\" name=\"{name}\" time=\"{time}000\">{body}</testcase>\n"
-    )
+    format!("\t\t<testcase classname=\"{suite}\" name=\"{name}\" time=\"{time}000\">{body}</testcase>\n")
 }
 
 fn failure(execution: &Execution) -> String {
     let Test { name, line, .. } = execution.test;
-    let log =
-        execution.failures.iter().map(|it| format!("    edge_test.go:{line}: {}\n", it.message));
-    let output = format!(
-        "=== RUN   {name}\n{}--- FAIL: {name} ({}s)\n",
-        log.collect::<String>(),
-        case_seconds(execution)
-    );
+    let log = execution.failures.iter().map(|it| format!("    edge_test.go:{line}: {}\n", it.message));
+    let output =
+        format!("=== RUN   {name}\n{}--- FAIL: {name} ({}s)\n", log.collect::<String>(), case_seconds(execution));
     format!("\n\t\t\t<failure message=\"Failed\" type=\"\">{}</failure>\n\t\t", attribute(&output))
 }

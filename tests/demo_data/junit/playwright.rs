@@ -32,8 +32,7 @@ fn is_error(failure: &Failure) -> bool {
 
 fn case(execution: &Execution) -> String {
     let Test { suite, name, .. } = execution.test;
-    let mut attempts: Vec<_> =
-        (0..execution.failures.len()).map(|index| attempt(execution, index)).collect();
+    let mut attempts: Vec<_> = (0..execution.failures.len()).map(|index| attempt(execution, index)).collect();
     if execution.outcome == Outcome::Failed {
         // The first attempt is written after its retries.
         attempts.rotate_left(1);
@@ -58,10 +57,7 @@ fn attempt(execution: &Execution, index: usize) -> String {
             frame(execution.test)
         ),
     };
-    format!(
-        "<{element} message=\"{message}\" type=\"{}\"{rest}\n</{element}>\n",
-        failure.fault.kind
-    )
+    format!("<{element} message=\"{message}\" type=\"{}\"{rest}\n</{element}>\n", failure.fault.kind)
 }
 
 /// What the terminal shows for a failed test: every attempt, under a banner.

@@ -28,9 +28,8 @@ fn cases(execution: &Execution) -> String {
         Some((class, name)) => (format!("{module}.{class}"), name),
         None => (module, test.name),
     };
-    let case = |ms, rest: &str| {
-        format!("<testcase classname=\"{class}\" name=\"{name}\" time=\"{}\"{rest}", seconds(ms))
-    };
+    let case =
+        |ms, rest: &str| format!("<testcase classname=\"{class}\" name=\"{name}\" time=\"{}\"{rest}", seconds(ms));
     let blank = |failures: &[Failure]| failures.iter().map(|it| case(it.ms, " />")).collect();
     let (earlier, last): (String, _) = match (outcome, failures.as_slice()) {
         (Outcome::Passed { ms }, earlier) => (blank(earlier), case(*ms, " />")),
@@ -62,11 +61,9 @@ fn failure(execution: &Execution, name: &str, Failure { fault, message, .. }: &F
     let source = match fault.frame {
         _ if fault.in_setup => format!("@pytest.fixture\n    def db():\n>       {}\n", fault.code),
         None => format!("def {function}({receiver}db):\n>       {}\n", fault.code),
-        Some(_) => format!(
-            "def {function}({receiver}db):\n>       {}\n\n{here}: \n{}\n\n",
-            fault.code,
-            "_ ".repeat(40)
-        ),
+        Some(_) => {
+            format!("def {function}({receiver}db):\n>       {}\n\n{here}: \n{}\n\n", fault.code, "_ ".repeat(40))
+        }
     };
     let origin = fault.frame.map_or(here, native);
     let class = fault.kind.rsplit('.').next().unwrap_or(fault.kind);

@@ -49,10 +49,7 @@ fn case(execution: &Execution) -> String {
     xml + "  </testcase>\n"
 }
 
-fn trace(
-    Test { suite, name, line, .. }: &Test,
-    Failure { fault, message, .. }: &Failure,
-) -> String {
+fn trace(Test { suite, name, line, .. }: &Test, Failure { fault, message, .. }: &Failure) -> String {
     let origin = fault.frame.unwrap_or("org.junit.Assert.fail(Assert.java:89)");
     let class = suite.rsplit('.').next().unwrap_or(suite);
     format!("{}: {message}\n\tat {origin}\n\tat {suite}.{name}({class}.java:{line})\n", fault.kind)

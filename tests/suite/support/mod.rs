@@ -53,15 +53,11 @@ impl Sandbox {
     /// Splits the arguments as a shell would, but for double quotes only.
     pub fn command(&self, arguments: &str) -> Command {
         let quoted = arguments.split('"').enumerate();
-        let words = quoted.flat_map(|(at, part)| {
-            if at % 2 == 1 { vec![part] } else { part.split_whitespace().collect() }
-        });
+        let words =
+            quoted.flat_map(|(at, part)| if at % 2 == 1 { vec![part] } else { part.split_whitespace().collect() });
         let mut command = Command::new(BINARY);
         command.args(words).current_dir(self.folder.path()).stdin(Stdio::null()).env_clear();
-        command
-            .env("USER", "lead")
-            .env("TZ", "Asia/Tokyo")
-            .env("PATH", std::env::var_os("PATH").unwrap_or_default());
+        command.env("USER", "lead").env("TZ", "Asia/Tokyo").env("PATH", std::env::var_os("PATH").unwrap_or_default());
         command.envs(self.variables.iter().cloned());
         command
     }
@@ -69,11 +65,7 @@ impl Sandbox {
     pub fn run(&self, arguments: &str) -> Ran {
         let output = self.command(arguments).output().unwrap();
         let text = |bytes| String::from_utf8(bytes).unwrap();
-        Ran {
-            code: output.status.code().unwrap(),
-            out: text(output.stdout),
-            err: text(output.stderr),
-        }
+        Ran { code: output.status.code().unwrap(), out: text(output.stdout), err: text(output.stderr) }
     }
 
     /// Standard output of a command that must succeed.
@@ -94,27 +86,20 @@ impl Sandbox {
 
     #[track_caller]
     pub fn json(&self, arguments: &str) -> Value {
-        let document: Value =
-            serde_json::from_str(&self.ok(&format!("{arguments} --format json"))).unwrap();
+        let document: Value = serde_json::from_str(&self.ok(&format!("{arguments} --format json"))).unwrap();
         assert_eq!(document["schema"], 1);
         document
     }
 
     pub fn attempts(&self) -> Vec<Value> {
-        self.ok("export --format jsonl")
-            .lines()
-            .map(|line| serde_json::from_str(line).unwrap())
-            .collect()
+        self.ok("export --format jsonl").lines().map(|line| serde_json::from_str(line).unwrap()).collect()
     }
 
     /// Some columns of every attempt, as sorted lines.
     pub fn rows(&self, columns: &str) -> Vec<String> {
-        let cell = |value: &Value| {
-            value.as_str().map_or_else(|| value.to_string(), String::from).replace("null", "-")
-        };
-        let row = |attempt: &Value| {
-            columns.split(' ').map(|column| cell(&attempt[column])).collect::<Vec<_>>().join(" ")
-        };
+        let cell = |value: &Value| value.as_str().map_or_else(|| value.to_string(), String::from).replace("null", "-");
+        let row =
+            |attempt: &Value| columns.split(' ').map(|column| cell(&attempt[column])).collect::<Vec<_>>().join(" ");
         let mut rows: Vec<String> = self.attempts().iter().map(row).collect();
         rows.sort();
         rows

@@ -24,12 +24,9 @@ fn ink(cell: &Cell) -> &'static str {
 fn shape(symbol: &str, x: usize, y: usize, colour: &str) -> Option<String> {
     let ((width, height), (mid_x, mid_y)) = (CELL, (x + CELL.0 / 2, y + CELL.1 / 2));
     let (right, bottom) = (x + width, y + height);
-    if let Some(level) = "▁▂▃▄▅▆▇█".chars().position(|bar| symbol.starts_with(bar))
-    {
+    if let Some(level) = "▁▂▃▄▅▆▇█".chars().position(|bar| symbol.starts_with(bar)) {
         let tall = height * (level + 1) / 8;
-        return Some(format!(
-            r#"<path d="M{x} {bottom}v-{tall}h{width}v{tall}z" fill="{colour}"/>"#
-        ));
+        return Some(format!(r#"<path d="M{x} {bottom}v-{tall}h{width}v{tall}z" fill="{colour}"/>"#));
     }
     let path = match symbol {
         "│" => format!("M{mid_x} {y}V{bottom}"),
@@ -44,34 +41,29 @@ fn shape(symbol: &str, x: usize, y: usize, colour: &str) -> Option<String> {
 
 pub fn svg(frame: &Buffer) -> String {
     let columns = usize::from(frame.area.width);
-    let (width, height) =
-        (columns * CELL.0 + 2 * MARGIN, usize::from(frame.area.height) * CELL.1 + 2 * MARGIN);
+    let (width, height) = (columns * CELL.0 + 2 * MARGIN, usize::from(frame.area.height) * CELL.1 + 2 * MARGIN);
     let font = "ui-monospace,Menlo,Consolas,'DejaVu Sans Mono',monospace";
     let mut svg = format!(
         r#"<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 {width} {height}" font-family="{font}" font-size="15">"#
     );
-    writeln!(svg, r#"<rect width="{width}" height="{height}" rx="8" fill="{BACKGROUND}"/>"#)
-        .unwrap();
+    writeln!(svg, r#"<rect width="{width}" height="{height}" rx="8" fill="{BACKGROUND}"/>"#).unwrap();
     for (row, cells) in frame.content.chunks(columns).enumerate() {
         let (mut x, y) = (MARGIN, MARGIN + row * CELL.1);
         let alike = |a: &Cell, b: &Cell| {
             a.style() == b.style()
-                && (a.symbol().is_ascii()
-                    && b.symbol().is_ascii()
-                    && a.symbol() != " "
-                    && b.symbol() != " "
+                && (a.symbol().is_ascii() && b.symbol().is_ascii() && a.symbol() != " " && b.symbol() != " "
                     || a == b && " ─".contains(a.symbol()))
         };
         for run in cells.chunk_by(alike) {
             let (cell, length) = (&run[0], run.len() * CELL.0);
             let mut colour = ink(cell);
             if cell.modifier.contains(Modifier::REVERSED) {
-                write!(svg, r#"<path d="M{x} {y}h{length}v{}h-{length}z" fill="{colour}" stroke="{colour}"/>"#, CELL.1).unwrap();
+                write!(svg, r#"<path d="M{x} {y}h{length}v{}h-{length}z" fill="{colour}" stroke="{colour}"/>"#, CELL.1)
+                    .unwrap();
                 colour = BACKGROUND;
             }
             let text = quick_xml::escape::escape(run.iter().map(Cell::symbol).collect::<String>());
-            let weight =
-                if cell.modifier.contains(Modifier::BOLD) { r#" font-weight="bold""# } else { "" };
+            let weight = if cell.modifier.contains(Modifier::BOLD) { r#" font-weight="bold""# } else { "" };
             svg += &match cell.symbol() {
                 " " => String::new(),
                 "─" => {

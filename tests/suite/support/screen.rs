@@ -47,12 +47,7 @@ impl Screen {
         // The evening on which the demo ends.
         desk.now = || Timestamp(1_797_624_000_000);
         let (workbench, effects) = Workbench::new(&desk, Scope::default(), look);
-        let mut screen = Self {
-            workbench,
-            worker: Worker::new(desk),
-            size: (width, height),
-            effects: Vec::new(),
-        };
+        let mut screen = Self { workbench, worker: Worker::new(desk), size: (width, height), effects: Vec::new() };
         screen.perform(effects);
         screen
     }

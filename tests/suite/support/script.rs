@@ -40,19 +40,15 @@ impl Script {
     }
 
     pub fn csv(&self) -> String {
-        let mut csv =
-            "run_id,commit_sha,branch,started_at,test_id,variant,status,duration_ms,message\n"
-                .to_owned();
+        let mut csv = "run_id,commit_sha,branch,started_at,test_id,variant,status,duration_ms,message\n".to_owned();
         let mut commit = 0;
         for run in 0..self.tests.iter().map(|(.., outcomes)| outcomes.len()).max().unwrap_or(0) {
             let kind = self.runs.as_bytes().get(run).copied().unwrap_or(b'.');
             commit += usize::from(kind != b'=');
             let sha = if kind == b'?' { String::new() } else { format!("c{commit}") };
-            let (branch, time) =
-                (if kind == b'b' { "feature" } else { "main" }, START + Period::days(run as i64));
+            let (branch, time) = (if kind == b'b' { "feature" } else { "main" }, START + Period::days(run as i64));
             for (variant, id, outcomes) in &self.tests {
-                let (pass, fail) =
-                    ("pass,200,", "fail,300,TimeoutError: the broker did not answer");
+                let (pass, fail) = ("pass,200,", "fail,300,TimeoutError: the broker did not answer");
                 let attempts: &[&str] = match outcomes.as_bytes().get(run) {
                     Some(b'.') => &[pass],
                     Some(b'x') => &[fail],
@@ -62,9 +58,9 @@ impl Script {
                     Some(b's') => &["skip,0,"],
                     _ => &[],
                 };
-                attempts.iter().for_each(|attempt| {
-                    writeln!(csv, "{run},{sha},{branch},{time},{id},{variant},{attempt}").unwrap()
-                });
+                attempts
+                    .iter()
+                    .for_each(|attempt| writeln!(csv, "{run},{sha},{branch},{time},{id},{variant},{attempt}").unwrap());
             }
         }
         csv
@@ -83,11 +79,7 @@ impl Script {
 pub fn desk_with(table: String) -> Desk {
     let desk = Desk::in_memory(Home::Demo, Settings::default()).unwrap();
     let done = desk
-        .ingest(
-            &[Source::memory("table", table.into_bytes())],
-            &Placement::default(),
-            &Progress::default(),
-        )
+        .ingest(&[Source::memory("table", table.into_bytes())], &Placement::default(), &Progress::default())
         .unwrap();
     assert!(done.remarks.faults.is_empty(), "{:?}", done.remarks.faults);
     desk

@@ -56,19 +56,13 @@ impl Case {
         self.body.as_ref()?.properties.as_ref()
     }
 
-    pub fn read_children(
-        &mut self,
-        xml: &mut Xml,
-        dialect: Dialect,
-        out: &mut Recorder,
-    ) -> Result<(), Problem> {
+    pub fn read_children(&mut self, xml: &mut Xml, dialect: Dialect, out: &mut Recorder) -> Result<(), Problem> {
         let element = xml.depth();
         if !xml.child(element)? {
             return Ok(());
         }
         let mut body = Body::default();
-        let (mut first, mut reruns, mut skipped, mut output) =
-            (None, Vec::new(), false, String::new());
+        let (mut first, mut reruns, mut skipped, mut output) = (None, Vec::new(), false, String::new());
         loop {
             match xml.name() {
                 // Further ones are assertions or subtests of the same attempt.
@@ -86,36 +80,21 @@ impl Case {
         }
         // nextest's verdict on a test that passed in the end is not an attempt.
         let first = first.filter(|[kind, ..]| kind != "flaky failure");
-        let is_playwright =
-            dialect == Dialect::Playwright && body.earlier.is_empty() && reruns.is_empty();
+        let is_playwright = dialect == Dialect::Playwright && body.earlier.is_empty() && reruns.is_empty();
         match first {
-            Some([kind, ..]) if skipped && kind == "testCodeFailure" => {
-                self.last.status = Status::Skip
-            }
+            Some([kind, ..]) if skipped && kind == "testCodeFailure" => self.last.status = Status::Skip,
             Some([kind, message, trace]) => {
                 body.failed_in_teardown = message.starts_with("failed on teardown");
-                let mut traces =
-                    if is_playwright { playwright_retries(&trace) } else { vec![&*trace] }
-                        .into_iter();
-                body.earlier.push(out.failed(
-                    self.last.duration,
-                    &kind,
-                    &message,
-                    traces.next().unwrap_or_default(),
-                ));
-                body.earlier
-                    .extend(traces.map(|trace| out.failed(None, "", "", trace)).chain(reruns));
+                let mut traces = if is_playwright { playwright_retries(&trace) } else { vec![&*trace] }.into_iter();
+                body.earlier.push(out.failed(self.last.duration, &kind, &message, traces.next().unwrap_or_default()));
+                body.earlier.extend(traces.map(|trace| out.failed(None, "", "", trace)).chain(reruns));
                 self.last = body.earlier.pop().unwrap_or(Try::new(Status::Fail, None));
             }
             None if skipped => self.last.status = Status::Skip,
-            None if is_playwright
-                && body.properties.as_ref().is_some_and(|all| all.has("fail")) =>
-            {
+            None if is_playwright && body.properties.as_ref().is_some_and(|all| all.has("fail")) => {
                 self.last.status = Status::Skip;
             }
-            None if is_playwright => {
-                body.earlier.resize(playwright_failures(&output), Try::new(Status::Fail, None))
-            }
+            None if is_playwright => body.earlier.resize(playwright_failures(&output), Try::new(Status::Fail, None)),
             None => body.earlier.extend(reruns),
         }
         self.body = Some(Box::new(body));
@@ -133,18 +112,14 @@ impl Case {
 /// pytest-rerunfailures writes each failed try but the last as an empty case, like a pass.
 /// And pytest writes a try that fails in its body and again in teardown as two cases.
 pub fn settle_pytest_repeats(cases: &mut Vec<Case>) {
-    let mut latest: HashMap<TestKey, usize> =
-        HashMap::with_capacity_and_hasher(cases.len(), Default::default());
+    let mut latest: HashMap<TestKey, usize> = HashMap::with_capacity_and_hasher(cases.len(), Default::default());
     let mut echoes = Vec::new();
     for index in 0..cases.len() {
         let Some(before) = latest.insert(cases[index].test, index) else { continue };
-        let in_teardown =
-            |case: &Case| case.body.as_ref().is_some_and(|body| body.failed_in_teardown);
+        let in_teardown = |case: &Case| case.body.as_ref().is_some_and(|body| body.failed_in_teardown);
         match cases[before].last.status {
             Status::Pass => cases[before].last.status = Status::Fail,
-            Status::Fail if in_teardown(&cases[index]) && !in_teardown(&cases[before]) => {
-                echoes.push(index)
-            }
+            Status::Fail if in_teardown(&cases[index]) && !in_teardown(&cases[before]) => echoes.push(index),
             _ => {}
         }
     }

@@ -43,17 +43,11 @@ impl Dialect {
             (_, "vitest tests") => Self::Vitest,
             (_, "Mocha Tests" | "Root Suite") => Self::Mocha,
             (_, "rspec") => Self::RSpec,
-            (Self::Generic, _)
-                if is_root && (xml.has_attribute("id") || xml.has_attribute("skipped")) =>
-            {
+            (Self::Generic, _) if is_root && (xml.has_attribute("id") || xml.has_attribute("skipped")) => {
                 Self::MaybePlaywright
             }
-            (Self::MaybePlaywright, name) if is_script(name) && xml.has_attribute("hostname") => {
-                Self::Playwright
-            }
-            (Self::Generic | Self::MaybePlaywright, name) if !is_root && is_script(name) => {
-                Self::Vitest
-            }
+            (Self::MaybePlaywright, name) if is_script(name) && xml.has_attribute("hostname") => Self::Playwright,
+            (Self::Generic | Self::MaybePlaywright, name) if !is_root && is_script(name) => Self::Vitest,
             (Self::Generic, "(empty)") => Self::CTest,
             (Self::MaybePlaywright, _) => Self::Generic,
             (known, _) => known,
@@ -63,10 +57,7 @@ impl Dialect {
 
     /// pytest's suite can be renamed, but unlike unittest's it always names the host.
     pub fn notice_class(&mut self, class: &str, hostname: &str) {
-        if *self == Self::Generic
-            && !hostname.is_empty()
-            && class.split('.').any(is_python_test_module)
-        {
+        if *self == Self::Generic && !hostname.is_empty() && class.split('.').any(is_python_test_module) {
             *self = Self::Pytest;
         }
     }
@@ -98,21 +89,15 @@ impl Dialect {
 
     pub fn advice(self) -> Option<&'static str> {
         match self {
-            Self::Jest => {
-                Some("jest-junit hides retries; `jest --json --outputFile=report.json` shows them")
+            Self::Jest => Some("jest-junit hides retries; `jest --json --outputFile=report.json` shows them"),
+            Self::Vitest => Some("Vitest's JUnit report hides retries; `--reporter=json` shows them"),
+            Self::Mocha => Some("Mocha's JUnit reports hide retries; mocha-ctrf-json-reporter shows them"),
+            Self::RSpec => {
+                Some("RSpec's reports hide rspec-retry's retries; rerun with `--only-failures` into a second report")
             }
-            Self::Vitest => {
-                Some("Vitest's JUnit report hides retries; `--reporter=json` shows them")
+            Self::CTest => {
+                Some("CTest's report hides `--repeat until-pass`; rerun with `--rerun-failed` into a second report")
             }
-            Self::Mocha => {
-                Some("Mocha's JUnit reports hide retries; mocha-ctrf-json-reporter shows them")
-            }
-            Self::RSpec => Some(
-                "RSpec's reports hide rspec-retry's retries; rerun with `--only-failures` into a second report",
-            ),
-            Self::CTest => Some(
-                "CTest's report hides `--repeat until-pass`; rerun with `--rerun-failed` into a second report",
-            ),
             _ => None,
         }
     }

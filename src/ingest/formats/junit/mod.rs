@@ -52,15 +52,11 @@ pub fn read(xml: &mut Xml, out: &mut Recorder) -> Result<(), Problem> {
 impl Document<'_, '_> {
     fn read_suite(&mut self, xml: &mut Xml, outer: &Suite) -> Result<(), Problem> {
         self.dialect.notice_suite(xml)?;
-        let [name, file, hostname, timestamp] =
-            xml.attributes(["name", "file", "hostname", "timestamp"])?;
+        let [name, file, hostname, timestamp] = xml.attributes(["name", "file", "hostname", "timestamp"])?;
         let mut suite = Suite { hostname: hostname.into_owned(), ..outer.clone() };
         suite.started_at = timestamp.parse().ok().or(outer.started_at);
         if xml.name() == "testsuite" {
-            identity::join(
-                &mut suite.path,
-                [&outer.path, &*workspace_path(dialect::suite_name(&name))],
-            );
+            identity::join(&mut suite.path, [&outer.path, &*workspace_path(dialect::suite_name(&name))]);
         }
         if !file.is_empty() {
             suite.file = file.into_owned();
@@ -81,8 +77,7 @@ impl Document<'_, '_> {
                 }
                 "properties" => self.suites[index].properties.read(xml)?,
                 "failure" | "error" => {
-                    let name =
-                        stated(&self.suites[index].path).unwrap_or_else(|| "(suite)".to_owned());
+                    let name = stated(&self.suites[index].path).unwrap_or_else(|| "(suite)".to_owned());
                     let failure = case::read_failure(xml, self.out)?;
                     self.cases.push(Case::new(self.out.test(&name, || "")?, index, failure));
                 }
@@ -108,13 +103,7 @@ impl Document<'_, '_> {
         Ok(())
     }
 
-    fn identify(
-        &mut self,
-        class: &str,
-        name: &str,
-        file: &str,
-        suite: usize,
-    ) -> Result<TestKey, Problem> {
+    fn identify(&mut self, class: &str, name: &str, file: &str, suite: usize) -> Result<TestKey, Problem> {
         let suite = &self.suites[suite];
         let file = if file.is_empty() { &suite.file } else { file };
         let [_, _, scope] = match &mut self.scope {
@@ -127,10 +116,7 @@ impl Document<'_, '_> {
                     || name.starts_with("test_") && class.split('.').any(is_python_test_module);
                 match class {
                     "" if matches!(self.dialect, Dialect::Pytest | Dialect::CTest) => {}
-                    "" => identity::join(
-                        &mut scope,
-                        [&*path, if suite.path == path { "" } else { &suite.path }],
-                    ),
+                    "" => identity::join(&mut scope, [&*path, if suite.path == path { "" } else { &suite.path }]),
                     _ if is_python && !class.contains('/') => scope = python_scope(class),
                     _ if workspace_path(class) == path => scope = path.into_owned(),
                     _ if class.starts_with('/') => scope = workspace_path(class).into_owned(),
@@ -159,15 +145,11 @@ impl Document<'_, '_> {
         for case in cases {
             let suite = &self.suites[case.suite];
             if circumstances != Some(case.suite) || case.properties().is_some() {
-                let variant =
-                    stated(&suite.hostname).filter(|_| self.dialect == Dialect::Playwright);
+                let variant = stated(&suite.hostname).filter(|_| self.dialect == Dialect::Playwright);
                 self.out.open(RunFacts { variant, ..suite.properties.run_facts() });
                 self.out.started(suite.started_at);
                 self.out.dimensions(
-                    suite
-                        .properties
-                        .iter()
-                        .chain(case.properties().into_iter().flat_map(Properties::iter)),
+                    suite.properties.iter().chain(case.properties().into_iter().flat_map(Properties::iter)),
                 );
                 circumstances = case.properties().is_none().then_some(case.suite);
             }
@@ -175,9 +157,7 @@ impl Document<'_, '_> {
                 _ if !has_repeats => case.test,
                 Dialect::Pytest => case.test,
                 dialect if dialect.never_repeats() => self.out.namesake(case.test),
-                _ => *by_suite
-                    .entry((case.test, &suite.path))
-                    .or_insert_with(|| self.out.namesake(case.test)),
+                _ => *by_suite.entry((case.test, &suite.path)).or_insert_with(|| self.out.namesake(case.test)),
             };
             case.record(test, self.out);
         }

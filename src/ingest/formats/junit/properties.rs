@@ -53,10 +53,7 @@ impl Properties {
     }
 
     fn get(&self, names: &[&str]) -> Option<&str> {
-        let found = self
-            .0
-            .iter()
-            .find(|(name, _)| names.iter().any(|wanted| name.eq_ignore_ascii_case(wanted)));
+        let found = self.0.iter().find(|(name, _)| names.iter().any(|wanted| name.eq_ignore_ascii_case(wanted)));
         found.map(|(_, value)| value.as_str())
     }
 
@@ -66,8 +63,7 @@ impl Properties {
 
     /// The properties that are dimensions.
     pub fn iter(&self) -> impl Iterator<Item = (&String, &String)> {
-        let is_fact =
-            |name: &str| COMMIT.iter().chain(&BRANCH).any(|fact| name.eq_ignore_ascii_case(fact));
+        let is_fact = |name: &str| COMMIT.iter().chain(&BRANCH).any(|fact| name.eq_ignore_ascii_case(fact));
         self.0.iter().filter(move |(name, _)| !is_fact(name)).map(|(name, value)| (name, value))
     }
 

@@ -46,14 +46,11 @@ words! {
 
 /// What each name stands for; `None` is a dimension. A column's own name outranks its synonyms.
 fn columns<S: AsRef<str>>(names: &[S]) -> Vec<Option<Column>> {
-    let mut columns: Vec<Option<Column>> =
-        names.iter().map(|name| sheet::column(name.as_ref())).collect();
+    let mut columns: Vec<Option<Column>> = names.iter().map(|name| sheet::column(name.as_ref())).collect();
     let has_id = columns.contains(&Some(Column::TestId));
     for &column in Column::ALL {
-        let claimants: Vec<usize> =
-            (0..columns.len()).filter(|&at| columns[at] == Some(column)).collect();
-        let exact =
-            claimants.iter().find(|&&at| names[at].as_ref().eq_ignore_ascii_case(column.word()));
+        let claimants: Vec<usize> = (0..columns.len()).filter(|&at| columns[at] == Some(column)).collect();
+        let exact = claimants.iter().find(|&&at| names[at].as_ref().eq_ignore_ascii_case(column.word()));
         let superseded = has_id && matches!(column, Column::Name | Column::Class);
         let winner = exact.or(claimants.first()).filter(|_| !superseded);
         claimants.iter().filter(|&at| Some(at) != winner).for_each(|&at| columns[at] = None);
@@ -65,8 +62,8 @@ pub fn is_header<S: AsRef<str>>(names: &[S]) -> bool {
     let columns = columns(names);
     let has = |any: &[Column]| columns.iter().flatten().any(|column| any.contains(column));
     // Plenty of other files have a name and a status.
-    let names_tests = has(&[Column::TestId])
-        || has(&[Column::Name]) && has(&[Column::RunId, Column::Commit, Column::Class]);
+    let names_tests =
+        has(&[Column::TestId]) || has(&[Column::Name]) && has(&[Column::RunId, Column::Commit, Column::Class]);
     names_tests && has(&[Column::Status, Column::Passed])
 }
 
@@ -84,9 +81,7 @@ pub fn read_csv(input: Input, header: &Header, out: &mut Recorder) -> Result<(),
         rows.record(&row, out)?;
     }
     match last_short {
-        Some(line) if short_rows == 1 => {
-            Err(Problem::at(line, "the last row lacks cells; is the file cut short?"))
-        }
+        Some(line) if short_rows == 1 => Err(Problem::at(line, "the last row lacks cells; is the file cut short?")),
         _ => rows.finish(out),
     }
 }

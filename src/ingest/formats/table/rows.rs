@@ -26,11 +26,7 @@ pub struct Row<'a> {
 
 impl<'a> Row<'a> {
     pub fn new(line: u64) -> Self {
-        Self {
-            line,
-            cells: [const { Cow::Borrowed("") }; Column::ALL.len()],
-            dimensions: Vec::new(),
-        }
+        Self { line, cells: [const { Cow::Borrowed("") }; Column::ALL.len()], dimensions: Vec::new() }
     }
 
     pub fn set(&mut self, column: Option<Column>, name: &'a str, cell: Cow<'a, str>) {
@@ -51,15 +47,11 @@ impl<'a> Row<'a> {
     }
 
     fn unreadable(&self, column: Column, expected: &str) -> Problem {
-        Problem::at(
-            self.line,
-            format!("the {column} `{}` is not {expected}", truncate(self.text(column), 40, "…")),
-        )
+        Problem::at(self.line, format!("the {column} `{}` is not {expected}", truncate(self.text(column), 40, "…")))
     }
 
     fn number(&self, column: Column, comma: Comma) -> Result<Option<f64>, Problem> {
-        let read =
-            |cell| number::parse(cell, comma).ok_or_else(|| self.unreadable(column, "a number"));
+        let read = |cell| number::parse(cell, comma).ok_or_else(|| self.unreadable(column, "a number"));
         self.value(column).map(read).transpose()
     }
 
@@ -67,27 +59,20 @@ impl<'a> Row<'a> {
         match (self.text(Column::Status), yes_or_no(self.text(Column::Passed))) {
             ("", Some(passed)) => Ok(if passed { Status::Pass } else { Status::Fail }),
             ("", None) => Err(Problem::at(self.line, "the row has no status")),
-            (word, _) => {
-                word.parse().map_err(|_| self.unreadable(Column::Status, "pass, fail or skip"))
-            }
+            (word, _) => word.parse().map_err(|_| self.unreadable(Column::Status, "pass, fail or skip")),
         }
     }
 
     fn duration(&self, comma: Comma) -> Result<Option<Millis>, Problem> {
         let with_unit = |cell: &str| {
-            let unit = |(name, ms): (&str, f64)| {
-                Some(number::parse(cell.strip_suffix(name)?, comma)? * ms)
-            };
+            let unit = |(name, ms): (&str, f64)| Some(number::parse(cell.strip_suffix(name)?, comma)? * ms);
             let advice = "in a known unit; name the column duration_ms or duration_s";
             [("ms", 1.0), ("s", 1e3)]
                 .into_iter()
                 .find_map(unit)
                 .ok_or_else(|| self.unreadable(Column::Duration, advice))
         };
-        let ms = match (
-            self.number(Column::Milliseconds, comma)?,
-            self.number(Column::Seconds, Comma::Decimal)?,
-        ) {
+        let ms = match (self.number(Column::Milliseconds, comma)?, self.number(Column::Seconds, Comma::Decimal)?) {
             (None, None) => self.value(Column::Duration).map(with_unit).transpose()?,
             (ms, seconds) => ms.or(seconds.map(|seconds| seconds * 1e3)),
         };
@@ -108,13 +93,7 @@ pub struct Rows {
 
 impl Rows {
     pub fn new(comma: Comma) -> Self {
-        Self {
-            comma,
-            run_cells: None,
-            dimension_cells: Vec::new(),
-            times: HashMap::default(),
-            id: String::new(),
-        }
+        Self { comma, run_cells: None, dimension_cells: Vec::new(), times: HashMap::default(), id: String::new() }
     }
 
     pub fn record(&mut self, row: &Row, out: &mut Recorder) -> Result<(), Problem> {
@@ -123,26 +102,19 @@ impl Rows {
             self.open_run(row, out)?;
         }
         self.set_dimensions(row, out)?;
-        identity::join(
-            &mut self.id,
-            [Column::Class, Column::Name, Column::TestId].map(|column| row.text(column)),
-        );
+        identity::join(&mut self.id, [Column::Class, Column::Name, Column::TestId].map(|column| row.text(column)));
         if self.id.is_empty() {
             return Err(Problem::at(row.line, "the row has no test_id"));
         }
         let test = out.given_test(&self.id, row.text(Column::File))?;
         let duration = row.duration(self.comma)?;
         let attempt = match row.status()? {
-            Status::Fail => out.failed(
-                duration,
-                row.text(Column::ErrorType),
-                row.text(Column::Message),
-                row.text(Column::Trace),
-            ),
+            Status::Fail => {
+                out.failed(duration, row.text(Column::ErrorType), row.text(Column::Message), row.text(Column::Trace))
+            }
             status => Try::new(status, duration),
         };
-        let number =
-            row.number(Column::Try, self.comma)?.or(row.number(Column::Attempt, self.comma)?);
+        let number = row.number(Column::Try, self.comma)?.or(row.number(Column::Attempt, self.comma)?);
         out.numbered_attempt(test, number.map(|number| number as i32), attempt);
         Ok(())
     }
@@ -150,12 +122,10 @@ impl Rows {
     fn open_run(&mut self, row: &Row, out: &mut Recorder) -> Result<(), Problem> {
         let text = |column| row.value(column).and_then(stated);
         // A spreadsheet shows 8841203917 as 8.84E+09, and saves it so: different runs would become one.
-        if let Some(column) = [Column::RunId, Column::Commit]
-            .into_iter()
-            .find(|&column| row.text(column).contains("E+"))
+        if let Some(column) =
+            [Column::RunId, Column::Commit].into_iter().find(|&column| row.text(column).contains("E+"))
         {
-            return Err(row
-                .unreadable(column, "whole: a spreadsheet rounded it; format the column as text"));
+            return Err(row.unreadable(column, "whole: a spreadsheet rounded it; format the column as text"));
         }
         let (run_id, time) = (text(Column::RunId), row.value(Column::StartedAt));
         let facts = RunFacts {
@@ -188,8 +158,7 @@ impl Rows {
             return Ok(());
         }
         self.dimension_cells = cells().map(String::from).collect();
-        let Members(members) =
-            json::parse(row.value(Column::Dimensions).unwrap_or("{}"), row.line)?;
+        let Members(members) = json::parse(row.value(Column::Dimensions).unwrap_or("{}"), row.line)?;
         let columns = row.dimensions.iter().map(|(name, cell)| (*name, &**cell));
         out.dimensions(members.iter().map(|(name, value)| (&**name, &**value)).chain(columns));
         Ok(())
