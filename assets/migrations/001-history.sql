@@ -6,12 +6,15 @@ CREATE TABLE runs (
     commit_sha TEXT,
     branch TEXT,
     started_at INTEGER,
+    -- Places a run that has no start time.
+    ingested_at INTEGER NOT NULL,
     url TEXT,
     head_sha TEXT,
     experiment INTEGER NOT NULL DEFAULT 0,
     -- Identifies a run that nothing else did: the sum of its reports' fingerprints.
     content INTEGER UNIQUE,
-    -- Its durations and failure texts have given way to `daily_counts`.
+    -- Its blocks and failure texts are gone. Its batches still say which tests passed, and its
+    -- failures keep their signatures, so daily counts per test come out as before.
     pruned INTEGER NOT NULL DEFAULT 0
 ) STRICT;
 
@@ -33,6 +36,9 @@ CREATE TABLE receipts (
     run_attempt INTEGER NOT NULL,
     variant TEXT NOT NULL,
     format TEXT NOT NULL,
+    -- When its first and its last suite started.
+    first_at INTEGER,
+    last_at INTEGER,
     PRIMARY KEY (run_id, run_attempt, fingerprint, variant)
 ) STRICT, WITHOUT ROWID;
 CREATE INDEX receipts_by_fingerprint ON receipts (fingerprint);
@@ -85,17 +91,6 @@ CREATE TABLE attempts (
     duration_ms INTEGER,
     failure_id INTEGER,
     PRIMARY KEY (batch_id, test_id, try)
-) STRICT, WITHOUT ROWID;
-
--- What remains of pruned attempts.
-CREATE TABLE daily_counts (
-    day INTEGER NOT NULL,
-    test_id INTEGER NOT NULL REFERENCES tests,
-    variant TEXT NOT NULL,
-    attempts INTEGER NOT NULL,
-    failed_attempts INTEGER NOT NULL,
-    duration_ms INTEGER NOT NULL,
-    PRIMARY KEY (day, test_id, variant)
 ) STRICT, WITHOUT ROWID;
 
 -- The rest is people's work. It refers to no run by key, so that deleting a run leaves it whole.

@@ -64,7 +64,7 @@ impl Analysis {
                     Some((last, failures)) if *last == test => *failures += 1,
                     _ => cluster.tests.push((test, 1)),
                 }
-                *in_incidents += usize::from(self.neighbours.incident(run, variant).is_some());
+                *in_incidents += usize::from(self.neighbours.is_incident(run));
             }
         }
         let oldest = history.runs.iter().find_map(|run| run.started_at);
@@ -98,8 +98,8 @@ impl Analysis {
 
     /// The commonest signature among an incident's failures.
     pub fn cause_of(&self, incident: &super::Incident) -> Option<SignatureId> {
-        let job = crate::model::Execution::new(incident.run, incident.variant);
-        let attempts = incident.tests.iter().flat_map(|&test| self.history.attempts_in(test, &job));
+        let attempts = incident.tests.iter().flat_map(|&test| &self.history[test].attempts);
+        let attempts = attempts.filter(|attempt| self.history[attempt.batch].run == incident.run);
         let counts = tally(attempts.filter_map(|attempt| Some(attempt.failure?.signature)));
         counts
             .into_iter()

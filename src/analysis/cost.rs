@@ -7,7 +7,7 @@ use serde::Serialize;
 use super::Verdict;
 use super::evidence::Evidence;
 use super::frame::{Frame, Line};
-use super::incidents::{Neighbours, turned_run_red};
+use super::incidents::{Neighbours, first_attempt, turned_run_red};
 use super::roles::{Lane, Role};
 use super::rules::CostRules;
 use crate::model::{Execution, History, Period, Status, TestId};
@@ -63,9 +63,8 @@ impl<'a> Pricing<'a> {
         // An hour of history is not multiplied up into a week.
         let weeks =
             (1.0 - weight(frame.length().max(Period::WEEK))) * HALF_LIFE.per(Period::WEEK) / std::f64::consts::LN_2;
-        let age = |run: &crate::model::Run| {
-            frame.span.zip(run.started_at).map_or(frame.length(), |((_, last), time)| last - time)
-        };
+        let age =
+            |run: &crate::model::Run| frame.span.zip(run.started_at).map_or(Period(0), |((_, last), time)| last - time);
         Self {
             history,
             frame,
@@ -110,11 +109,10 @@ impl<'a> Pricing<'a> {
         let mut people_minutes = self.rules.retry_minutes;
         if turned_run_red(history, test, execution) {
             // A red job is run again, whether or not the history saw it.
-            let batches = history.batches_in((execution.run, execution.variant));
-            let first_attempt = batches.iter().filter(|batch| batch.run_attempt == batches[0].run_attempt);
+            let job = first_attempt(history.batches_in((execution.run, execution.variant)));
             let share = self.neighbours.share_of(execution.run);
             let on_default = self.frame.line(execution.run) == Line::Default;
-            ci_minutes += share * minutes(first_attempt.map(|batch| batch.duration_ms).sum());
+            ci_minutes += share * minutes(job.iter().map(|batch| batch.duration_ms).sum());
             people_minutes =
                 share * if on_default { self.rules.red_default_minutes } else { self.rules.red_branch_minutes };
         }

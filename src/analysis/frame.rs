@@ -64,7 +64,7 @@ impl Frame {
             },
             commit: run.commit_sha.as_ref().map(|commit| {
                 let next = commits.len() as u32;
-                *commits.entry(commit.to_ascii_lowercase()).or_insert(next)
+                *commits.entry(commit.clone()).or_insert(next)
             }),
         };
         let traits: Vec<RunTraits> = history.runs.iter().map(describe).collect();
@@ -142,6 +142,7 @@ fn choose_default_branch(history: &History, setting: Option<&str>) -> Option<Str
     history
         .runs
         .iter()
+        .filter(|run| !run.experiment)
         .filter_map(|run| run.branch.as_deref())
         .for_each(|branch| *counts.entry(branch).or_default() += 1);
     let rank = |(branch, count): &(&str, usize)| {

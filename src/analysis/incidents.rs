@@ -6,7 +6,7 @@ use foldhash::{HashMap, HashSet};
 use rayon::prelude::*;
 
 use super::frame::{Frame, Line, by_variant};
-use crate::model::{Execution, History, RunId, Status, TestId, VariantId};
+use crate::model::{Batch, Execution, History, RunId, Status, TestId, VariantId};
 
 const FEWEST_TESTS: usize = 10;
 /// How many earlier runs say what is usual.
@@ -14,18 +14,19 @@ const MEMORY: usize = 31;
 /// What is assumed usual before any run has been seen: the share of tests that fail.
 const USUAL_AT_FIRST: f64 = 0.01;
 /// A group of tests no larger than this, or than this share of the suite, is flaky and not an outage...
-const SMALL_GROUP: (usize, f64) = (30, 0.05);
-/// ...once most of them have failed together this often before.
-const HABIT: usize = 3;
+const SMALL_GROUP: (f64, f64) = (30.0, 0.05);
+/// ...once most of them have failed together this often.
+const HABIT: usize = 4;
 
 type Job = (RunId, VariantId);
 
-/// One variant of a run in which unusually many tests began to fail.
+/// A run in which unusually many tests began to fail.
 #[derive(Clone, Debug)]
 pub struct Incident {
     pub run: RunId,
-    pub variant: VariantId,
     pub tests: Vec<TestId>,
+    /// Later runs showed that these tests just keep flaking together.
+    became_habit: bool,
 }
 
 pub struct Neighbours {
@@ -47,7 +48,7 @@ impl Neighbours {
         };
         let failures: Vec<_> = failing.par_iter().map(|&test| failures_of(history, frame, test)).collect();
 
-        let mut onsets: BTreeMap<Job, Vec<TestId>> = BTreeMap::new();
+        let mut onsets: BTreeMap<RunId, Vec<TestId>> = BTreeMap::new();
         for (&test, failures) in failing.iter().zip(failures) {
             for (execution, is_onset) in failures {
                 if neighbours.is_echo(test, &execution) {
@@ -55,17 +56,17 @@ impl Neighbours {
                 }
                 neighbours.culprits[execution.run.index()] += u32::from(turned_run_red(history, test, &execution));
                 if is_onset {
-                    onsets.entry((execution.run, execution.variant)).or_default().push(test);
+                    onsets.entry(execution.run).or_default().push(test);
                 }
             }
         }
         neighbours.incidents = find_incidents(history, frame, onsets);
+        neighbours.incidents.retain(|incident| !incident.became_habit);
         neighbours
     }
 
-    pub fn incident(&self, run: RunId, variant: VariantId) -> Option<&Incident> {
-        let index = self.incidents.binary_search_by_key(&(run, variant), |incident| (incident.run, incident.variant));
-        index.ok().map(|index| &self.incidents[index])
+    pub fn is_incident(&self, run: RunId) -> bool {
+        self.incidents.binary_search_by_key(&run, |incident| incident.run).is_ok()
     }
 
     pub fn is_echo(&self, test: TestId, execution: &Execution) -> bool {
@@ -103,58 +104,56 @@ fn failures_of(history: &History, frame: &Frame, test: TestId) -> Vec<(Execution
     failures
 }
 
-fn find_incidents(history: &History, frame: &Frame, mut onsets: BTreeMap<Job, Vec<TestId>>) -> Vec<Incident> {
-    let mut earlier: Vec<VecDeque<usize>> = vec![VecDeque::new(); history.variants.len()];
-    let mut times_together: HashMap<(TestId, VariantId), usize> = HashMap::default();
+fn find_incidents(history: &History, frame: &Frame, mut onsets: BTreeMap<RunId, Vec<TestId>>) -> Vec<Incident> {
+    // Shares of the suite, because a nightly run may be ten times a pull request's.
+    let mut earlier: VecDeque<f64> = VecDeque::new();
+    let mut times_together: HashMap<TestId, usize> = HashMap::default();
     let mut incidents = Vec::new();
-    for batches in history.batches.chunk_by(|a, b| a.job() == b.job()) {
-        let (run, variant) = batches[0].job();
-        if !frame.in_scope(run, variant) {
+    for batches in history.batches.chunk_by(|a, b| a.run == b.run) {
+        let run = batches[0].run;
+        let in_scope =
+            batches.chunk_by(|a, b| a.variant == b.variant).filter(|job| frame.in_scope(run, job[0].variant));
+        let suite = in_scope.flat_map(first_attempt).map(|batch| batch.attempts as f64).sum::<f64>();
+        if suite == 0.0 {
             continue;
         }
-        let tests = onsets.remove(&(run, variant)).unwrap_or_default();
-        let suite = batches
-            .iter()
-            .filter(|batch| batch.run_attempt == batches[0].run_attempt)
-            .map(|batch| batch.attempts as f64)
-            .sum::<f64>();
-        let earlier = &mut earlier[variant.index()];
+        let mut tests = onsets.remove(&run).unwrap_or_default();
+        tests.dedup();
         let is_unusual = tests.len() >= FEWEST_TESTS && {
-            let usual = median(earlier.iter().copied().chain([(suite * USUAL_AT_FIRST) as usize])) as f64;
+            let usual = suite * median(earlier.iter().copied().chain([USUAL_AT_FIRST]));
             tests.len() as f64 > 2.0 * usual + 4.0 * usual.sqrt()
         };
         earlier.truncate(MEMORY - 1);
-        earlier.push_front(tests.len());
+        earlier.push_front(tests.len() as f64 / suite);
         if !is_unusual {
             continue;
         }
-        let is_small = tests.len() <= SMALL_GROUP.0.max((suite * SMALL_GROUP.1) as usize);
-        let is_habit = is_small && {
-            let count = |&test: &TestId| {
-                let times = times_together.entry((test, variant)).or_default();
-                *times += 1;
-                *times - 1
-            };
-            median(tests.iter().map(count)) >= HABIT
-        };
-        if !is_habit {
-            incidents.push(Incident { run, variant, tests });
-        }
+        let is_small = tests.len() as f64 <= SMALL_GROUP.0.max(suite * SMALL_GROUP.1);
+        tests.iter().filter(|_| is_small).for_each(|&test| *times_together.entry(test).or_default() += 1);
+        let is_habit = is_small && is_habit(&tests, &times_together);
+        incidents.extend((!is_habit).then_some((Incident { run, tests, became_habit: false }, is_small)));
     }
-    // The first few times, a group that keeps flaking together looked like an outage.
-    let turned_out_habit = |incident: &Incident| {
-        median(incident.tests.iter().map(|&test| times_together.get(&(test, incident.variant)).copied().unwrap_or(0)))
-            > HABIT
+    let with_hindsight = |(incident, is_small): (Incident, bool)| Incident {
+        became_habit: is_small && is_habit(&incident.tests, &times_together),
+        ..incident
     };
-    incidents.retain(|incident| incident.tests.len() > SMALL_GROUP.0 || !turned_out_habit(incident));
-    incidents
+    incidents.into_iter().map(with_hindsight).collect()
+}
+
+fn is_habit(tests: &[TestId], times_together: &HashMap<TestId, usize>) -> bool {
+    2 * tests.iter().filter(|test| times_together.get(test).is_some_and(|&times| times >= HABIT)).count() > tests.len()
+}
+
+/// The batches of a job before any re-run.
+pub fn first_attempt(job: &[Batch]) -> &[Batch] {
+    job.chunk_by(|a, b| a.run_attempt == b.run_attempt).next().unwrap_or_default()
 }
 
 /// The lower middle value.
-fn median(values: impl Iterator<Item = usize>) -> usize {
-    let mut values: Vec<usize> = values.collect();
-    values.sort_unstable();
-    values.get(values.len().saturating_sub(1) / 2).copied().unwrap_or(0)
+fn median(values: impl Iterator<Item = f64>) -> f64 {
+    let mut values: Vec<f64> = values.collect();
+    values.sort_by(f64::total_cmp);
+    values.get(values.len().saturating_sub(1) / 2).copied().unwrap_or(0.0)
 }
 
 fn find_echoes(history: &History, failing: &[TestId]) -> HashSet<(TestId, Job)> {

@@ -225,6 +225,9 @@ impl Analysis {
             *first = format!("On {}: {first}", name(deciding));
         }
         let chief = |other: &Evidence| {
+            if other.verdict.fails_always() && other.reasons.first() == deciding.reasons.first() {
+                return Some(format!("The same on {}.", name(other)));
+            }
             Some(format!("On {} ({}): {}", name(other), other.verdict, describe(other.reasons.first()?)))
         };
         sentences.into_iter().chain(others.iter().filter_map(chief)).collect()
@@ -241,7 +244,7 @@ impl Analysis {
     }
 
     pub fn is_incident(&self, execution: &Execution) -> bool {
-        self.neighbours.incident(execution.run, execution.variant).is_some()
+        self.neighbours.is_incident(execution.run)
     }
 
     pub fn total_cost(&self) -> Cost {

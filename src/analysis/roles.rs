@@ -98,15 +98,6 @@ impl<'a> Lane<'a> {
     fn explain_streaks(&mut self) {
         let open = self.open_streak();
         let streaks = self.streaks.clone();
-        // What begins in an incident is the incident's, however long it takes to recover.
-        for streak in streaks
-            .iter()
-            .filter(|streak| self.role_on_line(streak.start) == Role::Incident)
-            .cloned()
-            .collect::<Vec<_>>()
-        {
-            self.recast(streak, |_| Role::Incident);
-        }
         let recovered = &streaks[..streaks.len() - usize::from(open.is_some())];
         let episodes = recovered
             .iter()
@@ -147,15 +138,24 @@ fn first_roles(test: TestId, executions: &[Execution], frame: &Frame, neighbours
     };
     let failed_commits: HashSet<u32> = commits(Execution::failed).collect();
     let both: HashSet<u32> = commits(Execution::passed).filter(|commit| failed_commits.contains(commit)).collect();
-    let role = |execution: &Execution| match frame.line(execution.run) {
-        _ if !execution.failed() => Role::Clean,
-        _ if neighbours.is_echo(test, execution) => Role::Echo,
-        _ if neighbours.incident(execution.run, execution.variant).is_some() => Role::Incident,
-        _ if execution.passed() => Role::Retried,
-        _ if frame.commit(execution.run).is_some_and(|commit| both.contains(&commit)) => Role::SameCommit,
-        Line::Default => Role::Blip,
-        Line::Feature => Role::Branch,
-        Line::Unknown => Role::Stray,
+    // What begins in an incident is the incident's, until the default branch recovers.
+    let mut lingering = false;
+    let role = |execution: &Execution| {
+        let line = frame.line(execution.run);
+        let role = match line {
+            _ if !execution.failed() => Role::Clean,
+            _ if neighbours.is_echo(test, execution) => Role::Echo,
+            _ if lingering || neighbours.is_incident(execution.run) => Role::Incident,
+            _ if execution.passed() => Role::Retried,
+            _ if frame.commit(execution.run).is_some_and(|commit| both.contains(&commit)) => Role::SameCommit,
+            Line::Default => Role::Blip,
+            Line::Feature => Role::Branch,
+            Line::Unknown => Role::Stray,
+        };
+        if line == Line::Default {
+            lingering = role == Role::Incident && !execution.passed();
+        }
+        role
     };
     executions.iter().map(role).collect()
 }

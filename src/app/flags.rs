@@ -52,10 +52,9 @@ impl Desk {
                     (true, true) => &mut done.known,
                     (true, false) => &mut done.new,
                 } += 1;
-                if !earlier
-                    .iter()
-                    .any(|flag| (flag.raised, flag.score) == (raised, row.score) && flag.flagged_at <= flagged_at)
-                {
+                let in_force =
+                    earlier.iter().filter(|flag| flag.flagged_at <= flagged_at).max_by_key(|flag| flag.flagged_at);
+                if in_force.is_none_or(|flag| (flag.raised, flag.score) != (raised, row.score)) {
                     let flag = Flag { detector: detector.to_owned(), test_id, raised, score: row.score, flagged_at };
                     self.store.add_flag(&flag)?;
                     earlier.push(flag);

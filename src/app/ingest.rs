@@ -1,5 +1,6 @@
 //! Stores what was read, once, whatever was stored before.
 
+use std::borrow::Cow;
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
@@ -8,9 +9,9 @@ use foldhash::{HashMap, HashSet};
 
 use super::Desk;
 use crate::ingest::{
-    self, Catalog, Fingerprint, Job, Origin, PlacedRun, Placement, Problem, Progress, Relation, Remarks, Source,
+    self, Catalog, Entry, Fingerprint, Job, Origin, PlacedRun, Placement, Problem, Progress, Receipt, Remarks, Source,
 };
-use crate::model::{Run, Status};
+use crate::model::{Run, Status, Timestamp};
 use crate::store::{RunKey, TestKeys, Writer};
 
 /// A CI system's own run numbers are this long; shorter ones in folder names are counters that recur.
@@ -36,7 +37,13 @@ impl Desk {
     pub fn ingest(&self, sources: &[Source], placement: &Placement, progress: &Progress) -> Result<Ingested> {
         let (catalog, mut tests) = (Catalog::default(), TestKeys::default());
         let writer = Writer { store: &self.store, catalog: &catalog, tests: &mut tests };
-        let mut filing = Filing { writer, twins: HashMap::default(), done: Ingested::default() };
+        let mut filing = Filing {
+            writer,
+            twins: HashMap::default(),
+            claimed: HashSet::default(),
+            now: (self.now)(),
+            done: Ingested::default(),
+        };
         ingest::read(sources, placement, &catalog, progress, |wave| {
             filing.done.remarks.absorb(wave.remarks);
             self.store.transact(|| filing.file_runs(wave.runs))
@@ -49,6 +56,9 @@ struct Filing<'a> {
     writer: Writer<'a>,
     /// How many inferred runs with this content, and no time to tell them apart, have been seen.
     twins: HashMap<Fingerprint, u64>,
+    /// The runs that this ingest has filed reports under.
+    claimed: HashSet<String>,
+    now: Timestamp,
     done: Ingested,
 }
 
@@ -56,9 +66,17 @@ impl Filing<'_> {
     fn file_runs(&mut self, runs: Vec<PlacedRun>) -> Result<()> {
         // A table is stored whole or not at all, so a clash in one of its runs holds back the others.
         let mut refused = HashSet::default();
-        for placed in runs.iter().filter(|placed| placed.origin != Origin::Names) {
-            let stored = self.writer.run_named(&placed.run.run_id)?.and_then(|(_, commit)| commit);
-            if let Some(reason) = ingest::commit_clash(&placed.run.run_id, &stored, &placed.run.commit_sha) {
+        for placed in &runs {
+            let stored = self
+                .writer
+                .run_named(&placed.run.run_id)?
+                .filter(|_| placed.origin != Origin::Names)
+                .and_then(|(_, commit)| commit);
+            if let Some(reason) = placed
+                .clash
+                .clone()
+                .or_else(|| ingest::commit_clash(&placed.run.run_id, &stored, &placed.run.commit_sha))
+            {
                 let files = placed.files.iter().filter(|file| refused.insert(Arc::as_ptr(file)));
                 self.done.remarks.faults.extend(files.map(|file| file.fault(Problem::Refused(reason.clone()))));
             }
@@ -73,22 +91,26 @@ impl Filing<'_> {
             Origin::Names => self.identify(&mut placed)?,
             _ => None,
         };
-        let run = self.writer.save_run(&placed.run, content)?;
+        let run = self.writer.save_run(&placed.run, content, self.now)?;
+        self.claimed.insert(placed.run.run_id.clone());
         let before = self.done.attempts;
-        // Asked first for all, so that one job's receipt is not taken for its sibling's.
-        let known: Vec<bool> =
-            placed.jobs.iter().map(|job| self.writer.has_received(run, job)).collect::<Result<_, _>>()?;
-        for (job, known) in placed.jobs.iter().zip(known) {
-            let added = if known { 0 } else { self.file_job(run, job)? };
-            self.done.known_attempts += job.entries.len() - added;
+        // Asked first for all jobs, so that one job's receipt is not taken for its sibling's.
+        let mut unknown = Vec::new();
+        for job in &placed.jobs {
+            let mut reports = Vec::new();
+            for (receipt, range) in &job.reports {
+                match self.writer.has_received(run, job, receipt)? {
+                    true => self.done.known_attempts += range.len(),
+                    false => reports.push((*receipt, &job.entries[range.clone()])),
+                }
+            }
+            unknown.push((job, reports));
         }
+        unknown.into_iter().try_for_each(|(job, reports)| self.file_job(run, job, reports))?;
         if self.done.attempts > before {
-            let variants = placed
-                .jobs
-                .into_iter()
-                .map(|job| job.variant)
-                .filter(|variant| placed.variants_inferred && !variant.is_empty());
-            self.done.inferred_variants.extend(variants);
+            self.done
+                .inferred_variants
+                .extend(placed.jobs.into_iter().filter(|job| job.variant_inferred).map(|job| job.variant));
             *self.done.origins.entry(placed.origin).or_default() += 1;
             self.done.runs.push(placed.run);
         }
@@ -98,7 +120,7 @@ impl Filing<'_> {
     /// Gives an inferred run the name that its content is known by. Returns the content if it is new.
     fn identify(&mut self, placed: &mut PlacedRun) -> Result<Option<Fingerprint>> {
         let reports: BTreeSet<Fingerprint> =
-            placed.jobs.iter().flat_map(|job| &job.receipts).map(|receipt| receipt.fingerprint).collect();
+            placed.jobs.iter().flat_map(|job| &job.reports).map(|(receipt, _)| receipt.fingerprint).collect();
         let reports = Vec::from_iter(reports);
         let content: Fingerprint = reports.iter().copied().sum();
         let Run { run_id: name, commit_sha, started_at, .. } = &mut placed.run;
@@ -109,8 +131,8 @@ impl Filing<'_> {
         let content = [content, Fingerprint(ordinal), Fingerprint(commit)].into_iter().sum();
 
         let mut known = self.writer.run_with_content(content)?;
-        if known.is_none() && ordinal == 0 {
-            known = self.writer.run_sharing(&reports)?;
+        if known.is_none() && started_at.is_some() {
+            known = self.writer.run_sharing(&reports)?.filter(|name| !self.claimed.contains(name));
         }
         let is_run_number = name.len() >= RUN_NUMBER_DIGITS && name.bytes().all(|b| b.is_ascii_digit());
         for candidate in known.into_iter().chain(is_run_number.then(|| name.clone())) {
@@ -129,25 +151,37 @@ impl Filing<'_> {
         Ok(Some(content))
     }
 
-    /// Returns how many attempts were new.
-    fn file_job(&mut self, run: RunKey, job: &Job) -> Result<usize> {
-        let (mut variant, mut jobs) = (job.variant.clone(), 1);
-        let additions = loop {
-            let Some(stored) = self.writer.stored_tries(run, job.run_attempt, &variant)? else {
-                break None;
-            };
-            match stored.relate(&job.entries, job.format()) {
-                Relation::Rivals => jobs += 1,
-                relation => break Some(stored.additions(&job.entries, relation)),
+    /// Adds what the reports add to their job. Rivals of what it holds go to a variant of their own.
+    fn file_job(&mut self, run: RunKey, job: &Job, mut reports: Vec<(Receipt, &[Entry])>) -> Result<()> {
+        for number in 1.. {
+            if reports.is_empty() {
+                break;
             }
-            variant = format!("{}{}job-{jobs}", job.variant, if job.variant.is_empty() { "" } else { "/" });
-        };
-        let entries = additions.as_deref().unwrap_or(&job.entries);
-        self.writer.append(run, job.run_attempt, &variant, entries)?;
-        self.writer.receive(run, job)?;
-        self.done.attempts += entries.len();
-        self.done.failed_attempts += entries.iter().filter(|entry| entry.status == Status::Fail).count();
-        self.done.unnamed_jobs.extend((jobs > 1 && !entries.is_empty()).then_some(variant));
-        Ok(entries.len())
+            let variant = match (number, &*job.variant) {
+                (1, own) => own.to_owned(),
+                (_, "") => format!("job-{number}"),
+                (_, own) => format!("{own}/job-{number}"),
+            };
+            let (mut stored, mut additions) =
+                (self.writer.stored_tries(run, job.run_attempt, &variant)?, Vec::<Cow<[Entry]>>::new());
+            for (receipt, entries) in std::mem::take(&mut reports) {
+                match stored.as_mut().map_or(Ok(entries.into()), |tries| tries.absorb(entries, receipt).map(Cow::Owned))
+                {
+                    Ok(added) => {
+                        self.done.known_attempts += entries.len() - added.len();
+                        additions.push(added);
+                        self.writer.receive(run, job.run_attempt, &variant, &receipt)?;
+                    }
+                    Err(_) => reports.push((receipt, entries)),
+                }
+            }
+            let entries = || additions.iter().flat_map(|entries| entries.iter());
+            self.writer.append(run, job.run_attempt, &variant, additions.iter().map(|entries| &**entries))?;
+            let added: usize = additions.iter().map(|entries| entries.len()).sum();
+            self.done.attempts += added;
+            self.done.failed_attempts += entries().filter(|entry| entry.status == Status::Fail).count();
+            self.done.unnamed_jobs.extend((number > 1 && added > 0).then_some(variant));
+        }
+        Ok(())
     }
 }

@@ -60,7 +60,8 @@ impl Desk {
 
     /// Applies the whole file or, with every fault listed by line, none of it.
     pub fn import_labels(&self, file: impl Read, options: LabelImportOptions) -> Result<LabelImport> {
-        let rows = lists::read_labels(file)?;
+        let mut rows = lists::read_labels(file)?;
+        rows.sort_by_key(|row| row.at);
         self.store.transact(|| {
             let tests = self.store.tests()?;
             let by_id = tests.iter().enumerate().map(|(at, test)| (test.id.as_str(), TestId::new(at))).collect();

@@ -1,5 +1,6 @@
 //! The use cases: settings, opening a history, and every write. The one door for all front ends.
 
+mod alias;
 mod demo;
 mod export;
 mod flags;

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use clap::{Args, Parser, Subcommand, ValueEnum};
+use clap::{Args, CommandFactory, Parser, Subcommand, ValueEnum};
 
 use crate::analysis::Detector;
 use crate::ingest::{self, Layout};
@@ -102,6 +102,18 @@ pub enum Command {
     /// Score flaky-test detectors against the labels
     #[command(subcommand)]
     Pilot(PilotCommand),
+    /// Carry a renamed test's history and labels over to its new id
+    #[command(after_help = "Example:\n  flakedesk alias test_reconect test_reconnect")]
+    Alias {
+        /// The id before the rename, or any part that fits one test
+        old: String,
+        /// The id after it
+        #[arg(required_unless_present = "undo")]
+        new: Option<String>,
+        /// Make OLD a test of its own again
+        #[arg(long, conflicts_with = "new")]
+        undo: bool,
+    },
     /// Write every stored attempt as CSV or JSON Lines
     #[command(after_help = "Example:\n  flakedesk export --format jsonl | gzip > attempts.jsonl.gz")]
     Export,
@@ -134,6 +146,13 @@ pub struct RunFlags {
     /// How the paths are laid out: {run} {attempt} {variant} {commit} {branch} {shard} and *
     #[arg(long, value_name = "PATTERN")]
     pub layout: Option<Layout>,
+}
+
+/// The command that `word` may be a mistyping of.
+pub fn similar_command(word: &str) -> Option<String> {
+    let command = Cli::command();
+    let likeness = command.get_subcommands().map(|known| (strsim::jaro(word, known.get_name()), known.get_name()));
+    likeness.filter(|(likeness, _)| *likeness > 0.8).max_by(|a, b| a.0.total_cmp(&b.0)).map(|(_, name)| name.to_owned())
 }
 
 fn dimension(text: &str) -> Result<(String, String), &'static str> {

@@ -41,7 +41,7 @@ impl Session {
                 ("Variant", Fit::Left),
                 ("Score", Fit::Right),
                 ("Fails", Fit::Left),
-                ("Latest runs", Fit::Right),
+                ("Latest runs", Fit::Extra),
                 ("Cost/wk", Fit::Right),
             ];
             if !findings.is_empty() {
@@ -89,7 +89,11 @@ impl Session {
         self.out.line("")?;
         self.out.table(
             [("Variant", Fit::Left), (&format!("Latest {}", count(runs.len(), "run")), Fit::Left)],
-            timeline.variants.iter().map(lane),
+            timeline
+                .variants
+                .iter()
+                .map(lane)
+                .chain(wording::line_marks(analysis, runs).map(|(branch, marks)| (Style::new(), [branch, marks]))),
         )?;
         self.out.line(wording::LEGEND)?;
         if let Some(durations) = wording::durations(&timeline.durations) {
@@ -133,7 +137,7 @@ impl Session {
             self.out.line("")?;
             let heading = format!("Latest failures, of {}", grouped(failed.len()));
             self.out.table(
-                [("", Fit::Left), (&heading, Fit::Left), ("Variant", Fit::Left), ("Failure", Fit::Prose)],
+                [("", Fit::Left), (&heading, Fit::Prose), ("Variant", Fit::Left), ("Failure", Fit::Prose)],
                 failed.iter().take(FAILURES_LISTED).map(row),
             )?;
         }
@@ -163,7 +167,7 @@ impl Session {
             let columns = [
                 ("Failures", Fit::Right),
                 ("Tests", Fit::Right),
-                ("First seen", Fit::Left),
+                ("First seen", Fit::Extra),
                 ("Last seen", Fit::Left),
                 ("", Fit::Left),
                 ("Signature", Fit::Prose),
@@ -173,25 +177,12 @@ impl Session {
         let incidents = analysis.incidents().iter().map(|incident| {
             let cause =
                 analysis.cause_of(incident).map_or(wording::NO_TEXT, |signature| &history[signature].title).to_owned();
-            (
-                Style::new(),
-                [
-                    wording::run(history, incident.run),
-                    history[incident.variant].clone(),
-                    grouped(incident.tests.len()),
-                    cause,
-                ],
-            )
+            (Style::new(), [wording::run(history, incident.run), grouped(incident.tests.len()), cause])
         });
         if !analysis.incidents().is_empty() {
             self.out.line("")?;
             self.out.table(
-                [
-                    ("Incident", Fit::Left),
-                    ("Variant", Fit::Left),
-                    ("Tests", Fit::Right),
-                    ("Commonest failure", Fit::Prose),
-                ],
+                [("Incident", Fit::Prose), ("Tests", Fit::Right), ("Commonest failure", Fit::Prose)],
                 incidents,
             )?;
         }

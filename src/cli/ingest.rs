@@ -12,7 +12,7 @@ use super::args::RunFlags;
 use super::output::note;
 use super::{Exit, Session};
 use crate::app::{self, Desk, Home, Ingested};
-use crate::ingest::{CiRun, Origin, Placement, Progress, RunFacts, Source, stated};
+use crate::ingest::{CiRun, Origin, Placement, Progress, RunFacts, Source, commit, stated};
 use crate::model::text::{count, grouped};
 
 /// Work that ends sooner than this shows no progress bar.
@@ -24,7 +24,7 @@ impl RunFlags {
         let flags = RunFacts {
             run_id: text(self.run),
             run_attempt: self.run_attempt,
-            commit_sha: text(self.commit),
+            commit_sha: self.commit.as_deref().and_then(commit),
             branch: text(self.branch),
             started_at: self.started_at,
             variant: text(self.variant),
@@ -113,6 +113,7 @@ fn explain(done: &Ingested, placement: &Placement) {
         note(format_args!("Passed over {} with no test results.", count(done.remarks.passed_over, "file")));
     }
     done.remarks.advice.iter().for_each(|advice| note(format_args!("Hint: {advice}.")));
+    done.remarks.run_errors.iter().for_each(|error| note(format_args!("Failed outside any test, in {error}")));
     done.remarks.faults.iter().for_each(|fault| note(format_args!("error: {fault}")));
 }
 
@@ -155,7 +156,9 @@ impl Session {
 
     pub(super) fn inspect(&mut self, paths: Vec<PathBuf>, flags: RunFlags) -> Result<Exit> {
         if let Some(missing) = paths.iter().find(|path| !path.exists() && path.as_os_str() != "-") {
-            bail!("`{}` is neither a file nor a command; `flakedesk --help` lists the commands", missing.display());
+            let advice = super::args::similar_command(&missing.to_string_lossy())
+                .map_or("`flakedesk --help` lists the commands".to_owned(), |name| format!("did you mean `{name}`?"));
+            bail!("`{}` is neither a file nor a command; {advice}", missing.display());
         }
         let (sources, placement) = (sources(paths)?, flags.placement());
         let home =

@@ -6,6 +6,7 @@ mod ingest;
 mod labels;
 mod output;
 mod pilot;
+mod upkeep;
 
 use std::io::{self, IsTerminal, Read, Write};
 use std::path::{Path, PathBuf};
@@ -71,6 +72,7 @@ fn run(Cli { paths, layout, global, command }: Cli) -> Result<Exit> {
         Some(Command::Clusters(filter)) => session.clusters(&filter)?,
         Some(Command::Label(args)) => session.label(args)?,
         Some(Command::Pilot(command)) => session.pilot(command)?,
+        Some(Command::Alias { old, new, .. }) => session.alias(&old, new.as_deref())?,
         Some(Command::Export) => session.export()?,
     };
     session.out.out.flush()?;

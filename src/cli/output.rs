@@ -11,7 +11,7 @@ use crate::analysis::Verdict;
 use crate::model::text::{one_line, printable, shorten_id, truncate};
 use crate::report::{json, wording};
 
-const NARROWEST_FLEXIBLE: usize = 20;
+const NARROWEST_FLEXIBLE: usize = 26;
 
 /// Progress and diagnostics. A closed standard error is nobody's loss.
 pub fn note(text: impl Display) {
@@ -36,6 +36,8 @@ pub enum Fit {
     TestId,
     /// Gives up its end.
     Prose,
+    /// Goes altogether.
+    Extra,
 }
 
 pub struct Output {
@@ -88,12 +90,24 @@ impl Output {
                 None | Some(0) => 0,
                 Some(widest) => widest.max(columns[at].0.width()),
             });
-        let needed = widths.iter().filter(|&&width| width > 0).map(|width| width + 2).sum::<usize>().saturating_sub(2);
-        let flexible =
-            (0..N).filter(|&at| matches!(columns[at].1, Fit::TestId | Fit::Prose)).max_by_key(|&at| widths[at]);
-        if let Some((at, available)) = flexible.zip(self.width) {
-            widths[at] =
-                widths[at].saturating_sub(needed.saturating_sub(available)).max(NARROWEST_FLEXIBLE.min(widths[at]));
+        let needed = |widths: &[usize; N]| {
+            widths.iter().filter(|&&width| width > 0).map(|width| width + 2).sum::<usize>().saturating_sub(2)
+        };
+        while self.width.is_some_and(|available| needed(&widths) > available) {
+            let among = |fits: &[Fit]| {
+                (0..N)
+                    .filter(|&at| fits.contains(&columns[at].1))
+                    .max_by_key(|&at| widths[at])
+                    .filter(|&at| widths[at] > 0)
+            };
+            match (
+                among(&[Fit::TestId, Fit::Prose]).filter(|&at| widths[at] > NARROWEST_FLEXIBLE),
+                among(&[Fit::Extra]),
+            ) {
+                (Some(at), _) => widths[at] -= 1,
+                (None, Some(at)) => widths[at] = 0,
+                (None, None) => break,
+            }
         }
         let header = columns.map(|(name, _)| name.to_owned());
         for (row, (style, cells)) in [(Style::new().bold(), header)].into_iter().chain(rows).enumerate() {

@@ -73,7 +73,8 @@ fn title(statement: &Statement, frame: Option<&Frame>) -> String {
         _ if is_source_file(unit) => format!(" in {function} ({unit})"),
         _ => format!(" in {}.{function}", simple_name(unit)),
     });
-    let place = shorten(&place.unwrap_or_default(), PLACE_CHARS);
+    let bare = if statement.text.is_empty() { " with no message or trace" } else { "" };
+    let place = shorten(&place.unwrap_or_else(|| bare.to_owned()), PLACE_CHARS);
     shorten(&said, TITLE_CHARS - place.chars().count()) + &place
 }
 

@@ -22,8 +22,11 @@ pub mod limits {
 pub enum Problem {
     #[error("the file is empty; did the test runner stop before writing it?")]
     Empty,
-    #[error("not a test report that flakedesk reads; {0}")]
-    NotAReport(&'static str),
+    #[error("not a test report that flakedesk reads; have the test runner write JUnit XML")]
+    NotAReport,
+    /// A report in a format that is known but not read, with the way to a better one.
+    #[error("{0}")]
+    Unsupported(&'static str),
     /// Damaged before its format showed.
     #[error(transparent)]
     Unrecognisable(Box<Self>),

@@ -84,6 +84,30 @@ pub fn python_scope(dotted: &str) -> String {
     classes.iter().fold(file, |scope, class| scope + SEPARATOR + class)
 }
 
+/// A node id as its JUnit entry would give it, and its file.
+pub fn pytest_id(nodeid: &str) -> (String, &str) {
+    let (path, parameters) = nodeid.split_at(nodeid.find('[').unwrap_or(nodeid.len()));
+    let (scope, name) = path.rsplit_once(SEPARATOR).unwrap_or((path, ""));
+    let (file, classes) = scope.split_at(scope.find(SEPARATOR).unwrap_or(scope.len()));
+    let dotted = file.strip_suffix(".py").unwrap_or(file).replace(['/', '\\'], ".") + &classes.replace(SEPARATOR, ".");
+    let mut id = String::new();
+    join(&mut id, [&*python_scope(&dotted), &format!("{name}{parameters}")]);
+    (id, file)
+}
+
+/// `Class::Name`, whether or not the name repeats the class, or is all there is.
+pub fn dotnet_id(class: &str, name: &str) -> String {
+    let stem = name.split(['(', ' ', '<', '\\', '/']).next().unwrap_or(name);
+    let (class, name) = match (name.strip_prefix(class).and_then(|rest| rest.strip_prefix('.')), stem.rfind('.')) {
+        (Some(own), _) => (class, own),
+        (None, Some(dot)) if class.is_empty() => (&name[..dot], &name[dot + 1..]),
+        (None, _) => (class, name),
+    };
+    let mut id = String::new();
+    join(&mut id, [class, name]);
+    id
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -85,12 +85,24 @@ impl<'a> Input<'a> {
     }
 }
 
+/// A stream that fails after so many bytes, because what is read from it stays in memory.
+pub struct Bounded<R>(pub R, pub u64);
+
+impl<R: Read> Read for Bounded<R> {
+    fn read(&mut self, out: &mut [u8]) -> io::Result<usize> {
+        let count = self.0.read(out)?;
+        self.1 = self
+            .1
+            .checked_sub(count as u64)
+            .ok_or_else(|| over_limit("a file that must be read whole", limits::HELD_BYTES))?;
+        Ok(count)
+    }
+}
+
 /// Reads a whole stream that cannot be read piece by piece.
 pub fn hold(source: impl Read) -> io::Result<Vec<u8>> {
     let mut bytes = Vec::new();
-    if source.take(limits::HELD_BYTES + 1).read_to_end(&mut bytes)? as u64 > limits::HELD_BYTES {
-        return Err(over_limit("a file that must be held in memory", limits::HELD_BYTES));
-    }
+    Bounded(source, limits::HELD_BYTES).read_to_end(&mut bytes)?;
     Ok(bytes)
 }
 

@@ -1,40 +1,52 @@
 //! The attempts of one variant of one run attempt, and how another report relates to them.
 
-use foldhash::{HashMap, HashSet};
+use std::ops::Range;
+
+use foldhash::HashMap;
 
 use super::TestKey;
 use super::formats::Format;
 use super::report::{Entry, Fingerprint};
-use crate::model::Status;
+use crate::model::{Status, Timestamp};
 
 /// Formats round durations differently.
 const ROUNDING_MS: u32 = 1;
 
-/// Proof that a report was stored.
+/// What is remembered of a report, to recognise it and to relate later ones to it.
 #[derive(Clone, Copy, Debug)]
 pub struct Receipt {
     pub fingerprint: Fingerprint,
     pub format: Format,
+    /// When its first and its last suite started.
+    pub span: Option<(Timestamp, Timestamp)>,
 }
 
 #[derive(Debug)]
 pub struct Job {
     pub run_attempt: u32,
     pub variant: String,
+    /// The variant's name was read off a path, which another copy of the report may lack.
+    pub variant_inferred: bool,
     pub entries: Vec<Entry>,
-    pub receipts: Vec<Receipt>,
+    /// Each report, and the entries that it contributed.
+    pub reports: Vec<(Receipt, Range<usize>)>,
 }
 
-impl Job {
-    /// That of its best report.
-    pub fn format(&self) -> Format {
-        self.receipts.iter().map(|receipt| receipt.format).min().unwrap_or(Format::Table)
+impl Receipt {
+    fn is_before(&self, other: &Self) -> bool {
+        self.span.zip(other.span).is_some_and(|((_, own_last), (other_first, _))| own_last < other_first)
+    }
+
+    /// One receipt for several reports whose attempts can no longer be told apart.
+    pub fn merged(self, other: Self) -> Self {
+        let span = self.span.zip(other.span).map(|(a, b)| (a.0.min(b.0), a.1.max(b.1)));
+        Self { format: self.format.min(other.format), span, ..self }
     }
 }
 
 /// How a report stands to what a job already holds.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Relation {
+enum Relation {
     /// Another shard, a copy, an aggregate or a longer version: it contradicts nothing.
     Agrees,
     /// Another format's account of the same tests, which may differ in detail.
@@ -43,8 +55,6 @@ pub enum Relation {
     Retries,
     /// The job holds only its failures: the retry was stored first.
     Precedes,
-    /// The same tests with other results, and nothing says that this is a retry.
-    Rivals,
 }
 
 #[derive(Clone, Copy)]
@@ -52,37 +62,43 @@ struct Known {
     try_number: i32,
     status: Status,
     duration: Option<u32>,
+    /// Which of the receipts it came with.
+    report: usize,
 }
 
 /// The tries that a job holds so far, by test.
 #[derive(Default)]
 pub struct Tries {
     by_test: HashMap<TestKey, Vec<Known>>,
-    formats: HashSet<Format>,
+    receipts: Vec<Receipt>,
 }
 
 impl Tries {
-    pub fn of<'a>(entries: impl IntoIterator<Item = &'a Entry>, formats: impl IntoIterator<Item = Format>) -> Self {
+    pub fn of(entries: &[Entry], receipt: Receipt) -> Self {
         let mut tries = Self::default();
-        tries.extend(entries, formats);
+        tries.extend(entries, receipt);
         tries
     }
 
-    pub fn extend<'a>(
-        &mut self,
-        entries: impl IntoIterator<Item = &'a Entry>,
-        formats: impl IntoIterator<Item = Format>,
-    ) {
+    fn extend(&mut self, entries: &[Entry], receipt: Receipt) {
         for Entry { test, try_number, status, duration, .. } in entries {
-            let known = Known { try_number: *try_number, status: *status, duration: duration.map(|ms| ms.get()) };
+            let (duration, report) = (duration.map(|ms| ms.get()), self.receipts.len());
             let tries = self.by_test.entry(*test).or_default();
-            tries.insert(tries.partition_point(|other| other.try_number <= known.try_number), known);
+            let position = tries.partition_point(|other| other.try_number <= *try_number);
+            tries.insert(position, Known { try_number: *try_number, status: *status, duration, report });
         }
-        self.formats.extend(formats);
+        self.receipts.push(receipt);
     }
 
-    pub fn holds(&self, test: TestKey) -> bool {
-        self.by_test.contains_key(&test)
+    /// Takes in a report and returns what it adds, or else the receipt of its rival.
+    pub fn absorb(&mut self, entries: &[Entry], receipt: Receipt) -> Result<Vec<Entry>, Receipt> {
+        let relation = match self.disputant(entries, &receipt) {
+            None => Relation::Agrees,
+            Some(other) => self.relate(&Self::of(entries, receipt), &receipt, other).ok_or(*other)?,
+        };
+        let additions = self.additions(entries, receipt, relation);
+        self.extend(&additions, receipt);
+        Ok(additions)
     }
 
     fn known(&self, entry: &Entry) -> Option<&Known> {
@@ -90,30 +106,29 @@ impl Tries {
         tries.get(tries.binary_search_by_key(&entry.try_number, |known| known.try_number).ok()?)
     }
 
-    /// The first test on which `entries` contradict what is known.
-    pub fn disputed(&self, entries: &[Entry]) -> Option<TestKey> {
-        let contradicts = |entry: &&Entry| {
-            self.known(entry).is_some_and(|known| {
-                let apart = known.duration.zip(entry.duration).map_or(0, |(a, b)| a.abs_diff(b.get()));
-                known.status != entry.status || apart > ROUNDING_MS
-            })
-        };
-        entries.iter().find(contradicts).map(|entry| entry.test)
+    /// The first report that tells another story of the same try.
+    fn disputant(&self, entries: &[Entry], receipt: &Receipt) -> Option<&Receipt> {
+        entries.iter().find_map(|entry| {
+            let known = self.known(entry)?;
+            let other = &self.receipts[known.report];
+            let apart = known.duration.zip(entry.duration).map_or(0, |(a, b)| a.abs_diff(b.get()));
+            let differs = match other.format == receipt.format {
+                true => apart > 0 || other.is_before(receipt) || receipt.is_before(other),
+                false => apart > ROUNDING_MS,
+            };
+            (differs || known.status != entry.status).then_some(other)
+        })
     }
 
-    pub fn relate(&self, entries: &[Entry], format: Format) -> Relation {
-        if self.disputed(entries).is_none() {
-            return Relation::Agrees;
-        }
-        let other = Self::of(entries, []);
-        if other.holds_only_failures_of(self) {
-            Relation::Retries
-        } else if self.holds_only_failures_of(&other) {
-            Relation::Precedes
-        } else if format != Format::Table && !self.formats.contains(&format) && !self.formats.contains(&Format::Table) {
-            Relation::Retells
+    /// `None` for rivals: the same tests with other results, and nothing says that this is a retry.
+    fn relate(&self, new: &Self, receipt: &Receipt, other: &Receipt) -> Option<Relation> {
+        let formats = [receipt.format, other.format];
+        if new.holds_only_failures_of(self) && !receipt.is_before(other) {
+            Some(Relation::Retries)
+        } else if self.holds_only_failures_of(new) && !other.is_before(receipt) {
+            Some(Relation::Precedes)
         } else {
-            Relation::Rivals
+            (formats[0] != formats[1] && !formats.contains(&Format::Table)).then_some(Relation::Retells)
         }
     }
 
@@ -126,8 +141,8 @@ impl Tries {
     }
 
     /// What `entries` add, numbered to fit.
-    pub fn additions(&self, entries: &[Entry], relation: Relation) -> Vec<Entry> {
-        let other = (relation == Relation::Precedes).then(|| Self::of(entries, []));
+    fn additions(&self, entries: &[Entry], receipt: Receipt, relation: Relation) -> Vec<Entry> {
+        let other = (relation == Relation::Precedes).then(|| Self::of(entries, receipt));
         let span = |tries: &Self, test| {
             let tries = tries.by_test.get(&test)?;
             Some((tries.first()?.try_number, tries.last()?.try_number))

@@ -31,7 +31,7 @@ pub use self::fault::{Fault, Problem, limits};
 pub use self::formats::Format;
 pub use self::identity::{SEPARATOR, python_scope, workspace_path};
 pub use self::input::read_text;
-pub use self::job::{Job, Receipt, Relation, Tries};
+pub use self::job::{Job, Receipt, Tries};
 pub use self::placement::ci::CiRun;
 use self::placement::manifest::Manifests;
 pub use self::placement::names::Layout;
@@ -41,7 +41,7 @@ use self::reader::Content;
 pub use self::reader::Remarks;
 use self::recorder::Recorder;
 pub use self::recorder::{dimension, hash_texts};
-pub use self::report::{Entry, Fingerprint, RunFacts, stated};
+pub use self::report::{Entry, Fingerprint, RunFacts, commit, stated};
 use self::source::File;
 pub use self::source::Source;
 
@@ -132,7 +132,7 @@ impl Pipeline<'_> {
 
     fn read_bundle(&self, files: &[File], manifests: &Manifests, alone: bool) -> (Vec<PlacedRun>, Remarks) {
         let Content { parsed, manifests: archived, mut remarks } = self.read_files(files);
-        (self.placement.place(parsed, &[&archived, manifests], alone, &mut remarks.faults), remarks)
+        (self.placement.place(parsed, &[&archived, manifests], alone, self.catalog, &mut remarks.faults), remarks)
     }
 
     fn read_files(&self, files: &[File]) -> Content {

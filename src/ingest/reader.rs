@@ -9,7 +9,7 @@ use super::placement::Parsed;
 use super::placement::manifest::{self, Manifests};
 use super::placement::names::stem;
 use super::progress::Progress;
-use super::recorder::Recorder;
+use super::recorder::{Notes, Recorder};
 use super::source::{File, Location};
 use super::unpack::{Visitor, unpack};
 
@@ -22,6 +22,8 @@ pub struct Remarks {
     pub passed_over: usize,
     /// How to get a report that shows more.
     pub advice: Vec<&'static str>,
+    /// Failures that belong to no test.
+    pub run_errors: Vec<String>,
     pub faults: Vec<Fault>,
 }
 
@@ -30,6 +32,7 @@ impl Remarks {
         self.reports += other.reports;
         self.passed_over += other.passed_over;
         self.faults.extend(other.faults);
+        self.run_errors.extend(other.run_errors);
         self.advice.extend(other.advice);
         self.advice.sort_unstable();
         self.advice.dedup();
@@ -63,14 +66,21 @@ impl Visitor for Reader<'_, '_> {
             return;
         }
         let outcome = formats::read(source, self.recorder);
-        let (reports, advice) = self.recorder.end_file();
+        let (reports, Notes { advice, run_errors }) = self.recorder.end_file();
         let (named, could_be_report) = (location.below_source == 0, could_be_report(location.name()));
         match outcome {
             Ok(()) => {
                 self.content.remarks.absorb(Remarks { reports: 1, advice, ..Remarks::default() });
+                self.content
+                    .remarks
+                    .run_errors
+                    .extend(run_errors.into_iter().map(|error| format!("{}: {error}", location.shown)));
                 self.content.parsed.push((Arc::new(location.clone()), reports));
             }
-            Err(Problem::NotAReport(_)) if !named => self.content.remarks.passed_over += 1,
+            Err(Problem::NotAReport | Problem::Unsupported(_)) if !named => {
+                let advice = if let Err(Problem::Unsupported(hint)) = outcome { vec![hint] } else { Vec::new() };
+                self.content.remarks.absorb(Remarks { passed_over: 1, advice, ..Remarks::default() });
+            }
             Err(Problem::Empty | Problem::Unrecognisable(_)) if !named && !could_be_report => {
                 self.content.remarks.passed_over += 1
             }

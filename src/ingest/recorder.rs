@@ -9,6 +9,7 @@ use xxhash_rust::xxh3::{Xxh3, xxh3_64, xxh3_64_with_seed};
 use super::fault::{Problem, limits};
 use super::formats::Format;
 use super::identity::{mask_volatile, workspace_path};
+use super::job::Receipt;
 use super::report::{Entry, Fingerprint, Report, RunFacts, stated};
 use super::{Catalog, TestKey};
 use crate::failure::{self, Failure};
@@ -41,8 +42,15 @@ pub struct Recorder<'a> {
     /// By key: the hash of the test's id, and a counter for numbering its tries.
     tallies: Vec<(u64, i32)>,
     finished: Vec<Report>,
-    advice: Vec<&'static str>,
+    notes: Notes,
     document: Document,
+}
+
+/// What a reader has to say besides attempts.
+#[derive(Default)]
+pub struct Notes {
+    pub advice: Vec<&'static str>,
+    pub run_errors: Vec<String>,
 }
 
 #[derive(Default)]
@@ -68,12 +76,13 @@ struct Draft {
     entries: Vec<Entry>,
     /// The sum over attempts of their suite's start, which tells apart runs with equal results.
     clock: u64,
+    span: Option<(Timestamp, Timestamp)>,
 }
 
 impl<'a> Recorder<'a> {
     pub fn new(catalog: &'a Catalog) -> Self {
-        let (keys, expected, tallies, finished, advice, document) = Default::default();
-        Self { catalog, keys, expected, tallies, finished, advice, document }
+        let (keys, expected, tallies, finished, notes, document) = Default::default();
+        Self { catalog, keys, expected, tallies, finished, notes, document }
     }
 
     /// The test with this id, once object hashes and addresses are masked.
@@ -172,6 +181,11 @@ impl<'a> Recorder<'a> {
         *current
     }
 
+    /// Sends the following attempts to a variant, such as a Playwright project.
+    pub fn variant(&mut self, name: &str) {
+        self.open(RunFacts { variant: stated(name), ..RunFacts::default() });
+    }
+
     /// The facts of a report that [`Self::open`] numbered.
     pub fn facts(&mut self, report: usize) -> &mut RunFacts {
         &mut self.document.drafts[report].facts
@@ -204,8 +218,8 @@ impl<'a> Recorder<'a> {
         }
         let Document { drafts, current, dimensions, started_at, .. } = &mut self.document;
         let draft = &mut drafts[*current];
-        if started_at.is_some() && *started_at != draft.facts.started_at {
-            draft.facts.started_by(*started_at);
+        if let Some(time) = *started_at {
+            draft.span = Some(draft.span.map_or((time, time), |(first, last)| (first.min(time), last.max(time))));
         }
         draft.clock = draft.clock.wrapping_add(started_at.map_or(0, |time| time.0 as u64));
         let Try { status, duration, failure } = attempt;
@@ -213,14 +227,36 @@ impl<'a> Recorder<'a> {
         draft.entries.push(Entry { test, try_number, status, duration, failure, dimensions: dimensions.clone() });
     }
 
+    /// For numbers that go on counting across re-runs: makes each re-run's start again from 1.
+    pub fn restart_tries_in_reruns(&mut self) {
+        for draft in self.document.drafts.iter_mut().filter(|draft| draft.facts.run_attempt > Some(1)) {
+            let mut first: HashMap<TestKey, i32> = HashMap::default();
+            for entry in draft.entries.iter().filter(|entry| entry.try_number != UNNUMBERED) {
+                first
+                    .entry(entry.test)
+                    .and_modify(|first| *first = entry.try_number.min(*first))
+                    .or_insert(entry.try_number);
+            }
+            for entry in draft.entries.iter_mut().filter(|entry| entry.try_number != UNNUMBERED) {
+                entry.try_number = entry.try_number.saturating_sub(first[&entry.test]).saturating_add(1);
+            }
+        }
+    }
+
+    /// Notes a failure that belongs to no test, such as a crashed test host.
+    pub fn run_error(&mut self, message: &str) {
+        let title = Failure::new("", message, "").map(|failure| failure.signature.title);
+        self.notes.run_errors.push(title.unwrap_or_else(|| "the runner reported an error".to_owned()));
+    }
+
     /// Tells the user, once, how to get a better report.
     pub fn advise(&mut self, advice: &'static str) {
-        self.advice.push(advice);
+        self.notes.advice.push(advice);
     }
 
     /// Ends one of the file's documents. Tries never carry over from one to the next.
     pub fn end_document(&mut self, format: Format) -> Result<(), Problem> {
-        for Draft { facts, mut entries, clock } in std::mem::take(&mut self.document).drafts {
+        for Draft { mut facts, mut entries, clock, span } in std::mem::take(&mut self.document).drafts {
             if !self.number_tries(&mut entries) {
                 self.drop_repeated_rows(&mut entries)?;
             }
@@ -228,7 +264,8 @@ impl<'a> Recorder<'a> {
             let hashes = entries.iter().map(|entry| hash_entry(self.tallies[entry.test.index()].0, entry));
             let fingerprint = hashes.chain([clock]).map(Fingerprint).sum();
             if !entries.is_empty() {
-                self.finished.push(Report { format, facts, entries, fingerprint });
+                facts.started_by(span.map(|(first, _)| first));
+                self.finished.push(Report { receipt: Receipt { fingerprint, format, span }, facts, entries });
             }
         }
         Ok(())
@@ -265,10 +302,10 @@ impl<'a> Recorder<'a> {
         )))
     }
 
-    /// Hands over the file's reports and advice, and drops any unfinished document.
-    pub fn end_file(&mut self) -> (Vec<Report>, Vec<&'static str>) {
+    /// Hands over the file's reports and notes, and drops any unfinished document.
+    pub fn end_file(&mut self) -> (Vec<Report>, Notes) {
         self.document = Document::default();
-        (std::mem::take(&mut self.finished), std::mem::take(&mut self.advice))
+        (std::mem::take(&mut self.finished), std::mem::take(&mut self.notes))
     }
 }
 

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::TestKey;
-use super::formats::Format;
+use super::job::Receipt;
 use crate::failure::Failure;
 use crate::model::{Dimensions, Millis, Status, Timestamp};
 
@@ -32,11 +32,10 @@ impl std::iter::Sum for Fingerprint {
 /// The attempts that one file holds for one variant of one run attempt.
 #[derive(Debug)]
 pub struct Report {
-    pub format: Format,
+    pub receipt: Receipt,
     /// What the report says about its own run.
     pub facts: RunFacts,
     pub entries: Vec<Entry>,
-    pub fingerprint: Fingerprint,
 }
 
 /// What one source knows about a run: flags, `run.json`, the CI environment, a report or a path.
@@ -95,4 +94,15 @@ impl RunFacts {
 /// Trimmed text, or `None` for a blank.
 pub fn stated(text: &str) -> Option<String> {
     Some(crate::model::text::one_line(text.trim())).filter(|text| !text.is_empty())
+}
+
+/// A commit's id, or `None` for the placeholders that would make unrelated runs share one.
+pub fn commit(text: &str) -> Option<String> {
+    let is_placeholder = |id: &str| {
+        super::sheet::is_null(id)
+            || ["head", "none", "undefined"].contains(&id)
+            || id.len() > 6 && id.bytes().all(|b| b == b'0')
+    };
+    let text = stated(text).filter(|text| !is_placeholder(&text.to_lowercase()))?;
+    Some(if text.bytes().all(|b| b.is_ascii_hexdigit()) && text.len() > 6 { text.to_ascii_lowercase() } else { text })
 }

@@ -60,6 +60,12 @@ impl Location {
         &self.parts[..self.parts.len().saturating_sub(1)]
     }
 
+    /// As people would list them: `run-2` before `run-10`.
+    pub fn order(&self, other: &Self) -> std::cmp::Ordering {
+        let differing = self.parts.iter().zip(&other.parts).find(|(a, b)| a != b);
+        differing.map_or(self.parts.len().cmp(&other.parts.len()), |(a, b)| natural_order(a, b))
+    }
+
     pub fn is_manifest(&self) -> bool {
         self.name().eq_ignore_ascii_case("run.json")
     }
@@ -88,10 +94,7 @@ pub fn list(sources: &[Source], faults: &mut Vec<Fault>) -> Vec<File> {
             }
         }
     }
-    files.sort_by(|a, b| {
-        let (a, b) = (&a.location.parts, &b.location.parts);
-        a.iter().zip(b).find(|(a, b)| a != b).map_or(a.len().cmp(&b.len()), |(a, b)| natural_order(a, b))
-    });
+    files.sort_by(|a, b| a.location.order(&b.location));
     files.dedup_by(|a, b| a.location.parts == b.location.parts);
     files
 }

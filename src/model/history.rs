@@ -42,7 +42,7 @@ index!(SignatureId: signatures[SignatureTitle]);
 
 #[derive(Clone, Debug, Default)]
 pub struct History {
-    /// Oldest first. Runs with no time come before the others.
+    /// Oldest first.
     pub runs: Vec<Run>,
     /// By name. The empty name is the variant of reports that state none.
     pub variants: Vec<String>,
@@ -129,7 +129,7 @@ impl History {
 
     /// When the newest CI run started.
     pub fn newest(&self) -> Option<Timestamp> {
-        self.runs.iter().rev().find(|run| !run.experiment)?.started_at
+        self.runs.iter().rev().filter(|run| !run.experiment).find_map(|run| run.started_at)
     }
 
     /// Orders the attempts of one test.

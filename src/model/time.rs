@@ -17,7 +17,7 @@ pub enum TimeError {
     Unreadable(String),
     #[error("the date `{0}` is ambiguous: day or month could come first; write it as YYYY-MM-DD")]
     Ambiguous(String),
-    #[error("`{0}` is not a period; write it like 36h, 30d or 12w")]
+    #[error("`{0}` is not a period; write it like 36h, 30d or 12w (a window may also be `all`)")]
     Period(String),
 }
 

@@ -163,7 +163,6 @@ pub fn clusters(analysis: &Analysis) -> Value {
     let incident = |incident: &Incident| {
         json!({
             "run_id": history[incident.run].run_id,
-            "variant": variant(history, incident.variant),
             "started_at": time(incident.run),
             "tests": incident.tests.len(),
             "error_sig": analysis.cause_of(incident).map(|signature| &history[signature].key),

@@ -1,6 +1,6 @@
 //! Phrases that read the same in the workbench, in tables and in reports.
 
-use crate::analysis::{Analysis, Cluster, Detector, Durations, Finding, Verdict};
+use crate::analysis::{Analysis, Cluster, Detector, Durations, Finding, Line, Verdict};
 use crate::failure::Failure;
 use crate::model::text::{count, grouped, hours, millis};
 use crate::model::{Execution, History, Judgement, Outcome, Rate, RunId};
@@ -23,6 +23,13 @@ pub fn glyph(analysis: &Analysis, execution: &Execution) -> char {
 /// The newest outcomes of the variant that decides the verdict, oldest first.
 pub fn strip(analysis: &Analysis, finding: &Finding, length: usize) -> String {
     analysis.latest_executions(finding, length).iter().map(|execution| glyph(analysis, execution)).collect()
+}
+
+/// The default branch, and a mark under each of its runs; `None` if all of them are its.
+pub fn line_marks(analysis: &Analysis, runs: &[RunId]) -> Option<(String, String)> {
+    let marks: String =
+        runs.iter().map(|&run| if analysis.frame.line(run) == Line::Default { '━' } else { ' ' }).collect();
+    Some((format!("on {}", analysis.frame.default_branch.as_ref()?), marks)).filter(|(_, marks)| marks.contains(' '))
 }
 
 /// `7 in a row`, or `14% (10–18)`.
@@ -143,14 +150,15 @@ pub fn deciding_variant<'a>(analysis: &'a Analysis, finding: &Finding) -> &'a st
     }
 }
 
-/// `failed in 12 of 230 runs · costs 1.4 h and 20 CI minutes a week`.
+/// `failed in 12 of 230 runs · costs people 1.4 h, CI 20 min a week`.
 pub fn summary(finding: &Finding) -> String {
-    let failed = format!("failed in {} of {}", grouped(finding.failed_runs), count(finding.runs, "run"));
+    let anywhere = if finding.evidence.len() > 1 { " (any variant)" } else { "" };
+    let failed = format!("failed in {} of {}{anywhere}", grouped(finding.failed_runs), count(finding.runs, "run"));
     match (cost(finding), finding.cost.ci_minutes.round() as usize) {
         (hours, _) if hours.is_empty() => failed,
-        (hours, 0) => format!("{failed} · costs {hours} a week"),
+        (hours, 0) => format!("{failed} · costs people {hours} a week"),
         (hours, minutes) => {
-            format!("{failed} · costs {hours} and {} a week", count(minutes, "CI minute"))
+            format!("{failed} · costs people {hours}, CI {} min a week", grouped(minutes))
         }
     }
 }
@@ -181,20 +189,19 @@ pub fn failure_text(Failure { kind, message, trace, .. }: &Failure) -> String {
 
 /// The stand-in for a character of our own that a plain terminal may lack.
 pub fn ascii(c: char) -> char {
-    const PAIRS: [(&str, char); 21] = [
+    const PAIRS: [(&str, char); 20] = [
         ("·", '.'),
         ("↻", 'r'),
         ("✗×", 'x'),
         ("○", 's'),
         ("…", '~'),
-        ("–─", '-'),
+        ("–─━", '-'),
         ("│", '|'),
         ("╭╮╰╯±", '+'),
         ("▸→›", '>'),
         ("←", '<'),
         ("↑▲", '^'),
         ("↓", 'v'),
-        ("⏎", 'e'),
         ("▁", '_'),
         ("▂", ','),
         ("▃", ':'),

@@ -15,7 +15,7 @@ impl Store {
     /// Every label that was not withdrawn, oldest first.
     pub fn labels(&self) -> Result<Vec<Label>> {
         let sql = format!(
-            "SELECT {CURRENT_NAME}, judgement, note, author, made_at, source, blind, imported FROM labels WHERE withdrawn_at IS NULL ORDER BY id"
+            "SELECT {CURRENT_NAME}, judgement, note, author, made_at, source, blind, imported FROM labels WHERE withdrawn_at IS NULL AND run_name IS NULL ORDER BY id"
         );
         self.rows(&sql, [], |row| {
             let (test_id, judgement, note, author) = (row.get(0)?, row.get(1)?, row.get(2)?, row.get(3)?);

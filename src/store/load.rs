@@ -1,10 +1,13 @@
 //! Loads the [`History`], without reading a pass's duration or a failure's text.
 
+use std::collections::BTreeSet;
+
 use foldhash::HashMap;
 
 use super::{Result, Store, StoreError, spans};
 use crate::model::{
-    Attempt, Batch, BatchId, FailureRef, History, Run, RunId, SignatureId, SignatureTitle, Test, TestId, VariantId,
+    Attempt, Batch, BatchId, FailureRef, History, Run, RunId, SignatureId, SignatureTitle, Test, TestId, Timestamp,
+    VariantId,
 };
 
 /// Finds things in a history by their keys in the store.
@@ -70,19 +73,21 @@ impl Store {
     }
 
     fn load_runs(&self, history: &mut History) -> Result<ByKey<RunId>> {
-        let sql = "SELECT id, name, commit_sha, branch, started_at, url, head_sha, experiment FROM runs";
-        let mut runs = self.rows(sql, [], |row| {
-            let (commit_sha, branch, started_at) = (row.get(2)?, row.get(3)?, row.get(4)?);
-            let (url, head_sha, experiment) = (row.get(5)?, row.get(6)?, row.get(7)?);
-            Ok((
-                row.get::<_, u32>(0)?,
-                Run { run_id: row.get(1)?, commit_sha, branch, started_at, url, head_sha, experiment },
-            ))
+        let sql = "SELECT id, ingested_at, name, commit_sha, branch, started_at, url, head_sha, experiment FROM runs";
+        let mut runs: Vec<(u32, Timestamp, Run)> = self.rows(sql, [], |row| {
+            let (run_id, commit_sha, branch, started_at) = (row.get(2)?, row.get(3)?, row.get(4)?, row.get(5)?);
+            let (url, head_sha, experiment) = (row.get(6)?, row.get(7)?, row.get(8)?);
+            Ok((row.get(0)?, row.get(1)?, Run { run_id, commit_sha, branch, started_at, url, head_sha, experiment }))
         })?;
+        // A run with no time follows those that had started when it was stored.
         // Where times do not decide, CI's run numbers do, and then the order of arrival.
-        runs.sort_by_cached_key(|(key, run)| (run.started_at, run.run_id.parse::<u64>().ok(), *key));
-        let by_key = runs.iter().enumerate().map(|(index, (key, _))| (*key, RunId::new(index))).collect();
-        history.runs = runs.into_iter().map(|(_, run)| run).collect();
+        let times: BTreeSet<Timestamp> = runs.iter().filter_map(|(.., run)| run.started_at).collect();
+        runs.sort_by_cached_key(|(key, stored_at, run)| {
+            let time = run.started_at.or_else(|| times.range(..=stored_at).next_back().copied());
+            (time, run.started_at.is_none(), run.run_id.parse::<u64>().ok(), *key)
+        });
+        let by_key = runs.iter().enumerate().map(|(index, (key, ..))| (*key, RunId::new(index))).collect();
+        history.runs = runs.into_iter().map(|(.., run)| run).collect();
         Ok(by_key)
     }
 

@@ -4,6 +4,7 @@ mod attempts;
 mod labels;
 mod load;
 mod spans;
+mod upkeep;
 mod values;
 mod write;
 

@@ -9,7 +9,7 @@ use super::spans::{self, Timing};
 use super::{Result, Store, StoreError};
 use crate::failure::Failure;
 use crate::ingest::{Catalog, Entry, Fingerprint, Job, Receipt, TestKey, Tries, hash_texts};
-use crate::model::{Dimensions, Run, Status};
+use crate::model::{Dimensions, Run, Status, Timestamp};
 
 /// A run's key in the store.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -59,34 +59,34 @@ impl Writer<'_> {
     }
 
     /// Adds the run, or fills in what was unknown about it.
-    pub fn save_run(&self, run: &Run, content: Option<Fingerprint>) -> Result<RunKey> {
-        let sql = "INSERT INTO runs (name, commit_sha, branch, started_at, url, head_sha, experiment, content)
-                   VALUES (?, ?, ?, ?, ?, ?, ?, ?)
+    pub fn save_run(&self, run: &Run, content: Option<Fingerprint>, now: Timestamp) -> Result<RunKey> {
+        let sql =
+            "INSERT INTO runs (name, commit_sha, branch, started_at, url, head_sha, experiment, content, ingested_at)
+                   VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)
                    ON CONFLICT (name) DO UPDATE SET
-                       commit_sha = coalesce(commit_sha, excluded.commit_sha),
+                       commit_sha = coalesce(max(commit_sha, excluded.commit_sha), commit_sha, excluded.commit_sha),
                        branch = coalesce(branch, excluded.branch),
                        started_at = coalesce(min(started_at, excluded.started_at), started_at, excluded.started_at),
                        url = coalesce(url, excluded.url),
                        head_sha = coalesce(head_sha, excluded.head_sha)
                    RETURNING id";
         let Run { run_id, commit_sha, branch, started_at, url, head_sha, experiment } = run;
-        let values = params![run_id, commit_sha, branch, started_at, url, head_sha, experiment, content];
+        let values = params![run_id, commit_sha, branch, started_at, url, head_sha, experiment, content, now];
         self.store.value(sql, values)?.map(RunKey).ok_or(StoreError::Corrupt)
     }
 
-    /// Whether every report of the job was stored before. One that was stored with no variant,
-    /// or comes with none, is the same report seen from another folder.
-    pub fn has_received(&self, run: RunKey, job: &Job) -> Result<bool> {
+    /// Whether the report was stored before. With no variant, or one that was only inferred,
+    /// it may be the same report seen from another folder.
+    pub fn has_received(&self, run: RunKey, job: &Job, receipt: &Receipt) -> Result<bool> {
         let sql = "SELECT variant FROM receipts WHERE run_id = ? AND run_attempt = ? AND fingerprint = ?";
-        for Receipt { fingerprint, .. } in &job.receipts {
-            let variants: Vec<String> =
-                self.store.rows(sql, params![run.0, job.run_attempt, fingerprint], |row| row.get(0))?;
-            let same = |variant: &String| *variant == job.variant || variant.is_empty() || job.variant.is_empty();
-            if !variants.iter().any(same) {
-                return Ok(false);
-            }
-        }
-        Ok(true)
+        let variants: Vec<String> =
+            self.store.rows(sql, params![run.0, job.run_attempt, receipt.fingerprint], |row| row.get(0))?;
+        let is_own = |variant: &str| {
+            variant.strip_prefix(&job.variant).is_some_and(|rest| rest.is_empty() || rest.starts_with("/job-"))
+        };
+        Ok(variants
+            .iter()
+            .any(|variant| is_own(variant) || job.variant.is_empty() || variant.is_empty() && job.variant_inferred))
     }
 
     /// What is stored for one variant of one run attempt.
@@ -105,23 +105,35 @@ impl Writer<'_> {
                 entries.push(Entry { test, try_number, status, duration, failure: None, dimensions: None });
             }
         }
-        let sql = "SELECT DISTINCT format FROM receipts WHERE run_id = ? AND run_attempt = ? AND variant = ?";
-        Ok(Some(Tries::of(&entries, self.store.rows(sql, job, |row| row.get(0))?)))
+        let sql = "SELECT fingerprint, format, first_at, last_at FROM receipts
+                   WHERE run_id = ?1 AND run_attempt = ?2 AND variant = ?3";
+        let receipts = self.store.rows(sql, job, |row| {
+            let span = Option::zip(row.get(2)?, row.get(3)?);
+            Ok(Receipt { fingerprint: row.get(0)?, format: row.get(1)?, span })
+        })?;
+        Ok(Some(Tries::of(&entries, receipts.into_iter().reduce(Receipt::merged).ok_or(StoreError::Corrupt)?)))
     }
 
-    pub fn receive(&self, run: RunKey, job: &Job) -> Result<()> {
+    pub fn receive(&self, run: RunKey, run_attempt: u32, variant: &str, receipt: &Receipt) -> Result<()> {
         let sql =
-            "INSERT OR IGNORE INTO receipts (fingerprint, run_id, run_attempt, variant, format) VALUES (?, ?, ?, ?, ?)";
-        for Receipt { fingerprint, format } in &job.receipts {
-            self.store.execute(sql, params![fingerprint, run.0, job.run_attempt, job.variant, format])?;
-        }
-        Ok(())
+            "INSERT OR IGNORE INTO receipts (fingerprint, run_id, run_attempt, variant, format, first_at, last_at)
+                   VALUES (?, ?, ?, ?, ?, ?, ?)";
+        let (first, last) = receipt.span.unzip();
+        self.store
+            .execute(sql, params![receipt.fingerprint, run.0, run_attempt, variant, receipt.format, first, last])
+            .map(drop)
     }
 
-    pub fn append(&mut self, run: RunKey, run_attempt: u32, variant: &str, entries: &[Entry]) -> Result<()> {
+    pub fn append<'e>(
+        &mut self,
+        run: RunKey,
+        run_attempt: u32,
+        variant: &str,
+        reports: impl Iterator<Item = &'e [Entry]>,
+    ) -> Result<()> {
         let mut batches: Vec<(&Option<Arc<Dimensions>>, Batch)> = Vec::new();
         let mut by_dimensions = HashMap::default();
-        for alike in entries.chunk_by(|a, b| a.dimensions == b.dimensions) {
+        for alike in reports.flat_map(|entries| entries.chunk_by(|a, b| a.dimensions == b.dimensions)) {
             let index = *by_dimensions.entry(&alike[0].dimensions).or_insert_with(|| {
                 batches.push((&alike[0].dimensions, Batch::default()));
                 batches.len() - 1

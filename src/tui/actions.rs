@@ -37,6 +37,9 @@ impl Workbench {
             Action::Back => self.back(snapshot),
             Action::Choose(topic) => self.overlay = Some(Overlay::Menu(self.menu(topic, snapshot))),
             Action::Undo => self.work(Job::Undo),
+            Action::Browse if matches!(snapshot.home, Home::Demo) => {
+                self.warn("The demo's runs are made up, so there is no page to open".to_owned())
+            }
             Action::Browse => self.browse(),
             Action::Copy if self.pane == Pane::Clusters && !self.clusters.in_tests => {
                 let signature = self

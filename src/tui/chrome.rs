@@ -2,7 +2,8 @@
 
 use ratatui::Frame;
 use ratatui::layout::{Constraint, Layout, Rect};
-use ratatui::text::{Line, Span};
+use ratatui::text::{Line, Span, Text};
+use ratatui::widgets::Clear;
 
 use super::keys::{self, Action, BINDINGS};
 use super::overlay::{self, Overlay};
@@ -93,7 +94,7 @@ impl Workbench {
                     3,
                     Span::styled(
                         format!("newest {} ago", age.rounded()),
-                        if age > STALE { theme::BAD } else { theme::MUTED },
+                        if age > STALE && !matches!(snapshot.home, Home::Demo) { theme::BAD } else { theme::MUTED },
                     ),
                 )
             }),
@@ -106,23 +107,26 @@ impl Workbench {
         let mut hints: Vec<(String, &str)> = match (&self.overlay, &self.flash) {
             (Some(Overlay::Prompt(prompt)), _) => return prompt.draw(frame, area),
             (Some(Overlay::Menu(_)), _) => {
-                vec![("↑↓".to_owned(), "move"), (name(Action::Open), "choose"), (name(Action::Back), "cancel")]
+                vec![("j k".to_owned(), "move"), (name(Action::Open), "choose"), (name(Action::Back), "cancel")]
             }
             (Some(Overlay::Help(_)), _) => {
-                vec![("↑↓".to_owned(), "scroll"), (name(Action::Back), "close")]
+                vec![("j k".to_owned(), "scroll"), (name(Action::Back), "close")]
             }
             (None, Some(flash)) => {
                 let (mark, style) = if flash.is_warning { ("!", theme::BAD.bold()) } else { ("▸", theme::STRONG) };
-                return frame.render_widget(
-                    widgets::fit(text(&format!(" {mark} {}", flash.text), style).into(), area.width.into()),
-                    area,
-                );
+                // A long message grows upwards over the pane, so that its end is never lost.
+                let lines = widgets::wrap(&flash.text, area.width.saturating_sub(4), style);
+                let height = (lines.len() as u16).min(area.bottom());
+                let area = Rect { y: area.bottom() - height, height, ..area };
+                frame.render_widget(Clear, area);
+                frame.render_widget(Span::styled(format!(" {mark}"), style), area);
+                return frame.render_widget(Text::from(lines), Rect { x: area.x + 3, ..area }.intersection(area));
             }
             (None, None) => {
                 let mut shown: Vec<_> = BINDINGS
                     .iter()
                     .filter(|binding| binding.applies_to(self.pane))
-                    .filter_map(|binding| Some((binding.hint?, binding.keys.first()?.name())))
+                    .filter_map(|binding| Some((binding.hint?, binding.keys.first()?.symbol(self.look.ascii))))
                     .collect();
                 shown.extend((self.pane != Pane::Backlog).then(|| ((3, "back"), name(Action::Back))));
                 shown.sort();

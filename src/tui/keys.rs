@@ -150,14 +150,20 @@ impl Key {
         }
     }
 
+    /// For the footer, where room is short.
+    pub fn symbol(self, ascii: bool) -> String {
+        match self {
+            Self::Plain(KeyCode::Enter) if !ascii => "⏎".to_owned(),
+            Self::Plain(KeyCode::Left) => "←".to_owned(),
+            Self::Plain(KeyCode::Right) => "→".to_owned(),
+            _ => self.name(),
+        }
+    }
+
     pub fn name(self) -> String {
         match self {
             Self::Control(c) => format!("Ctrl-{}", c.to_ascii_uppercase()),
-            Self::Plain(KeyCode::Enter) => "⏎".to_owned(),
-            Self::Plain(KeyCode::Left) => "←".to_owned(),
-            Self::Plain(KeyCode::Right) => "→".to_owned(),
-            Self::Plain(KeyCode::Up) => "↑".to_owned(),
-            Self::Plain(KeyCode::Down) => "↓".to_owned(),
+            Self::Plain(KeyCode::Enter) => "Enter".to_owned(),
             Self::Plain(KeyCode::PageUp) => "PgUp".to_owned(),
             Self::Plain(KeyCode::PageDown) => "PgDn".to_owned(),
             Self::Plain(KeyCode::BackTab) => "Shift-Tab".to_owned(),

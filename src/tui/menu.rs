@@ -37,9 +37,10 @@ pub struct Menu {
 
 impl Menu {
     pub fn offer_to_save(file: &Path, change: Change) -> Self {
+        let offer = if file.exists() { "Add them for good to the existing history" } else { "Save them to" };
         let items = vec![
             (
-                format!("Save them to {}, and label there", file.display()),
+                format!("{offer} {}, and label there", file.display()),
                 Choice::Change { change: change.clone(), save: true },
             ),
             (

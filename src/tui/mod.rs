@@ -171,7 +171,11 @@ fn read_input(messages: &Sender<Message>) {
 fn watch_signals(messages: Sender<Message>) -> io::Result<()> {
     use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
     let mut signals = signal_hook::iterator::Signals::new([SIGHUP, SIGINT, SIGTERM])?;
-    thread::spawn(move || signals.forever().try_for_each(|_| messages.send(Message::Stop).ok()));
+    thread::spawn(move || {
+        // Ctrl-C is a key to the workbench; as a signal it comes from the editor's keyboard, and is the editor's.
+        let mut own = signals.forever().filter(|&signal| signal != SIGINT || !terminal::is_lent());
+        own.try_for_each(|_| messages.send(Message::Stop).ok())
+    });
     Ok(())
 }
 

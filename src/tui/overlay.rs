@@ -46,6 +46,7 @@ impl Prompt {
     pub fn draw(&self, frame: &mut Frame, area: Rect) {
         let label = match self.purpose {
             Purpose::Search => " / ",
+            Purpose::Note { judgement: Judgement::Unsure, .. } => " Note (with the label unsure): ",
             Purpose::Note { .. } => " Note: ",
         };
         let room = usize::from(area.width).saturating_sub(label.len() + 1);
@@ -134,7 +135,10 @@ impl Workbench {
 
 fn popup(frame: &mut Frame, area: Rect, title: &str, width: usize, height: usize) -> Rect {
     let size = |length: usize| Constraint::Length(length.min(usize::from(u16::MAX)) as u16);
-    let area = area.centered(size(width.max(title.width()) + 6), size(height + 2));
+    let width = width.max(title.width()) + 6;
+    // A sliver of the pane's border beside the popup's would look like a fault.
+    let area =
+        area.centered(size(if width + 6 > area.width.into() { area.width.into() } else { width }), size(height + 2));
     frame.render_widget(Clear, area);
     widgets::panel(frame, area, title, true)
 }

@@ -18,6 +18,10 @@ use crate::app::variable;
 
 static TAKEN: AtomicBool = AtomicBool::new(false);
 
+pub fn is_lent() -> bool {
+    !TAKEN.load(Ordering::SeqCst)
+}
+
 fn take() -> io::Result<()> {
     TAKEN.store(true, Ordering::SeqCst);
     terminal::enable_raw_mode()?;
@@ -100,11 +104,19 @@ impl Screen {
         let editor = variable("VISUAL").or_else(|| variable("EDITOR")).unwrap_or_else(|| "vi".to_owned());
         let mut words = editor.split_whitespace();
         let program = words.next().unwrap_or_default();
-        let takes_line = ["vi", "vim", "nvim", "nano", "emacs", "emacsclient", "micro", "kak", "hx"]
-            .iter()
-            .any(|name| Path::new(program).ends_with(name));
+        let is_any = |names: &[&str]| names.iter().any(|name| Path::new(program).ends_with(name));
         let mut command = Command::new(program);
-        command.args(words).args(line.filter(|_| takes_line).map(|line| format!("+{line}"))).arg(file);
+        command.args(words);
+        match line {
+            Some(line) if is_any(&["code", "codium", "cursor"]) => {
+                command.args(["-g", &format!("{}:{line}", file.display())])
+            }
+            Some(line) if is_any(&["subl", "zed"]) => command.arg(format!("{}:{line}", file.display())),
+            Some(line) if is_any(&["vi", "vim", "nvim", "nano", "emacs", "emacsclient", "micro", "kak", "hx"]) => {
+                command.arg(format!("+{line}")).arg(file)
+            }
+            _ => command.arg(file),
+        };
         self.lend(|| command.status())?
             .map(drop)
             .map_err(|error| io::Error::other(format!("cannot start {program}: {error}; set $EDITOR")))

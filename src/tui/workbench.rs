@@ -15,7 +15,7 @@ use super::panes::pilot::Pilot;
 use super::panes::timeline::Timeline;
 use super::query::Search;
 use super::theme::Look;
-use super::worker::{Job, Reply, Snapshot};
+use super::worker::{Done, Job, Reply, Snapshot};
 use crate::analysis::Scope;
 use crate::app::Desk;
 use crate::model::{TestId, Timestamp};
@@ -108,11 +108,16 @@ impl Workbench {
             Reply::Story(analysis, story) => self.timeline.receive(analysis, story),
             Reply::Example(failure, text) => self.clusters.example = Some((failure, text)),
             Reply::Located(file, line) => self.effects.push(Effect::Edit(file, line)),
-            Reply::Changed(said, snapshot) => {
+            Reply::Changed(Done { said, returns_to }, snapshot) => {
                 let shift =
                     self.snapshot.as_ref().map(|old| super::panes::pilot::shift(&old.comparison, &snapshot.comparison));
+                self.adopt(snapshot.clone());
                 self.say(said + &shift.unwrap_or_default());
-                self.adopt(snapshot);
+                let history = &snapshot.whole.history;
+                if let Some(test) = returns_to.and_then(|id| history.test_ids().find(|&test| history[test].id == id)) {
+                    self.backlog.seek(test);
+                    self.pilot.seek(test, &snapshot);
+                }
             }
             Reply::Failed(reason) => {
                 self.timeline.give_up();

@@ -58,14 +58,20 @@ pub enum Reply {
     Example(FailureRef, Failure),
     Located(PathBuf, Option<usize>),
     /// What a change did, and the figures after it.
-    Changed(String, Snapshot),
+    Changed(Done, Snapshot),
     Failed(String),
     /// Follows the other replies to a job that was awaited.
     Settled,
 }
 
+pub struct Done {
+    pub said: String,
+    /// The test to select, so that a correction reaches the one that was undone.
+    pub returns_to: Option<String>,
+}
+
 enum Undo {
-    Label { key: LabelKey, label: Label },
+    Label(LabelKey),
 }
 
 pub struct Worker {
@@ -73,7 +79,7 @@ pub struct Worker {
     scope: Scope,
     revision: Option<i64>,
     snapshot: Option<Snapshot>,
-    undo: Vec<Undo>,
+    undo: Vec<(Undo, Done)>,
 }
 
 impl Worker {
@@ -109,18 +115,21 @@ impl Worker {
                 Some(Reply::Located(file, line))
             }
             Job::Change(change) => {
-                let said = self.apply(change)?;
-                Some(self.changed(said)?)
+                let done = self.apply(change)?;
+                Some(self.changed(done)?)
             }
             Job::Undo => {
-                let said = self.undo()?;
-                Some(self.changed(said)?)
+                let done = self.undo()?;
+                Some(self.changed(done)?)
             }
             Job::SaveThen(change) => {
                 self.desk.save()?;
-                let said = self.apply(change)?;
+                let done = self.apply(change)?;
                 self.snapshot = None;
-                Some(Reply::Changed(format!("Saved the history. {said}"), self.analyse()?))
+                Some(Reply::Changed(
+                    Done { said: format!("Saved the reports. {}", done.said), ..done },
+                    self.analyse()?,
+                ))
             }
         })
     }
@@ -143,33 +152,30 @@ impl Worker {
         Ok(self.snapshot.insert(Snapshot { analysis, whole, comparison, home: self.desk.home.clone() }).clone())
     }
 
-    fn changed(&mut self, said: String) -> Result<Reply> {
+    fn changed(&mut self, done: Done) -> Result<Reply> {
         let snapshot = self.snapshot.as_mut().context("the history has not been loaded")?;
         snapshot.comparison = Arc::new(self.desk.compare(&snapshot.whole)?);
-        Ok(Reply::Changed(said, snapshot.clone()))
+        Ok(Reply::Changed(done, snapshot.clone()))
     }
 
-    fn apply(&mut self, change: Change) -> Result<String> {
-        match change {
+    fn apply(&mut self, change: Change) -> Result<Done> {
+        let (test_id, said, undo) = match change {
             Change::Label { test_id, judgement, note } => {
                 let label = Label { note, ..self.desk.draft_label(test_id, judgement, LabelSource::Backlog) };
                 let noted = if label.note.is_empty() { "" } else { ", with a note" };
                 let said = format!("Labelled {} {judgement}{noted}", own_name(&label.test_id));
-                self.undo.push(Undo::Label { key: self.desk.label(&label)?, label });
-                Ok(said)
-            }
-        }
-    }
-
-    fn undo(&mut self) -> Result<String> {
-        let said = match self.undo.last() {
-            None => "Nothing to undo".to_owned(),
-            Some(Undo::Label { key, label }) => {
-                self.desk.undo_label(*key)?;
-                format!("Took back the label {} from {}", label.judgement, own_name(&label.test_id))
+                (label.test_id.clone(), said, Undo::Label(self.desk.label(&label)?))
             }
         };
-        self.undo.pop();
-        Ok(said)
+        self.undo.push((undo, Done { said: format!("Undone: {said}"), returns_to: Some(test_id) }));
+        Ok(Done { said, returns_to: None })
+    }
+
+    fn undo(&mut self) -> Result<Done> {
+        match self.undo.last() {
+            Some((Undo::Label(key), _)) => self.desk.undo_label(*key)?,
+            None => {}
+        }
+        Ok(self.undo.pop().map_or(Done { said: "Nothing to undo".to_owned(), returns_to: None }, |(_, done)| done))
     }
 }

@@ -92,3 +92,26 @@ fn text_from_reports_cannot_drive_the_terminal() {
         assert!(!shown.contains(|c: char| c.is_control() && c != '\n' || c == '\u{202e}'), "{shown:?}");
     }
 }
+
+#[test]
+fn an_alias_carries_history_and_labels_over_a_rename() {
+    let sandbox = Sandbox::new();
+    let script = Script::default().test("old_name", ".r.   ").test("new_name", "   ...").test("other", "......");
+    sandbox.write("t.csv", script.csv()).ok("ingest t.csv");
+    sandbox.ok("label old_name flaky");
+    assert_has(&sandbox.refused("alias other new_name"), "both ran in run 3");
+
+    sandbox.ok("alias old_name new_name");
+    let shown = sandbox.json("show new_name");
+    assert_eq!((&shown["verdict"], &shown["runs"], &shown["label"]), (&"flaky".into(), &6.into(), &"flaky".into()));
+    assert!(!sandbox.ok("export").contains("old_name"));
+
+    sandbox.ok("alias old_name --undo");
+    assert_eq!(sandbox.json("show new_name")["verdict"], "stable");
+    assert_has(&sandbox.ok("label export"), "old_name,flaky");
+}
+
+#[test]
+fn a_mistyped_command_gets_a_suggestion() {
+    assert_has(&Sandbox::new().refused("backlgo"), "did you mean `backlog`?");
+}

@@ -35,7 +35,7 @@ fn a_label_moves_the_precision_and_can_be_undone() {
     let mut screen = Screen::demo(100, 30);
     assert_has(&screen.press("/test_heartbeat⏎n").text(), "Labelled test_heartbeat not-flaky · precision 1.00 → 0.96");
     assert_has(&screen.press("NCI⏎").text(), "by lead on 2026-12-18: CI");
-    assert_has(&screen.press("uu").text(), "Took back the label not-flaky from test_heartbeat · precision 0.96 → 1.00");
+    assert_has(&screen.press("uu").text(), "Undone: Labelled test_heartbeat not-flaky · precision 0.96 → 1.00");
     assert_has(&screen.press("u").text(), "Nothing to undo");
 }
 
@@ -62,7 +62,9 @@ fn filters_narrow_the_backlog_and_escape_clears_them() {
 
 #[test]
 fn copy_and_browse_ask_the_terminal() {
-    let mut screen = Screen::demo(80, 24);
+    let mut desk = demo_desk();
+    desk.home = Home::File("history.db".into());
+    let mut screen = Screen::open(desk, Look::default(), 80, 24);
     screen.press("y⏎o");
     assert!(
         matches!(&screen.effects[..], [Effect::Copy(id), Effect::Browse(url)] if id.ends_with("::test_rounding") && url.starts_with("https://"))

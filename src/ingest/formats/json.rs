@@ -1,27 +1,49 @@
 //! What the JSON readers share.
 
 use std::borrow::Cow;
-use std::fmt;
+use std::{fmt, io};
 
 use serde::Deserialize;
-use serde::de::{Deserializer, MapAccess, Visitor};
+use serde::de::{DeserializeOwned, Deserializer, MapAccess, Visitor};
+use serde_json::Value;
 use serde_json::value::RawValue;
 
-use crate::ingest::fault::Problem;
-use crate::ingest::input::Input;
+use crate::ingest::fault::{Problem, limits};
+use crate::ingest::input::{Bounded, Input};
 
 /// Parses JSON that starts on line `first_line` of its file.
 pub fn parse<'a, T: Deserialize<'a>>(text: &'a str, first_line: u64) -> Result<T, Problem> {
-    serde_json::from_str(text).map_err(|error| {
-        let line = first_line + (error.line() as u64).saturating_sub(1);
-        let full = error.to_string();
-        let cause = full.rsplit_once(" at line ").map_or(&*full, |(cause, _)| cause);
-        if error.is_eof() {
-            Problem::at(line, "the JSON ends too early; is the file cut short?")
-        } else {
-            Problem::at(line, format!("column {}: {}", error.column(), crate::model::text::truncate(cause, 160, "…")))
-        }
-    })
+    serde_json::from_str(text).map_err(|error| damage(&error, first_line))
+}
+
+pub fn damage(error: &serde_json::Error, first_line: u64) -> Problem {
+    let (line, full) = (first_line + (error.line() as u64).saturating_sub(1), error.to_string());
+    let cause = full.rsplit_once(" at line ").map_or(&*full, |(cause, _)| cause);
+    if error.is_eof() {
+        Problem::at(line, "the JSON ends too early; is the file cut short?")
+    } else {
+        Problem::at(line, format!("column {}: {}", error.column(), crate::model::text::truncate(cause, 160, "…")))
+    }
+}
+
+/// Reads each of the documents that follow one another. Members that `T` lacks, such as
+/// captured output and attachments, are passed over without being held.
+pub fn for_each_document<T: DeserializeOwned>(
+    input: Input,
+    mut read: impl FnMut(T) -> Result<(), Problem>,
+) -> Result<(), Problem> {
+    let documents =
+        serde_json::Deserializer::from_reader(io::BufReader::new(Bounded(input, limits::HELD_BYTES))).into_iter();
+    documents.into_iter().try_for_each(|document| read(document.map_err(|error| damage(&error, 1))?))
+}
+
+/// A value as text: a string without its quotes, and `null` as nothing.
+pub fn text(value: &Value) -> String {
+    match value {
+        Value::Null => String::new(),
+        Value::String(text) => text.clone(),
+        other => other.to_string(),
+    }
 }
 
 /// Calls `read` with the number and text of each line that is not blank.

@@ -1,54 +1,100 @@
 //! Recognises a report by its content and hands it to the reader of its format.
+//!
+//! A reader takes its input and a [`Recorder`], and is listed in one of the two tables below.
 
+mod ctrf;
 mod excerpt;
+mod gotest;
+mod head;
+mod jest;
 pub(super) mod json;
 mod junit;
+mod nunit;
+mod playwright;
+mod reportlog;
 mod table;
+mod testng;
+mod tracking;
+mod trx;
 mod xml;
+mod xunit;
 
 use std::io::Read;
 
 use encoding_rs::{Encoding, UTF_8};
+use quick_xml::events::Event;
 
-use self::json::Members;
+use self::head::Head;
 use self::xml::{Depth, Xml};
 use super::fault::Problem;
 use super::input::Input;
 use super::recorder::Recorder;
-use super::sheet::{HEAD_BYTES, Header};
+use super::sheet::{self, Header};
 use crate::model::words;
 
 words! {
-    /// Where one run has the same results in two formats, the earlier one here is kept.
+    /// Where one run has the same results in two formats, the earlier one here is kept: it shows more retries.
     pub enum Format {
         Table = "table",
+        GoTest = "go-test",
+        Playwright = "playwright",
+        ReportLog = "pytest-reportlog",
+        Jest = "jest",
+        Ctrf = "ctrf",
+        TestNg = "testng",
+        // It lacks failure text, but keeps the retries and quarantined failures that pytest's JUnit may hide.
+        Tracking = "pytest-tracking",
+        Trx = "trx",
+        NUnit = "nunit",
+        XUnit = "xunit",
         JUnit = "junit",
     }
 }
 
-const USE_JUNIT: &str = "have the test runner write JUnit XML";
+type XmlReader = fn(&mut Xml, &mut Recorder) -> Result<(), Problem>;
+type TextReader = fn(Input, &mut Recorder) -> Result<(), Problem>;
+type Recogniser = fn(&Head) -> bool;
+
+/// By root element.
+const XML_READERS: [(&[&str], XmlReader); 5] = [
+    (&["testsuites", "testsuite"], junit::read),
+    (&["testng-results"], testng::read),
+    (&["TestRun"], trx::read),
+    (&["test-run", "test-results", "test-suite"], nunit::read),
+    (&["assemblies", "assembly"], xunit::read),
+];
+
+const JSON_READERS: [(Recogniser, TextReader); 7] = [
+    (gotest::recognises, gotest::read),
+    (reportlog::recognises, reportlog::read),
+    (tracking::recognises, tracking::read),
+    (ctrf::recognises, ctrf::read),
+    (jest::recognises, jest::read),
+    (playwright::recognises, playwright::read),
+    (|head| table::is_header(&head.keys), table::read_json_lines),
+];
 
 pub fn read(source: impl Read, out: &mut Recorder) -> Result<(), Problem> {
     let mut input = Input::text(source, None);
-    let head = input.peek(HEAD_BYTES)?;
-    match head.trim_ascii_start().first() {
-        None => Err(Problem::Empty),
-        Some(b'<') => {
-            let encoding = declared_encoding(head);
-            read_xml(Xml::new(Input::text(input, Some(encoding))), out)
-        }
-        Some(b'{') if starts_table(head) => table::read_json_lines(input, out),
-        _ => match Header::find(head, table::is_header) {
-            Some(header) => table::read_csv(input, &header, out),
-            None => Err(Problem::NotAReport(USE_JUNIT)),
-        },
+    let start = input.peek(sheet::HEAD_BYTES)?;
+    if start.trim_ascii_start().starts_with(b"<") {
+        let encoding = declared_encoding(start);
+        return read_xml(Xml::new(Input::text(input, Some(encoding))), out);
+    }
+    let head = Head::new(input.peek(head::BYTES)?);
+    if let Some((_, read)) = JSON_READERS.iter().find(|(recognises, _)| recognises(&head)) {
+        return read(input, out);
+    }
+    match Header::find(head.bytes, table::is_header) {
+        Some(header) if head.keys.is_empty() => table::read_csv(input, &header, out),
+        _ => Err(head.refusal()),
     }
 }
 
 /// The encoding of the XML declaration. UTF-16 has a byte order mark, and is UTF-8 by now.
-fn declared_encoding(head: &[u8]) -> &'static Encoding {
-    let declared = match quick_xml::Reader::from_reader(head).read_event() {
-        Ok(quick_xml::events::Event::Decl(declaration)) => {
+fn declared_encoding(start: &[u8]) -> &'static Encoding {
+    let declared = match quick_xml::Reader::from_reader(start).read_event() {
+        Ok(Event::Decl(declaration)) => {
             declaration.encoding().and_then(|label| Encoding::for_label(label.ok()?.as_bytes()))
         }
         _ => None,
@@ -58,26 +104,14 @@ fn declared_encoding(head: &[u8]) -> &'static Encoding {
 
 /// Reads every root element: GitLab stores a job's reports back to back in one file.
 fn read_xml(mut xml: Xml, out: &mut Recorder) -> Result<(), Problem> {
-    let mut found = false;
-    while xml
-        .child(Depth::DOCUMENT)
-        .map_err(|problem| if found { problem } else { Problem::Unrecognisable(problem.into()) })?
-    {
-        match xml.name() {
-            root if junit::ROOTS.contains(&root) => junit::read(&mut xml, out)?,
-            root if found => {
-                return Err(xml.damaged(format!("<{root}> follows the end of the report")));
-            }
-            _ => return Err(Problem::NotAReport(USE_JUNIT)),
-        }
-        found = true;
+    let reader = |xml: &Xml| XML_READERS.iter().find(|(roots, _)| roots.contains(&xml.name())).map(|(_, read)| *read);
+    if !xml.child(Depth::DOCUMENT).map_err(|problem| Problem::Unrecognisable(problem.into()))? {
+        return Err(Problem::Empty);
     }
-    if found { Ok(()) } else { Err(Problem::Empty) }
-}
-
-fn starts_table(head: &[u8]) -> bool {
-    let first = serde_json::Deserializer::from_slice(head).into_iter().next();
-    first.and_then(Result::ok).is_some_and(|Members(members)| {
-        table::is_header(&members.into_iter().map(|(name, _)| name).collect::<Vec<_>>())
-    })
+    reader(&xml).ok_or(Problem::NotAReport)?(&mut xml, out)?;
+    while xml.child(Depth::DOCUMENT)? {
+        let stray = || xml.damaged(format!("<{}> follows the end of the report", xml.name()));
+        reader(&xml).ok_or_else(stray)?(&mut xml, out)?;
+    }
+    Ok(())
 }

@@ -69,6 +69,23 @@ impl<'a> Xml<'a> {
         Ok(false)
     }
 
+    /// Moves to the next element at any depth inside the one at `ancestor`. False once that has closed.
+    pub fn descendant(&mut self, ancestor: Depth) -> Result<bool, Problem> {
+        while self.depth >= ancestor.0.max(1) {
+            if matches!(self.step(None)?, Step::Opened) {
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    }
+
+    /// Moves past the rest of the current element.
+    pub fn skip(&mut self) -> Result<(), Problem> {
+        let element = self.depth();
+        while self.descendant(element)? {}
+        Ok(())
+    }
+
     /// All the text inside the current element, which it closes. A very long text loses its middle.
     pub fn text(&mut self) -> Result<String, Problem> {
         self.text_except(&[])
@@ -79,8 +96,7 @@ impl<'a> Xml<'a> {
         let (element, mut text) = (self.depth, Excerpt::default());
         while self.depth >= element.max(1) {
             if matches!(self.step(Some(&mut text))?, Step::Opened) && unwanted.contains(&self.name()) {
-                let unwanted = self.depth();
-                while self.child(unwanted)? {}
+                self.skip()?;
             }
         }
         Ok(unescape(&text.into_string()).into_owned())

@@ -1,6 +1,6 @@
 //! The run in progress, from a CI system's environment variables.
 
-use crate::ingest::report::{RunFacts, stated};
+use crate::ingest::report::{RunFacts, commit, stated};
 
 struct System {
     name: &'static str,
@@ -95,8 +95,7 @@ impl CiRun {
         let facts = RunFacts {
             run_id: Some(get(system.run)?),
             run_attempt: get(attempt).and_then(|count| count.parse::<u32>().ok()?.checked_add(offset)),
-            // Buildkite passes `HEAD` on for a build that was started by hand.
-            commit_sha: get(system.commit).filter(|commit| commit != "HEAD"),
+            commit_sha: get(system.commit).as_deref().and_then(commit),
             branch: system.branch.iter().find_map(|name| get(name)).map(short),
             url: system.url.split(['{', '}']).enumerate().map(expand).collect(),
             ..RunFacts::default()

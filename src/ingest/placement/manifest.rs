@@ -8,7 +8,7 @@ use crate::ingest::fault::Problem;
 use crate::ingest::formats::json::{self, Members};
 use crate::ingest::input::read_text;
 use crate::ingest::recorder::dimension;
-use crate::ingest::report::{RunFacts, stated};
+use crate::ingest::report::{RunFacts, commit, stated};
 
 /// By folder. A damaged one is kept as `None`, so that its reports are not filed under a guess.
 #[derive(Default)]
@@ -42,7 +42,10 @@ pub fn read(source: impl Read) -> Result<RunFacts, Problem> {
     Ok(RunFacts {
         run_id: get(&["run_id", "databaseId", "id"]),
         run_attempt: attempt.transpose()?,
-        commit_sha: get(&["commit_sha", "commit"]).or(head_sha.clone().filter(|_| !tests_merge)),
+        commit_sha: get(&["commit_sha", "commit"])
+            .or(head_sha.clone().filter(|_| !tests_merge))
+            .as_deref()
+            .and_then(commit),
         head_sha: head_sha.filter(|_| tests_merge),
         branch: get(&["branch", "headBranch", "head_branch"]),
         started_at: time.transpose()?,

@@ -6,14 +6,18 @@ pub mod ci;
 pub mod manifest;
 pub mod names;
 mod siblings;
+mod twins;
 
-use std::collections::BTreeMap;
 use std::sync::Arc;
+
+use foldhash::HashMap;
+use indexmap::IndexMap;
 
 use self::ci::CiRun;
 use self::manifest::Manifests;
 use self::names::{Hints, Layout};
 use self::siblings::Candidate;
+use super::Catalog;
 use super::fault::{Fault, Problem};
 use super::formats::Format;
 use super::job::Job;
@@ -47,8 +51,8 @@ pub struct PlacedRun {
     pub origin: Origin,
     pub jobs: Vec<Job>,
     pub files: Vec<Arc<Location>>,
-    /// Some variant's name was read off a path.
-    pub variants_inferred: bool,
+    /// Why its reports cannot be one run, if they cannot.
+    pub clash: Option<String>,
 }
 
 /// What identifies the reports that go together, and their id or name.
@@ -71,14 +75,20 @@ impl Placement {
     /// `alone` says that no other reports are being read, so these may be the run in progress.
     pub fn place(
         &self,
-        files: Vec<Parsed>,
+        mut files: Vec<Parsed>,
         manifests: &[&Manifests],
         alone: bool,
+        catalog: &Catalog,
         faults: &mut Vec<Fault>,
     ) -> Vec<PlacedRun> {
-        let mut groups: BTreeMap<Group, Vec<Candidate>> = BTreeMap::new();
+        // In the order of paths and rows, which is all that orders runs with no time.
+        let mut groups: IndexMap<Group, Vec<Candidate>> = IndexMap::new();
+        let mut documents: HashMap<Vec<String>, usize> = HashMap::default();
+        files.sort_by(|a, b| a.0.order(&b.0));
         for (location, reports) in files {
-            match self.candidates(&location, reports, manifests) {
+            let earlier = documents.entry(location.parts.clone()).or_default();
+            let first = std::mem::replace(earlier, *earlier + reports.len());
+            match self.candidates(&location, (first..).zip(reports).collect(), manifests) {
                 Ok(candidates) => {
                     candidates.into_iter().for_each(|(key, candidate)| groups.entry(key).or_default().push(candidate))
                 }
@@ -102,34 +112,31 @@ impl Placement {
                 for Candidate { stated, facts, .. } in &mut candidates {
                     *facts = ci.iter().fold(stated.clone(), |known, ci| known.or(&ci.facts)).or(facts);
                 }
-                match assemble(name, origin, candidates) {
-                    Ok(run) => runs.push(run),
-                    Err(found) => faults.extend(found),
-                }
+                twins::keep_best_format(&mut candidates, catalog);
+                runs.push(assemble(name, origin, candidates));
             }
         }
-        runs.sort_by(|a, b| crate::model::text::natural_order(&a.run.run_id, &b.run.run_id));
         runs
     }
 
     fn candidates(
         &self,
         location: &Arc<Location>,
-        reports: Vec<Report>,
+        reports: Vec<(usize, Report)>,
         manifests: &[&Manifests],
     ) -> Result<Vec<(Group, Candidate)>, Problem> {
         let refuse = |reason: &str| Problem::Refused(reason.to_owned());
         let manifest = Manifests::facts(manifests, location.folders())
             .ok_or_else(|| refuse("not stored, because its run.json is damaged"))?;
         let hints = self.hints(location).ok_or_else(|| refuse("its path does not fit --layout"))?;
-        let table_runs: Vec<Option<String>> = reports.iter().map(table_run_id).collect();
+        let table_runs: Vec<Option<String>> = reports.iter().map(|(_, report)| table_run_id(report)).collect();
         let several_runs = table_runs.windows(2).any(|pair| pair[0] != pair[1]);
         if several_runs && (self.flags.run_id.is_some() || self.flags.commit_sha.is_some()) {
             return Err(refuse(
                 "the table holds several runs, and --run or --commit would make them one; leave those out",
             ));
         }
-        let place = |(document, (mut report, table_run)): (usize, (Report, Option<String>))| {
+        let place = |((document, mut report), table_run): ((usize, Report), Option<String>)| {
             let own_variant = report.facts.variant.take();
             let mut stated =
                 if several_runs { self.flags.clone().or(&report.facts) } else { self.flags.clone() }.or(&manifest);
@@ -138,7 +145,10 @@ impl Placement {
                 (_, Some(id), _) if several_runs => (Origin::Report, id),
                 (.., Some(id)) => (Origin::Manifest, id.clone()),
                 (_, Some(id), _) => (Origin::Report, id),
-                _ if report.format == Format::Table && stated.commit_sha.is_none() && stated.started_at.is_none() => {
+                _ if report.receipt.format == Format::Table
+                    && stated.commit_sha.is_none()
+                    && stated.started_at.is_none() =>
+                {
                     return Err(refuse(
                         "nothing tells this table's runs apart; add a run_id, commit_sha or started_at column, or pass --run",
                     ));
@@ -147,7 +157,7 @@ impl Placement {
             };
             stated.run_id = (key.0 != Origin::Names).then(|| key.1.clone());
             // A table spells out its variants and attempts; its path adds nothing to them.
-            let trusts_path = report.format != Format::Table || self.layout.is_some();
+            let trusts_path = report.receipt.format != Format::Table || self.layout.is_some();
             let mut facts = stated.clone().or(&report.facts);
             let inferred = trusts_path && facts.variant.is_none() && hints.facts.variant.is_some();
             if trusts_path {
@@ -160,7 +170,7 @@ impl Placement {
                 Candidate { location: location.clone(), document, stated, facts, report, variant_inferred: inferred },
             ))
         };
-        reports.into_iter().zip(table_runs).enumerate().map(place).collect()
+        reports.into_iter().zip(table_runs).map(place).collect()
     }
 }
 
@@ -177,28 +187,30 @@ impl Origin {
 fn table_run_id(report: &Report) -> Option<String> {
     let RunFacts { run_id, commit_sha, started_at, .. } = &report.facts;
     let parts: Vec<String> = commit_sha.iter().cloned().chain(started_at.map(|time| time.to_string())).collect();
-    run_id.clone().or(Some(parts.join("@"))).filter(|id| report.format == Format::Table && !id.is_empty())
+    run_id.clone().or(Some(parts.join("@"))).filter(|id| report.receipt.format == Format::Table && !id.is_empty())
 }
 
-fn assemble(name: String, origin: Origin, candidates: Vec<Candidate>) -> Result<PlacedRun, Vec<Fault>> {
+fn assemble(name: String, origin: Origin, candidates: Vec<Candidate>) -> PlacedRun {
     let mut files: Vec<Arc<Location>> = candidates.iter().map(|candidate| candidate.location.clone()).collect();
     files.dedup_by(|a, b| Arc::ptr_eq(a, b));
-    let mut facts = RunFacts::default();
+    let (mut facts, mut clash) = (RunFacts::default(), None);
     for Candidate { facts: own, .. } in &candidates {
-        if let Some(reason) = commit_clash(own.run_id.as_ref().unwrap_or(&name), &facts.commit_sha, &own.commit_sha) {
-            return Err(files.iter().map(|file| file.fault(Problem::Refused(reason.clone()))).collect());
-        }
+        clash =
+            clash.or_else(|| commit_clash(own.run_id.as_ref().unwrap_or(&name), &facts.commit_sha, &own.commit_sha));
         facts = facts.or(own);
         facts.started_by(own.started_at);
     }
     let RunFacts { run_id, commit_sha, head_sha, branch, started_at, url, experiment, .. } = facts;
     let run = Run { run_id: run_id.unwrap_or(name), commit_sha, branch, started_at, url, head_sha, experiment };
-    let variants_inferred = candidates.iter().any(|candidate| candidate.variant_inferred);
-    Ok(PlacedRun { run, origin, jobs: siblings::into_jobs(candidates), files, variants_inferred })
+    PlacedRun { run, origin, jobs: siblings::into_jobs(candidates), files, clash }
+}
+
+fn same_commit(a: &str, b: &str) -> bool {
+    a == b || a.len().min(b.len()) >= 7 && (a.starts_with(b) || b.starts_with(a))
 }
 
 /// One run tests one commit. Merging two would invent proof of flakiness.
 pub fn commit_clash(run_id: &str, known: &Option<String>, new: &Option<String>) -> Option<String> {
-    let (known, new) = known.as_ref().zip(new.as_ref()).filter(|(known, new)| known != new)?;
+    let (known, new) = known.as_ref().zip(new.as_ref()).filter(|(known, new)| !same_commit(known, new))?;
     Some(format!("run {run_id} would have two commits, {known} and {new}; give each run an id of its own"))
 }

@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use crate::ingest::identity::pattern;
-use crate::ingest::report::RunFacts;
+use crate::ingest::report::{RunFacts, commit};
 use crate::ingest::source::Location;
 
 /// What a path suggests. A run's name only groups reports: its identity comes from their content.
@@ -112,7 +112,7 @@ impl Layout {
         let text = |field| found.name(field).map(|text| text.as_str().to_owned());
         let facts = RunFacts {
             run_attempt: text("attempt").and_then(|number| number.parse().ok()),
-            commit_sha: text("commit"),
+            commit_sha: text("commit").as_deref().and_then(commit),
             branch: text("branch"),
             variant: text("variant"),
             ..RunFacts::default()

@@ -8,7 +8,7 @@ use std::sync::Arc;
 use foldhash::{HashMap, HashSet};
 
 use super::names::{job_words, stem};
-use crate::ingest::job::{Job, Receipt, Relation, Tries};
+use crate::ingest::job::{Job, Tries};
 use crate::ingest::report::{Entry, Report, RunFacts};
 use crate::ingest::source::Location;
 use crate::model::text::natural_order;
@@ -16,10 +16,12 @@ use crate::model::{Dimensions, Period};
 
 /// The jobs of one matrix start within this time of each other.
 const MATRIX_SPREAD: Period = Period::HOUR;
+/// Reports further apart than this are not from one run, whatever their folder suggests.
+const RUN_SPREAD: Period = Period::DAY;
 
 pub struct Candidate {
     pub location: Arc<Location>,
-    /// Which of its file's reports it is.
+    /// Which report it is among those with its path. A tar may hold one path several times.
     pub document: usize,
     /// From flags and `run.json`.
     pub stated: RunFacts,
@@ -30,13 +32,18 @@ pub struct Candidate {
 }
 
 impl Candidate {
-    fn job(&self) -> (u32, String) {
+    pub fn job(&self) -> (u32, String) {
         (self.facts.run_attempt.unwrap_or(1), self.facts.variant.clone().unwrap_or_default())
     }
 
     /// Its name at one depth of its path. Past the file's name comes its place in the file.
     fn name(&self, depth: usize) -> String {
-        self.location.parts.get(depth).cloned().unwrap_or_else(|| format!("job-{}", self.document + 1))
+        // No part of a path can hold a slash, so this is never the name of another.
+        self.location
+            .parts
+            .get(depth)
+            .cloned()
+            .unwrap_or_else(|| format!("{}/{}", stem(self.location.name()), self.document + 1))
     }
 }
 
@@ -55,9 +62,9 @@ fn by_job(candidates: &[Candidate]) -> BTreeMap<(u32, String), Vec<usize>> {
     }
     for members in jobs.values_mut().filter(|members| members.len() > 1) {
         members.sort_by_cached_key(|&index| {
-            let Report { format, facts, entries, fingerprint } = &candidates[index].report;
+            let Report { receipt, entries, .. } = &candidates[index].report;
             let tests = entries.iter().map(|entry| entry.test).collect::<HashSet<_>>().len();
-            (*format, Reverse(tests), facts.started_at, *fingerprint)
+            (receipt.format, Reverse(tests), receipt.span, receipt.fingerprint)
         });
     }
     jobs
@@ -69,36 +76,21 @@ fn merge<'a>(
     members: &[usize],
     mut add: impl FnMut(usize, Vec<Entry>),
 ) -> Option<Rivalry<'a>> {
-    let (mut tries, mut seen) = (Tries::default(), HashSet::default());
+    let (mut tries, mut seen) = (Tries::default(), HashMap::default());
     for &index in members {
         let second = &candidates[index];
-        let Report { entries, format, fingerprint, .. } = &second.report;
-        if !seen.insert(fingerprint) {
+        let Report { entries, receipt, .. } = &second.report;
+        if seen.insert(receipt.fingerprint, second).is_some() {
             continue;
         }
-        let relation = tries.relate(entries, *format);
-        let disputed = tries.disputed(entries);
-        let first = disputed.and_then(|test| {
-            members
-                .iter()
-                .map(|&other| &candidates[other])
-                .find(|other| other.report.entries.iter().any(|entry| entry.test == test))
-        });
-        if let Some(first) = first {
-            let is_earlier = second
-                .report
-                .facts
-                .started_at
-                .zip(first.report.facts.started_at)
-                .is_some_and(|(own, other)| own < other);
-            if relation == Relation::Rivals || relation == Relation::Retries && is_earlier {
+        match tries.absorb(entries, *receipt) {
+            Ok(additions) => add(index, additions),
+            Err(rival) => {
+                let first = seen.get(&rival.fingerprint)?;
                 let depth = first.location.parts.iter().zip(&second.location.parts).take_while(|(a, b)| a == b).count();
                 return Some(Rivalry { first, second, depth });
             }
         }
-        let additions = tries.additions(entries, relation);
-        tries.extend(&additions, [*format]);
-        add(index, additions);
     }
     None
 }
@@ -114,10 +106,12 @@ impl Rivalry<'_> {
     /// Whether the two look like jobs of one matrix: named by different words, and close in time.
     fn are_variants(&self, in_one_run: bool) -> bool {
         let times = self.first.report.facts.started_at.zip(self.second.report.facts.started_at);
-        let close = times.is_some_and(|(a, b)| a.max(b) - a.min(b) <= MATRIX_SPREAD);
+        let apart = times.map(|(a, b)| a.max(b) - a.min(b));
+        let close =
+            if in_one_run { apart <= Some(RUN_SPREAD) } else { apart.is_some_and(|apart| apart <= MATRIX_SPREAD) };
         let words = [self.first, self.second].map(|candidate| job_words(&candidate.name(self.depth)));
         let random = [self.first, self.second].iter().any(|candidate| looks_random(&candidate.name(self.depth)));
-        words[0] != words[1] && !random && (close || in_one_run)
+        words[0] != words[1] && !random && close
     }
 
     /// A label for each candidate beside the rivals: the first reading of names that tells those two apart.
@@ -217,11 +211,12 @@ pub fn into_jobs(mut candidates: Vec<Candidate>) -> Vec<Job> {
         }
         // In the order of their paths, tests get the same neighbours in every run, which stores best.
         parts.sort_by_key(|(index, _)| *index);
-        let mut job = Job { run_attempt, variant, entries: Vec::new(), receipts: Vec::new() };
+        let variant_inferred = members.iter().all(|&index| candidates[index].variant_inferred);
+        let mut job = Job { run_attempt, variant, variant_inferred, entries: Vec::new(), reports: Vec::new() };
         for (index, mut entries) in parts {
             let Candidate { facts, report, .. } = &candidates[index];
             add_dimensions(&mut entries, &facts.dimensions);
-            job.receipts.push(Receipt { fingerprint: report.fingerprint, format: report.format });
+            job.reports.push((report.receipt, job.entries.len()..job.entries.len() + entries.len()));
             if job.entries.is_empty() { job.entries = entries } else { job.entries.append(&mut entries) }
         }
         jobs.push(job);

@@ -26,6 +26,7 @@ pub struct Backlog {
     answered: u64,
     /// A new search text starts at its best match; anything else keeps the selection.
     restarts: bool,
+    sought: Option<TestId>,
 }
 
 impl Backlog {
@@ -49,7 +50,7 @@ impl Backlog {
 
     pub fn receive(&mut self, request: u64, tests: Vec<TestId>) {
         if request == self.asked {
-            let selected = self.selected();
+            let selected = self.sought.take().or(self.selected());
             let row = if std::mem::take(&mut self.restarts) {
                 Some(0)
             } else {
@@ -65,6 +66,11 @@ impl Backlog {
         let selected = self.selected().and_then(&find);
         self.rows = self.rows.iter().filter_map(|&test| find(test)).collect();
         self.cursor.keep(self.rows.iter().position(|&test| Some(test) == selected), self.rows.len());
+    }
+
+    /// Selects the test when the next rows arrive, if it is among them.
+    pub fn seek(&mut self, test: TestId) {
+        self.sought = Some(test);
     }
 
     pub fn act(&mut self, action: Action) {
@@ -145,12 +151,12 @@ impl Backlog {
         let only_if = |shown: bool, width| if shown { width } else { 0 };
         let columns = [
             Column::fixed("Verdict", 10 + only_if(truth.iter().len() > 0, 2)),
-            Column::flexible("Test", (usize::from(area.width) * 2 / 5).saturating_sub(6).max(20)).up_to(100),
+            Column::flexible("Test", (usize::from(area.width) / 2).saturating_sub(15).clamp(16, 50)).up_to(100),
             Column::fixed("Variant", only_if(analysis.history.variants.len() > 1, 10)).optional(6),
             Column::fixed("Score", only_if(!matches!(detector, Detector::Evidence | Detector::ShaHistory), 5))
                 .optional(1),
-            Column::fixed("Fails", 13).optional(1),
-            Column::flexible("Latest runs", 11).up_to(60).right().optional(3),
+            Column::fixed("Fails", 14).optional(1),
+            Column::flexible("Last runs", 9).up_to(60).right().optional(3),
             Column::fixed("Cost/wk", 7).right().optional(2),
             Column::fixed("Label", only_if(truth.iter().len() > 0, 9)).optional(5),
         ];

@@ -119,11 +119,10 @@ impl Clusters {
         } else {
             widgets::split_right(detail, 45, 70)
         };
-        let seen = format!(
-            "Seen {} to {}",
-            wording::day(&analysis.history, cluster.first_seen),
-            wording::day(&analysis.history, cluster.last_seen)
-        );
+        let mut days =
+            Vec::from([cluster.first_seen, cluster.last_seen].map(|run| wording::day(&analysis.history, run)));
+        days.dedup();
+        let seen = format!("Seen {}", days.join(" to "));
         let inner = widgets::panel(frame, example, &seen, false);
         let failure = self
             .example
@@ -133,7 +132,7 @@ impl Clusters {
         Scroll::default().draw(frame, inner, wrap(&failure.unwrap_or_default(), inner.width, theme::PLAIN));
         let inner =
             widgets::panel(frame, tests, &format!("Hits {}", count(cluster.tests.len(), "test")), self.in_tests);
-        let list = TestList { snapshot, analysis, rows: cluster.tests.len(), focused: self.in_tests };
+        let list = TestList { snapshot, analysis, rows: cluster.tests.len(), focused: self.in_tests, note_width: 6 };
         list.draw(frame, inner, &mut self.test_cursor, |row| {
             (cluster.tests[row].0, format!("{}×", grouped(cluster.tests[row].1)))
         });
@@ -145,7 +144,7 @@ impl Clusters {
             _ if !self.text.is_empty() => format!("{clusters} matching {}", self.text),
             Some(latest) => format!(
                 "{clusters} · {}, the latest on {}",
-                count(incidents.chunk_by(|a, b| a.run == b.run).count(), "incident"),
+                count(incidents.len(), "incident"),
                 wording::day(&analysis.history, latest.run)
             ),
             None => clusters,

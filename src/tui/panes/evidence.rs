@@ -50,15 +50,15 @@ pub fn time_axis(analysis: &Analysis, width: usize) -> Line<'static> {
     ))
 }
 
-pub fn peak(rates: &[Rate]) -> String {
-    format!("peak {}", percent(rates.iter().filter_map(|rate| rate.value()).fold(0.0, f64::max)))
+pub fn scale(rates: &[Rate]) -> String {
+    format!("scale 0–{}", percent(rates.iter().filter_map(|rate| rate.value()).fold(0.0, f64::max)))
 }
 
 /// Failure rate over the window, and under it the commonest signatures.
 pub fn draw_failures(frame: &mut Frame, area: Rect, analysis: &Analysis, test: TestId) {
     let (width, height) = (area.width.saturating_sub(4), usize::from(area.height.saturating_sub(2)));
     let rates = analysis.rates_over_time(&analysis.executions(test), width.into());
-    let inner = widgets::panel(frame, area, &format!("Failure rate · {}", peak(&rates)), false);
+    let inner = widgets::panel(frame, area, &format!("Failure rate · {}", scale(&rates)), false);
     let signatures = signatures(analysis, test, width, height / 2);
     let values: Vec<_> = rates.iter().map(|rate| rate.value()).collect();
     let mut lines = widgets::bars(&values, height.saturating_sub(signatures.len() + 1).clamp(1, 4), theme::BAD);
@@ -73,15 +73,16 @@ pub struct TestList<'a> {
     pub analysis: &'a Analysis,
     pub rows: usize,
     pub focused: bool,
+    pub note_width: usize,
 }
 
 impl TestList<'_> {
     pub fn draw(&self, frame: &mut Frame, area: Rect, cursor: &mut Cursor, row: impl Fn(usize) -> (TestId, String)) {
         let columns = [
-            Column::fixed("", 10).optional(1),
-            Column::flexible("", 24),
-            Column::fixed("", 9).optional(3),
-            Column::fixed("", 9).right().optional(2),
+            Column::fixed("Verdict", 10).optional(2),
+            Column::flexible("Test", 24),
+            Column::fixed("Label", 9).optional(3),
+            Column::fixed("Failed", self.note_width).right().optional(1),
         ];
         Table { columns: &columns, rows: self.rows, focused: self.focused }.draw(
             frame,

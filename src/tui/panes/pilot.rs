@@ -42,6 +42,11 @@ impl Pilot {
         self.tests(snapshot).get(self.test_cursor.index).copied().filter(|_| self.in_tests)
     }
 
+    pub fn seek(&mut self, test: TestId, snapshot: &Snapshot) {
+        let tests = self.tests(snapshot);
+        self.test_cursor.keep(tests.iter().position(|&own| own == test), tests.len());
+    }
+
     pub fn enter(&mut self, snapshot: &Snapshot) {
         self.in_tests = !self.tests(snapshot).is_empty();
     }
@@ -113,7 +118,8 @@ impl Pilot {
                 .map(|finding| format!("{}/{}", finding.failed_runs, finding.runs))
                 .unwrap_or_default()
         };
-        let list = TestList { snapshot, analysis: &snapshot.whole, rows: tests.len(), focused: self.in_tests };
+        let list =
+            TestList { snapshot, analysis: &snapshot.whole, rows: tests.len(), focused: self.in_tests, note_width: 11 };
         list.draw(frame, inner, &mut self.test_cursor, |row| (tests[row], note(tests[row])));
     }
 
@@ -124,11 +130,11 @@ impl Pilot {
             number("TP", 3),
             number("FP", 3),
             number("FN", 3),
-            number("TN", 3),
-            number("Unl.", 4),
+            number("TN", 3).optional(2),
+            number("Unl.", 4).optional(2),
             Column::fixed("Precision", 16).optional(1),
-            Column::fixed("Recall", 16).optional(2),
-            Column::fixed("False positives", 16).optional(3),
+            Column::fixed("Recall", 16).optional(3),
+            Column::fixed("False positives", 16).optional(4),
         ];
         let (selected, cell) = (self.cursor.index, Cell::ALL[self.cell]);
         Table { columns: &columns, rows: cards.len(), focused: false }.draw(frame, area, &mut self.cursor, |row, _| {

@@ -238,9 +238,19 @@ impl Timeline {
             row(if history[variant].is_empty() { "outcome" } else { &history[variant] }, widgets::strip(&glyphs))
         };
         let mut lines: Vec<Line> = variants.iter().map(lane).collect();
+        lines.extend(
+            wording::line_marks(analysis, shown)
+                .map(|(branch, marks)| row(&branch, Span::styled(marks, theme::MUTED).into())),
+        );
+        let day = timeline.runs.get(self.cursor).map(|&run| wording::day(history, run));
         let (column, place) = (
             self.cursor.saturating_sub(self.left),
-            format!("run {} of {}", grouped(self.cursor + 1), grouped(timeline.runs.len())),
+            format!(
+                "{}, run {} of {}",
+                day.unwrap_or_default(),
+                grouped(self.cursor + 1),
+                grouped(timeline.runs.len())
+            ),
         );
         let pointer = if column > place.len() {
             format!("{place:>0$} ▲", column - 1)
@@ -249,12 +259,15 @@ impl Timeline {
         };
         lines.push(row("", Span::styled(pointer, theme::ACCENT).into()));
 
+        if tall {
+            lines.push(row("", Span::styled("The whole window:", theme::MUTED).into()));
+        }
         let buckets = length.saturating_sub(NOTE_WIDTH + 1);
         let rates = analysis.rates_over_time(timeline.executions.iter().map(|(execution, _)| execution), buckets);
         let durations = wording::durations(&timeline.durations)
             .map(|note| ("duration", analysis.durations_over_time(timeline, buckets), theme::PLAIN, note));
         for (name, values, style, note) in
-            [("fails", rates.iter().map(|rate| rate.value()).collect(), theme::BAD, evidence::peak(&rates))]
+            [("fails", rates.iter().map(|rate| rate.value()).collect(), theme::BAD, evidence::scale(&rates))]
                 .into_iter()
                 .chain(durations)
         {

@@ -2,7 +2,6 @@
 
 use crate::ingest::fault::Problem;
 use crate::ingest::formats::xml::Xml;
-use crate::ingest::identity::is_python_test_module;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Dialect {
@@ -56,8 +55,8 @@ impl Dialect {
     }
 
     /// pytest's suite can be renamed, but unlike unittest's it always names the host.
-    pub fn notice_class(&mut self, class: &str, hostname: &str) {
-        if *self == Self::Generic && !hostname.is_empty() && class.split('.').any(is_python_test_module) {
+    pub fn notice_python(&mut self, hostname: &str) {
+        if *self == Self::Generic && !hostname.is_empty() {
             *self = Self::Pytest;
         }
     }

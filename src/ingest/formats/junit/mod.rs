@@ -18,8 +18,6 @@ use crate::ingest::report::{RunFacts, stated};
 use crate::ingest::{TestKey, number};
 use crate::model::{Status, Timestamp};
 
-pub const ROOTS: [&str; 2] = ["testsuites", "testsuite"];
-
 #[derive(Clone, Default)]
 struct Suite {
     /// Its name and those of the suites around it.
@@ -92,7 +90,15 @@ impl Document<'_, '_> {
             xml.attributes(["classname", "name", "time", "file", "status", "result"])?;
         let nameless = class.is_empty() && name.is_empty();
         let class = self.dialect.class(&class, &name);
-        let test = self.identify(class, &name, &file, suite)?;
+        // pytest names a module that it could not collect as it would a class.
+        let is_module = self.dialect == Dialect::Pytest
+            && class.is_empty()
+            && name.split('.').next_back().is_some_and(is_python_test_module);
+        let test = if is_module {
+            self.identify(&name, "", &file, suite)?
+        } else {
+            self.identify(class, &name, &file, suite)?
+        };
         let status = case::stated_status(&status, &result);
         let mut case = Case::new(test, suite, Try::new(status, number::seconds(&time)));
         case.read_children(xml, self.dialect, self.out)?;
@@ -109,11 +115,14 @@ impl Document<'_, '_> {
         let [_, _, scope] = match &mut self.scope {
             Some(known) if known[1] == class && known[0] == file => known,
             unknown => {
-                self.dialect.notice_class(class, &suite.hostname);
                 let mut scope = String::new();
                 let path = workspace_path(file);
-                let is_python = self.dialect == Dialect::Pytest
-                    || name.starts_with("test_") && class.split('.').any(is_python_test_module);
+                let looks_python =
+                    name.starts_with("test_") && !class.contains('/') && class.split('.').any(is_python_test_module);
+                if looks_python {
+                    self.dialect.notice_python(&suite.hostname);
+                }
+                let is_python = looks_python || self.dialect == Dialect::Pytest;
                 match class {
                     "" if matches!(self.dialect, Dialect::Pytest | Dialect::CTest) => {}
                     "" => identity::join(&mut scope, [&*path, if suite.path == path { "" } else { &suite.path }]),

@@ -2,7 +2,7 @@
 
 use crate::ingest::fault::Problem;
 use crate::ingest::formats::xml::Xml;
-use crate::ingest::report::{RunFacts, stated};
+use crate::ingest::report::{RunFacts, commit, stated};
 
 const MOST: usize = 64;
 const COMMIT: [&str; 5] = ["commit", "commit_sha", "git_commit", "git.commit", "git_sha"];
@@ -68,9 +68,9 @@ impl Properties {
     }
 
     pub fn run_facts(&self) -> RunFacts {
-        // A placeholder such as `unknown` or `HEAD` would make unrelated runs share a commit.
+        // A property called `commit` may as well be a setting of the test.
         let is_hash = |text: &&str| text.len() >= 7 && text.bytes().all(|b| b.is_ascii_hexdigit());
-        let commit_sha = self.get(&COMMIT).filter(is_hash).and_then(stated);
+        let commit_sha = self.get(&COMMIT).filter(is_hash).and_then(commit);
         RunFacts { commit_sha, branch: self.get(&BRANCH).and_then(stated), ..RunFacts::default() }
     }
 }

@@ -11,7 +11,7 @@ use crate::ingest::formats::json::{self, Members};
 use crate::ingest::identity;
 use crate::ingest::number::{self, Comma};
 use crate::ingest::recorder::{Recorder, Try};
-use crate::ingest::report::{RunFacts, stated};
+use crate::ingest::report::{RunFacts, commit, stated};
 use crate::ingest::sheet::{is_null, yes_or_no};
 use crate::model::text::truncate;
 use crate::model::{DayOrder, Millis, Status, Timestamp};
@@ -89,11 +89,19 @@ pub struct Rows {
     /// They are read last, when the whole column can show whether day or month comes first.
     times: HashMap<String, (u64, Vec<usize>)>,
     id: String,
+    states_tries: bool,
 }
 
 impl Rows {
     pub fn new(comma: Comma) -> Self {
-        Self { comma, run_cells: None, dimension_cells: Vec::new(), times: HashMap::default(), id: String::new() }
+        Self {
+            comma,
+            run_cells: None,
+            dimension_cells: Vec::new(),
+            times: HashMap::default(),
+            id: String::new(),
+            states_tries: false,
+        }
     }
 
     pub fn record(&mut self, row: &Row, out: &mut Recorder) -> Result<(), Problem> {
@@ -114,7 +122,9 @@ impl Rows {
             }
             status => Try::new(status, duration),
         };
-        let number = row.number(Column::Try, self.comma)?.or(row.number(Column::Attempt, self.comma)?);
+        let own_try = row.number(Column::Try, self.comma)?;
+        self.states_tries |= own_try.is_some();
+        let number = own_try.or(row.number(Column::Attempt, self.comma)?);
         out.numbered_attempt(test, number.map(|number| number as i32), attempt);
         Ok(())
     }
@@ -130,7 +140,7 @@ impl Rows {
         let (run_id, time) = (text(Column::RunId), row.value(Column::StartedAt));
         let facts = RunFacts {
             run_attempt: row.number(Column::RunAttempt, self.comma)?.map(|number| number as u32),
-            commit_sha: text(Column::Commit),
+            commit_sha: commit(row.text(Column::Commit)),
             head_sha: text(Column::HeadCommit),
             branch: text(Column::Branch),
             url: text(Column::Url),
@@ -171,6 +181,9 @@ impl Rows {
         for (text, (line, reports)) in times {
             let time = Timestamp::parse(&text, order).map_err(|error| Problem::at(line, error))?;
             reports.into_iter().for_each(|report| out.facts(report).started_by(Some(time)));
+        }
+        if !self.states_tries {
+            out.restart_tries_in_reruns();
         }
         out.end_document(Format::Table)
     }

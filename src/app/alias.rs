@@ -1,0 +1,37 @@
+//! Carrying a test's history and labels over a rename.
+
+use anyhow::{Result, bail, ensure};
+use foldhash::HashSet;
+
+use super::{Desk, find_test};
+use crate::model::Test;
+
+impl Desk {
+    /// Returns both ids in full.
+    pub fn alias(&self, old: &str, new: &str) -> Result<(String, String)> {
+        self.store.transact(|| {
+            let history = self.store.history()?;
+            let (old, new) = (find_test(&history.tests, old)?, find_test(&history.tests, new)?);
+            let (old_id, new_id) = (history[old].id.clone(), history[new].id.clone());
+            ensure!(old != new, "both names lead to {new_id} already");
+
+            // Joining two tests that ran side by side would turn one's pass into the other's retry.
+            let jobs: HashSet<_> = history.executions(old).iter().map(|e| (e.run, e.variant)).collect();
+            if let Some(both) = history.executions(new).iter().find(|e| jobs.contains(&(e.run, e.variant))) {
+                bail!("{old_id} and {new_id} both ran in run {}, so they are two tests", history[both.run].run_id);
+            }
+            self.store.alias(history[old].key, history[new].key)?;
+            Ok((old_id, new_id))
+        })
+    }
+
+    /// Returns the former id in full.
+    pub fn undo_alias(&self, old: &str) -> Result<String> {
+        let former = self.store.tests()?.into_iter().flat_map(|test| test.former);
+        let former: Vec<Test> = former.map(|(key, id)| Test { key, id, ..Test::default() }).collect();
+        ensure!(!former.is_empty(), "no test has an alias");
+        let test = &former[find_test(&former, old)?.index()];
+        self.store.undo_alias(test.key)?;
+        Ok(test.id.clone())
+    }
+}

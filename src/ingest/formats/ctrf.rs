@@ -1,0 +1,121 @@
+//! The Common Test Report Format.
+
+use serde::Deserialize;
+use serde_json::Value;
+
+use super::head::Head;
+use super::{Format, json};
+use crate::ingest::fault::Problem;
+use crate::ingest::identity::{self, workspace_path};
+use crate::ingest::input::Input;
+use crate::ingest::recorder::{Recorder, Try};
+use crate::ingest::report::{RunFacts, commit, stated};
+use crate::model::{Millis, Status, Timestamp};
+
+#[derive(Deserialize)]
+struct Document {
+    results: Results,
+}
+
+#[derive(Deserialize)]
+struct Results {
+    tests: Vec<Test>,
+    #[serde(default)]
+    tool: Value,
+    #[serde(default)]
+    summary: Value,
+    #[serde(default)]
+    environment: Value,
+}
+
+/// A test's last try, or one of its `retryAttempts`.
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct Test {
+    name: String,
+    status: String,
+    raw_status: Option<String>,
+    duration: Option<f64>,
+    message: Option<String>,
+    trace: Option<String>,
+    /// A list, or in older reports one string.
+    suite: Value,
+    file_path: Option<String>,
+    browser: Option<String>,
+    #[serde(alias = "retry")]
+    retries: Option<u16>,
+    flaky: Option<bool>,
+    retry_attempts: Option<Vec<Test>>,
+}
+
+pub fn recognises(head: &Head) -> bool {
+    head.has("reportFormat") || head.has("results") && head.mentions("\"tool\"") && head.mentions("\"tests\"")
+}
+
+pub fn read(input: Input, out: &mut Recorder) -> Result<(), Problem> {
+    json::for_each_document(input, |Document { results }| {
+        let environment = |key: &str| results.environment[key].as_str().unwrap_or_default();
+        let (commit_sha, branch, url) =
+            (commit(environment("commit")), stated(environment("branchName")), stated(environment("buildUrl")));
+        let facts = RunFacts { commit_sha, branch, url, ..RunFacts::default() };
+        out.started(results.summary["start"].as_f64().and_then(Timestamp::from_epoch));
+        let tool = json::text(&results.tool["name"]).to_lowercase();
+        for test in &results.tests {
+            let (id, variant) = identify(test, &tool);
+            out.open(RunFacts { variant, ..facts.clone() });
+            let key = out.test(&id, || test.file_path.as_deref().unwrap_or_default())?;
+            let key = out.namesake(key);
+            tries(test, out).into_iter().for_each(|attempt| out.attempt(key, attempt));
+        }
+        out.end_document(Format::Ctrf)
+    })
+}
+
+/// The id that the runner's own report would give, and the variant.
+fn identify(test: &Test, tool: &str) -> (String, Option<String>) {
+    let suites: Vec<&str> = match &test.suite {
+        Value::Array(names) => names.iter().filter_map(Value::as_str).collect(),
+        other => other.as_str().into_iter().flat_map(|path| path.split(" > ")).collect(),
+    };
+    let file = workspace_path(test.file_path.as_deref().unwrap_or_default());
+    let at_file = suites.iter().position(|suite| !suite.is_empty() && file.ends_with(&*suite.replace('\\', "/")));
+    let (outside, inside) = at_file.map_or((&[][..], &suites[..]), |at| (&suites[..at], &suites[at + 1..]));
+    let (mut id, browser) = (String::new(), test.browser.as_deref().and_then(stated));
+    match at_file {
+        Some(at) if tool == "playwright" => {
+            identity::join(&mut id, [&*suites[at].replace('\\', "/"), &[inside, &[&test.name]].concat().join(" › ")]);
+            return (id, outside.last().and_then(|project| stated(project)).or(browser));
+        }
+        // Jest's name already holds its describe blocks.
+        _ if tool == "jest" => identity::join(&mut id, [&*file, &test.name]),
+        _ => identity::join(&mut id, [&*file].into_iter().chain(inside.iter().copied()).chain([&*test.name])),
+    }
+    (id, browser)
+}
+
+fn tries(test: &Test, out: &mut Recorder) -> Vec<Try> {
+    let mut attempt = |attempt: &Test| {
+        let duration = attempt.duration.and_then(Millis::from_f64);
+        match (attempt.status.parse().unwrap_or(Status::Skip), attempt.raw_status.as_deref()) {
+            (Status::Fail, _) => out.failed(
+                duration,
+                "",
+                attempt.message.as_deref().unwrap_or_default(),
+                attempt.trace.as_deref().unwrap_or_default(),
+            ),
+            (Status::Pass, Some("failed")) => Try::new(Status::Skip, duration),
+            (status, _) => Try::new(status, duration),
+        }
+    };
+    let listed = test.retry_attempts.as_deref().unwrap_or_default();
+    // Some producers list the last try too; a pass is never retried, so it can only be that one.
+    let unretried = listed.len() - usize::from(listed.last().is_some_and(|last| last.status == "passed"));
+    let retries = test
+        .retries
+        .map_or(unretried, usize::from)
+        .max(usize::from(test.flaky == Some(true) && test.status == "passed"));
+    let mut tries: Vec<Try> = listed.iter().take(retries.min(unretried)).map(&mut attempt).collect();
+    tries.resize(retries, Try::new(Status::Fail, None));
+    tries.push(attempt(test));
+    tries
+}

@@ -1,0 +1,172 @@
+//! `go test -json`, which gotestsum's `--jsonfile` writes too.
+
+use std::borrow::Cow;
+
+use indexmap::IndexMap;
+use serde::Deserialize;
+
+use super::excerpt::Excerpt;
+use super::head::Head;
+use super::{Format, json};
+use crate::ingest::fault::Problem;
+use crate::ingest::identity;
+use crate::ingest::input::Input;
+use crate::ingest::recorder::{Recorder, Try};
+use crate::model::{Millis, Status};
+
+/// Stands for a package that failed with no failing test, as it does in gotestsum's JUnit.
+const PACKAGE_ITSELF: &str = "TestMain";
+
+type Map<V> = IndexMap<String, V, foldhash::fast::RandomState>;
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "PascalCase")]
+struct Event<'a> {
+    time: &'a str,
+    action: &'a str,
+    #[serde(borrow)]
+    package: Cow<'a, str>,
+    #[serde(borrow)]
+    test: Cow<'a, str>,
+    #[serde(borrow)]
+    output: Cow<'a, str>,
+    elapsed: Option<f64>,
+}
+
+#[derive(Default)]
+struct Package {
+    /// Each test that has started, and its output so far.
+    running: Map<Excerpt>,
+    output: Excerpt,
+    has_failure: bool,
+}
+
+struct Stream<'r, 'c> {
+    out: &'r mut Recorder<'c>,
+    packages: Map<Package>,
+    /// Compiler errors, which come before their package's events.
+    build_output: Excerpt,
+    id: String,
+}
+
+pub fn recognises(head: &Head) -> bool {
+    head.has("Action") || head.mentions("\n{\"Time\":") && head.mentions("\"Action\":")
+}
+
+pub fn read(mut input: Input, out: &mut Recorder) -> Result<(), Problem> {
+    let mut stream = Stream { out, packages: Map::default(), build_output: Excerpt::default(), id: String::new() };
+    let (mut last_line, mut has_time) = (0, false);
+    json::for_each_line(&mut input, |number, line| {
+        last_line = number;
+        match json::parse::<Event>(line, number) {
+            Ok(event) => {
+                if !has_time && let Ok(time) = event.time.parse() {
+                    has_time = true;
+                    stream.out.started(Some(time));
+                }
+                stream.handle(&event)
+            }
+            Err(problem)
+                if line.starts_with("{\"Time\"")
+                    || line.starts_with("{\"Action\"")
+                    || "{\"Time\"".starts_with(line) =>
+            {
+                Err(problem)
+            }
+            Err(_) => stream.plain_line(line),
+        }
+    })?;
+    for (name, package) in std::mem::take(&mut stream.packages) {
+        for (test, output) in package.running {
+            // A panic can end the stream before the test's own event.
+            let output = output.into_string();
+            if !output.contains("--- FAIL") && !output.contains("panic: ") {
+                return Err(Problem::at(
+                    last_line,
+                    format!("the stream ends while {test} is running; is the file cut short?"),
+                ));
+            }
+            stream.record(&name, &test, Status::Fail, None, &output)?;
+        }
+    }
+    stream.out.end_document(Format::GoTest)
+}
+
+impl Stream<'_, '_> {
+    /// Older versions write a build failure as text among the events.
+    fn plain_line(&mut self, line: &str) -> Result<(), Problem> {
+        self.build_output.push(format!("{line}\n").as_bytes());
+        let failed = line
+            .strip_prefix("FAIL\t")
+            .and_then(|rest| rest.strip_suffix(" failed]"))
+            .and_then(|rest| rest.split([' ', '\t']).next());
+        failed.map_or(Ok(()), |package| self.end_package(package, Status::Fail))
+    }
+
+    fn handle(&mut self, Event { action, package: name, test, output, elapsed, .. }: &Event) -> Result<(), Problem> {
+        if name.is_empty() && test.is_empty() && action.starts_with("build-") {
+            self.build_output.push(output.as_bytes());
+            return Ok(());
+        }
+        let index = self
+            .packages
+            .get_index_of(&**name)
+            .unwrap_or_else(|| self.packages.insert_full(name.to_string(), Package::default()).0);
+        let package = &mut self.packages[index];
+        match *action {
+            "run" => drop(package.running.insert(test.to_string(), Excerpt::default())),
+            "output" if !output.starts_with("=== ") => {
+                package.running.get_mut(&**test).unwrap_or(&mut package.output).push(output.as_bytes())
+            }
+            _ => {}
+        }
+        let status = match *action {
+            "pass" | "bench" => Status::Pass,
+            "fail" => Status::Fail,
+            "skip" => Status::Skip,
+            _ => return Ok(()),
+        };
+        if test.is_empty() {
+            return self.end_package(name, status);
+        }
+        package.has_failure |= status == Status::Fail;
+        let output = package.running.swap_remove(&**test).unwrap_or_default().into_string();
+        self.record(name, test, status, elapsed.and_then(|seconds| Millis::from_f64(seconds * 1e3)), &output)
+    }
+
+    fn end_package(&mut self, name: &str, status: Status) -> Result<(), Problem> {
+        let Package { running, output, has_failure } = self.packages.swap_remove(name).unwrap_or_default();
+        if status != Status::Fail {
+            return Ok(());
+        }
+        let output = output.into_string();
+        if running.is_empty() && !has_failure {
+            let build = if output.contains("failed]") || output.is_empty() {
+                std::mem::take(&mut self.build_output).into_string()
+            } else {
+                String::new()
+            };
+            return self.record(name, PACKAGE_ITSELF, Status::Fail, None, &(build + &output));
+        }
+        // A timeout or a panic leaves tests with no verdict.
+        running
+            .into_iter()
+            .try_for_each(|(test, own)| self.record(name, &test, Status::Fail, None, &(own.into_string() + &output)))
+    }
+
+    fn record(
+        &mut self,
+        package: &str,
+        test: &str,
+        status: Status,
+        duration: Option<Millis>,
+        output: &str,
+    ) -> Result<(), Problem> {
+        identity::join(&mut self.id, [package, test]);
+        let test = self.out.test(&self.id, || "")?;
+        let attempt =
+            if status == Status::Fail { self.out.failed(duration, "", "", output) } else { Try::new(status, duration) };
+        self.out.attempt(test, attempt);
+        Ok(())
+    }
+}

@@ -1,0 +1,135 @@
+//! pytest-reportlog: one line per phase of each attempt.
+
+use std::borrow::Cow;
+
+use foldhash::HashMap;
+use serde::Deserialize;
+use serde_json::Value;
+
+use super::head::Head;
+use super::{Format, json};
+use crate::ingest::TestKey;
+use crate::ingest::fault::Problem;
+use crate::ingest::identity::pytest_id;
+use crate::ingest::input::Input;
+use crate::ingest::recorder::{Recorder, Try};
+use crate::model::{Millis, Status, Timestamp};
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Line<'a> {
+    #[serde(rename = "$report_type")]
+    kind: &'a str,
+    #[serde(borrow)]
+    nodeid: Cow<'a, str>,
+    when: Option<&'a str>,
+    outcome: &'a str,
+    duration: f64,
+    start: f64,
+    longrepr: Value,
+    user_properties: Vec<(String, Value)>,
+}
+
+/// The phases of one attempt so far.
+struct Attempt {
+    test: TestKey,
+    seconds: f64,
+    outcome: Try,
+    properties: Vec<(String, String)>,
+}
+
+pub fn recognises(head: &Head) -> bool {
+    head.has("$report_type")
+}
+
+pub fn read(mut input: Input, out: &mut Recorder) -> Result<(), Problem> {
+    let mut session = Session::default();
+    let mut unfinished = None;
+    json::for_each_line(&mut input, |number, text| {
+        let line: Line = json::parse(text, number)?;
+        unfinished = Some(number)
+            .filter(|_| line.kind != "SessionFinish" && (unfinished.is_some() || line.kind == "SessionStart"));
+        match line.kind {
+            "SessionFinish" => std::mem::take(&mut session).record(out),
+            "CollectReport" if line.outcome == "failed" => session.add(&line, out),
+            "TestReport" => session.add(&line, out),
+            _ => Ok(()),
+        }
+    })?;
+    match unfinished {
+        Some(line) => Err(Problem::at(line, "the log ends before the session does; was pytest killed?")),
+        None => session.record(out),
+    }
+}
+
+#[derive(Default)]
+struct Session {
+    attempts: Vec<Attempt>,
+    /// Under xdist, tests take turns.
+    latest: HashMap<TestKey, usize>,
+    started_at: Option<Timestamp>,
+}
+
+impl Session {
+    fn add(&mut self, line: &Line, out: &mut Recorder) -> Result<(), Problem> {
+        let (id, file) = pytest_id(&line.nodeid);
+        let test = out.test(&id, || file)?;
+        self.started_at = self.started_at.or(Timestamp::from_epoch(line.start));
+        let index = match self.latest.get(&test) {
+            Some(&index) if line.when != Some("setup") => index,
+            _ => {
+                self.attempts.push(Attempt {
+                    test,
+                    seconds: 0.0,
+                    outcome: Try::new(Status::Pass, None),
+                    properties: Vec::new(),
+                });
+                self.latest.insert(test, self.attempts.len() - 1);
+                self.attempts.len() - 1
+            }
+        };
+        let attempt = &mut self.attempts[index];
+        attempt.seconds += line.duration;
+        attempt.properties = line.user_properties.iter().map(|(key, value)| (key.clone(), json::text(value))).collect();
+        match (line.outcome, attempt.outcome.status) {
+            (_, Status::Fail) => {}
+            ("failed" | "rerun", _) => {
+                attempt.outcome = out.failed(
+                    None,
+                    "",
+                    line.longrepr["reprcrash"]["message"].as_str().unwrap_or_default(),
+                    &traceback(&line.longrepr),
+                );
+            }
+            ("skipped", _) => attempt.outcome.status = Status::Skip,
+            _ => {}
+        }
+        Ok(())
+    }
+
+    fn record(self, out: &mut Recorder) -> Result<(), Problem> {
+        out.started(self.started_at);
+        for Attempt { test, seconds, outcome, properties } in self.attempts {
+            out.dimensions(properties);
+            out.attempt(test, Try { duration: Millis::from_f64(seconds * 1e3), ..outcome });
+        }
+        out.end_document(Format::ReportLog)
+    }
+}
+
+/// The traceback as pytest prints it.
+fn traceback(longrepr: &Value) -> String {
+    let Some(entries) = longrepr["reprtraceback"]["reprentries"].as_array() else { return json::text(longrepr) };
+    let mut lines = Vec::new();
+    for entry in entries.iter().map(|entry| &entry["data"]) {
+        let place = &entry["reprfileloc"];
+        let place =
+            place["path"].as_str().map(|path| format!("{path}:{}: {}", place["lineno"], json::text(&place["message"])));
+        let source = entry["lines"].as_array().into_iter().flatten().map(json::text);
+        match entry["style"].as_str() {
+            Some("short") => lines.extend(place.into_iter().chain(source)),
+            _ => lines.extend(source.chain([String::new()]).chain(place)),
+        }
+    }
+    lines.join("\n")
+}

@@ -1,0 +1,87 @@
+//! TestNG's `testng-results.xml`.
+
+use foldhash::HashMap;
+
+use super::Format;
+use super::xml::Xml;
+use crate::ingest::fault::Problem;
+use crate::ingest::recorder::{Recorder, Try};
+use crate::ingest::{TestKey, identity};
+use crate::model::{Millis, Status, Timestamp};
+
+struct Method {
+    test: TestKey,
+    /// Which `<test>` block it is in.
+    block: usize,
+    /// Tells apart the objects that a factory made.
+    instance: String,
+    retried: bool,
+    attempt: Try,
+}
+
+pub fn read(xml: &mut Xml, out: &mut Recorder) -> Result<(), Problem> {
+    let (mut blocks, mut methods) = (Vec::<(String, Option<Timestamp>)>::new(), Vec::new());
+    let (root, mut class) = (xml.depth(), String::new());
+    while xml.descendant(root)? {
+        match xml.name() {
+            "test" => {
+                let [name, started_at] = xml.attributes(["name", "started-at"])?;
+                blocks.push((name.into_owned(), started_at.parse().ok()));
+            }
+            "class" => [class] = xml.attributes(["name"])?.map(String::from),
+            "test-method" => methods.extend(read_method(xml, &class, blocks.len().saturating_sub(1), out)?),
+            _ => {}
+        }
+    }
+    // Blocks that run the same methods are a matrix, of browsers for instance.
+    let mut homes = HashMap::default();
+    let is_matrix = methods.iter().any(|method| *homes.entry(method.test).or_insert(method.block) != method.block);
+    // Older versions list methods in no order.
+    methods.sort_by_key(|method| (method.block, !method.retried));
+    let mut instances = HashMap::default();
+    for Method { test, block, instance, attempt, .. } in methods {
+        let (name, started_at) = blocks.get(block).map_or(("", None), |(name, time)| (name, *time));
+        out.variant(if is_matrix { name } else { "" });
+        out.started(started_at);
+        let test = *instances.entry((block, test, instance)).or_insert_with(|| out.namesake(test));
+        out.attempt(test, attempt);
+    }
+    out.end_document(Format::TestNg)
+}
+
+fn read_method(xml: &mut Xml, class: &str, block: usize, out: &mut Recorder) -> Result<Option<Method>, Problem> {
+    let [mut name, status, ms, signature, named_instance, retried, is_config] = xml
+        .attributes(["name", "status", "duration-ms", "signature", "test-instance-name", "retried", "is-config"])?
+        .map(String::from);
+    let (element, mut parameters) = (xml.depth(), Vec::new());
+    let [mut kind, mut message, mut trace] = [const { String::new() }; 3];
+    while xml.descendant(element)? {
+        match xml.name() {
+            "value" => parameters.push(xml.text()?.trim().to_owned()),
+            "exception" => [kind] = xml.attributes(["class"])?.map(String::from),
+            "message" => message = xml.text()?,
+            "full-stacktrace" | "short-stacktrace" => trace = xml.text()?,
+            _ => {}
+        }
+    }
+    // A try that will be repeated is written as a skip.
+    let (retried, status) = (retried == "true", status.parse().unwrap_or(Status::Fail));
+    if is_config == "true" {
+        if status == Status::Fail {
+            out.run_error(&format!("{class}.{name} failed: {}", message.trim()));
+        }
+        return Ok(None);
+    }
+    if !parameters.is_empty() {
+        name = format!("{name}[{}]", parameters.join(", "));
+    }
+    let (mut id, duration) = (String::new(), ms.parse().ok().and_then(Millis::from_f64));
+    identity::join(&mut id, [class, &named_instance, &name]);
+    let attempt = if retried || status == Status::Fail {
+        out.failed(duration, &kind, &message, &trace)
+    } else {
+        Try::new(status, duration)
+    };
+    let instance = signature.split_once("instance:").map(|(_, instance)| instance.to_owned()).unwrap_or_default();
+    Ok(Some(Method { test: out.test(&id, || "")?, block, instance, retried, attempt }))
+}

@@ -1,0 +1,67 @@
+//! The JSON Lines that some teams' `conftest.py` appends to whenever pytest ends.
+
+use foldhash::HashSet;
+use indexmap::IndexMap;
+use serde::Deserialize;
+
+use super::head::Head;
+use super::{Format, json};
+use crate::ingest::fault::Problem;
+use crate::ingest::identity::pytest_id;
+use crate::ingest::input::Input;
+use crate::ingest::recorder::{Recorder, Try};
+use crate::model::{Millis, Period, Timestamp};
+
+/// xdist's workers each append a line, within this time of each other.
+const WORKER_SPREAD: Period = Period::HOUR;
+
+#[derive(Deserialize)]
+struct Line<'a> {
+    #[serde(default)]
+    timestamp: &'a str,
+    #[serde(borrow)]
+    tests: IndexMap<String, Test<'a>, foldhash::fast::RandomState>,
+}
+
+#[derive(Deserialize)]
+struct Test<'a> {
+    #[serde(borrow)]
+    outcomes: Vec<Outcome<'a>>,
+}
+
+#[derive(Deserialize)]
+struct Outcome<'a> {
+    outcome: &'a str,
+    duration: Option<f64>,
+}
+
+pub fn recognises(head: &Head) -> bool {
+    head.has("exit_status") && head.has("tests")
+}
+
+pub fn read(mut input: Input, out: &mut Recorder) -> Result<(), Problem> {
+    let (mut session, mut previous) = (HashSet::default(), None::<Timestamp>);
+    json::for_each_line(&mut input, |number, text| {
+        let line: Line = json::parse(text, number)?;
+        let time = line.timestamp.parse::<Timestamp>().ok();
+        // A line is a worker, not a run: the next session shows by repeating a test, or by its time.
+        let is_later = time.zip(previous).is_some_and(|(time, previous)| time - previous > WORKER_SPREAD);
+        if is_later || line.tests.keys().any(|nodeid| session.contains(nodeid)) {
+            out.end_document(Format::Tracking)?;
+            session.clear();
+        }
+        previous = time;
+        out.started(time);
+        for (nodeid, Test { outcomes }) in line.tests {
+            let (id, file) = pytest_id(&nodeid);
+            let test = out.test(&id, || file)?;
+            for Outcome { outcome, duration } in outcomes {
+                let status = outcome.parse().map_err(|error| Problem::at(number, error))?;
+                out.attempt(test, Try::new(status, duration.and_then(|seconds| Millis::from_f64(seconds * 1e3))));
+            }
+            session.insert(nodeid);
+        }
+        Ok(())
+    })?;
+    out.end_document(Format::Tracking)
+}
