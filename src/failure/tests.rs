@@ -21,7 +21,10 @@ fn java(message: &str, frames: &[&str]) -> String {
 #[test]
 fn nothing_is_no_failure() {
     assert_eq!(Failure::new(" ", "\x1b[0m", "\r\n"), None);
-    assert_eq!(Failure::new("Crash", "", "").map(|failure| failure.signature.title), Some("Crash".to_owned()));
+    assert_eq!(
+        Failure::new("Crash", "", "").map(|failure| failure.signature.title),
+        Some("Crash with no message or trace".to_owned())
+    );
 }
 
 #[test]
