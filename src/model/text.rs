@@ -77,7 +77,8 @@ pub fn shorten_id<'a>(id: &'a str, width: usize, ellipsis: &str) -> Cow<'a, str>
             let tail = &id[id.len() - fitting(id.graphemes(true).rev(), room)..];
             // Part of a word says nothing, so the cut moves on to a separator.
             let scope = &tail[..tail.len().saturating_sub(name.len())];
-            let separator = if id.contains("::") { scope.find('/').or(scope.find("::")) } else { scope.find('.') };
+            let separator =
+                if id.contains("::") { scope.find('/').or(scope.find("::")) } else { scope.find('.').map(|at| at + 1) };
             let cut = separator.unwrap_or(scope.len());
             Cow::Owned(format!("{ellipsis}{}", &tail[cut..]))
         }

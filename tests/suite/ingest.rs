@@ -132,3 +132,55 @@ fn inspecting_writes_nothing_and_agrees_with_the_stored_backlog() {
     sandbox.ok("ingest t.csv");
     assert_eq!(inspected, sandbox.json("backlog"));
 }
+
+#[test]
+fn a_folder_that_has_grown_adds_only_its_new_reports() {
+    let sandbox = Sandbox::new();
+    sandbox.write("run-1/a.xml", junit(1, "a !b")).ok("ingest run-1");
+    sandbox.write("run-1/c.xml", junit(2, "c")).ok("ingest run-1");
+    assert_eq!(sandbox.rows("run_id test_id"), ["run-1 C::a", "run-1 C::b", "run-1 C::c"]);
+}
+
+#[test]
+fn a_placeholder_is_no_commit() {
+    let sandbox = Sandbox::new();
+    sandbox.write("t.csv", "run_id,commit_sha,test_id,status\n1,unknown,a,pass\n2,unknown,a,fail\n3,unknown,a,pass\n");
+    sandbox.ok("ingest t.csv");
+    assert_eq!(sandbox.json("show a")["verdict"], "suspect");
+}
+
+#[test]
+fn a_table_of_commits_keeps_the_order_of_its_rows() {
+    let sandbox = Sandbox::new();
+    sandbox.write("t.csv", "commit_sha,test_id,status\nz,a,pass\ny,a,fail\nx,a,fail\nw,a,fail\n").ok("ingest t.csv");
+    assert_has(&sandbox.ok("show a"), "Last good z, first bad y");
+}
+
+#[test]
+fn attempt_numbers_go_on_counting_across_reruns() {
+    let sandbox = Sandbox::new();
+    sandbox.write("t.csv", "run_id,run_attempt,attempt,test_id,status\n1,1,1,a,fail\n1,1,2,a,fail\n1,2,3,a,pass\n");
+    sandbox.ok("ingest t.csv");
+    assert_eq!(sandbox.rows("attempt run_attempt try status"), ["1 1 1 fail", "2 1 2 fail", "3 2 1 pass"]);
+}
+
+#[test]
+fn a_clash_in_one_run_holds_back_the_whole_table() {
+    let sandbox = Sandbox::new();
+    sandbox.write("a.csv", "run_id,commit_sha,test_id,status\n1,aaa,a,pass\n").ok("ingest a.csv");
+    sandbox.write("b.csv", "run_id,commit_sha,test_id,status\n2,ccc,b,pass\n1,bbb,b,pass\n").refused("ingest b.csv");
+    assert_eq!(sandbox.rows("run_id test_id"), ["1 a"]);
+}
+
+#[test]
+fn a_tar_may_hold_one_path_twice() {
+    let mut tar = tar::Builder::new(Vec::new());
+    for report in [junit(1, "a !b"), junit(90, "a b")] {
+        let mut header = tar::Header::new_ustar();
+        header.set_size(report.len() as u64);
+        tar.append_data(&mut header, "junit.xml", report.as_bytes()).unwrap();
+    }
+    let sandbox = Sandbox::new();
+    sandbox.write("all.tar", tar.into_inner().unwrap()).ok("ingest all.tar");
+    assert_eq!(sandbox.json("show b")["runs"], 2);
+}

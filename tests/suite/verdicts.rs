@@ -142,3 +142,10 @@ fn the_backlog_is_ranked_by_cost() {
     let ranked: Vec<&str> = analysis.findings.iter().map(|finding| &*analysis.history[finding.test].id).collect();
     assert_eq!(ranked, ["regressed", "lately", "long ago", "retried", "skipped"]);
 }
+
+#[test]
+fn an_outage_that_lasts_two_runs_makes_no_test_flaky() {
+    let analysis =
+        Script::default().runs("......=").many(40, "hit", "....xx...").many(9, "spared", &passes(9)).analyse();
+    assert!(analysis.findings.iter().all(|finding| finding.verdict == Verdict::Stable));
+}
