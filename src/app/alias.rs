@@ -18,7 +18,7 @@ impl Desk {
             // Joining two tests that ran side by side would turn one's pass into the other's retry.
             let jobs: HashSet<_> = history.executions(old).iter().map(|e| (e.run, e.variant)).collect();
             if let Some(both) = history.executions(new).iter().find(|e| jobs.contains(&(e.run, e.variant))) {
-                bail!("{old_id} and {new_id} both ran in run {}, so they are two tests", history[both.run].run_id);
+                bail!("{old_id} and {new_id} both ran in run {}, so they are two tests; check the names with `flakedesk show`", history[both.run].run_id);
             }
             self.store.alias(history[old].key, history[new].key)?;
             Ok((old_id, new_id))

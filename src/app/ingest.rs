@@ -41,6 +41,7 @@ impl Desk {
             writer,
             twins: HashMap::default(),
             claimed: HashSet::default(),
+            ci_job: placement.ci.as_ref().and_then(|ci| ci.job.as_deref()),
             now: (self.now)(),
             done: Ingested::default(),
         };
@@ -58,8 +59,18 @@ struct Filing<'a> {
     twins: HashMap<Fingerprint, u64>,
     /// The runs that this ingest has filed reports under.
     claimed: HashSet<String>,
+    ci_job: Option<&'a str>,
     now: Timestamp,
     done: Ingested,
+}
+
+fn is_run_number(name: &str) -> bool {
+    name.len() >= RUN_NUMBER_DIGITS && name.bytes().all(|b| b.is_ascii_digit())
+}
+
+fn fingerprints(placed: &PlacedRun) -> Vec<Fingerprint> {
+    let reports = placed.jobs.iter().flat_map(|job| &job.reports);
+    Vec::from_iter(reports.map(|(receipt, _)| receipt.fingerprint).collect::<BTreeSet<_>>())
 }
 
 impl Filing<'_> {
@@ -89,7 +100,7 @@ impl Filing<'_> {
     fn file_run(&mut self, mut placed: PlacedRun) -> Result<()> {
         let content = match placed.origin {
             Origin::Names => self.identify(&mut placed)?,
-            _ => None,
+            _ => self.adopt_inferred(&placed).map(|()| None)?,
         };
         let run = self.writer.save_run(&placed.run, content, self.now)?;
         self.claimed.insert(placed.run.run_id.clone());
@@ -117,11 +128,24 @@ impl Filing<'_> {
         Ok(())
     }
 
+    /// Reports that were first stored with no id, and now come with one, are still the same run.
+    fn adopt_inferred(&mut self, placed: &PlacedRun) -> Result<()> {
+        let is_certain = placed
+            .jobs
+            .iter()
+            .all(|job| job.run_attempt == 1 && job.reports.iter().all(|(receipt, _)| receipt.span.is_some()));
+        if is_certain && self.writer.run_named(&placed.run.run_id)?.is_none() {
+            let inferred = self.writer.run_with_content(fingerprints(placed).into_iter().sum())?;
+            if let Some(name) = inferred.filter(|name| !is_run_number(name) && !self.claimed.contains(name)) {
+                self.writer.store.identify_run(&name, &placed.run.run_id)?;
+            }
+        }
+        Ok(())
+    }
+
     /// Gives an inferred run the name that its content is known by. Returns the content if it is new.
     fn identify(&mut self, placed: &mut PlacedRun) -> Result<Option<Fingerprint>> {
-        let reports: BTreeSet<Fingerprint> =
-            placed.jobs.iter().flat_map(|job| &job.reports).map(|(receipt, _)| receipt.fingerprint).collect();
-        let reports = Vec::from_iter(reports);
+        let reports = fingerprints(placed);
         let content: Fingerprint = reports.iter().copied().sum();
         let Run { run_id: name, commit_sha, started_at, .. } = &mut placed.run;
         // Reports with no times can be the same in runs that are not.
@@ -134,8 +158,10 @@ impl Filing<'_> {
         if known.is_none() && started_at.is_some() {
             known = self.writer.run_sharing(&reports)?.filter(|name| !self.claimed.contains(name));
         }
-        let is_run_number = name.len() >= RUN_NUMBER_DIGITS && name.bytes().all(|b| b.is_ascii_digit());
-        for candidate in known.into_iter().chain(is_run_number.then(|| name.clone())) {
+        if started_at.is_none() && is_run_number(name) && known.as_deref().is_some_and(is_run_number) {
+            return Ok(None);
+        }
+        for candidate in known.into_iter().chain(is_run_number(name).then(|| name.clone())) {
             if self
                 .writer
                 .run_named(&candidate)?
@@ -153,15 +179,18 @@ impl Filing<'_> {
 
     /// Adds what the reports add to their job. Rivals of what it holds go to a variant of their own.
     fn file_job(&mut self, run: RunKey, job: &Job, mut reports: Vec<(Receipt, &[Entry])>) -> Result<()> {
-        for number in 1.. {
+        let apart = |name: String| {
+            if job.variant.is_empty() { format!("job-{name}") } else { format!("{}/job-{name}", job.variant) }
+        };
+        let mut variants = vec![job.variant.clone()];
+        if let Some(own) = self.ci_job.map(|name| apart(name.to_owned())) {
+            // The retry of a job that was kept apart must not join its rival.
+            variants.insert(usize::from(!self.writer.store.has_variant(run, &own)?), own);
+        }
+        for variant in variants.into_iter().chain((2..).map(|number: u32| apart(number.to_string()))) {
             if reports.is_empty() {
                 break;
             }
-            let variant = match (number, &*job.variant) {
-                (1, own) => own.to_owned(),
-                (_, "") => format!("job-{number}"),
-                (_, own) => format!("{own}/job-{number}"),
-            };
             let (mut stored, mut additions) =
                 (self.writer.stored_tries(run, job.run_attempt, &variant)?, Vec::<Cow<[Entry]>>::new());
             for (receipt, entries) in std::mem::take(&mut reports) {
@@ -180,7 +209,7 @@ impl Filing<'_> {
             let added: usize = additions.iter().map(|entries| entries.len()).sum();
             self.done.attempts += added;
             self.done.failed_attempts += entries().filter(|entry| entry.status == Status::Fail).count();
-            self.done.unnamed_jobs.extend((number > 1 && added > 0).then_some(variant));
+            self.done.unnamed_jobs.extend((variant != job.variant && added > 0).then_some(variant));
         }
         Ok(())
     }

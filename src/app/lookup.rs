@@ -4,6 +4,7 @@ use std::fmt;
 
 use anyhow::{Result, bail};
 use foldhash::HashMap;
+use unicode_normalization::UnicodeNormalization;
 
 use crate::model::text::{count, own_name};
 use crate::model::{Test, TestId};
@@ -92,7 +93,9 @@ impl<'a> Spellings<'a> {
     }
 
     pub fn find(&self, id: &str, line: u64) -> Result<TestId, Unmatched> {
-        if let Some(&at) = self.exact.get(id) {
+        // macOS may save an accent apart from its letter.
+        let composed = || self.exact.get(&*id.nfc().collect::<String>());
+        if let Some(&at) = self.exact.get(id).or_else(composed) {
             return Ok(TestId::new(at));
         }
         let index = self.by_last_name.get_or_init(|| {

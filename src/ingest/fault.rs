@@ -8,6 +8,8 @@ pub mod limits {
     /// One XML tag, one line, or one row of a table.
     pub const FIELD_BYTES: u64 = 64 << 20;
     pub const TEST_ID_BYTES: usize = 64 << 10;
+    /// Of one test, where a report gives only their number.
+    pub const RETRIES: usize = 1000;
     pub const ELEMENT_DEPTH: usize = 128;
     pub const ARCHIVE_DEPTH: usize = 8;
     /// A file that has to be held whole: standard input, a zip inside an archive, a JSON document.

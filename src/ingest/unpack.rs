@@ -80,7 +80,8 @@ impl Unpacker {
                 self.member(&mut content, &member, depth, visitor)?;
             }
         }
-        Ok(())
+        // A tar ends in two empty blocks, and listing it stops after the first.
+        archive.into_inner().read_exact(&mut [0]).map_err(|_| damaged(io::ErrorKind::UnexpectedEof.into()))
     }
 
     fn zip(

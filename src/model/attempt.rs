@@ -30,6 +30,10 @@ impl Millis {
         (ms >= 0.0 && ms.is_finite()).then(|| Self::new((ms + 0.5) as u32))
     }
 
+    pub fn from_seconds(seconds: f64) -> Option<Self> {
+        Self::from_f64(seconds * 1e3)
+    }
+
     pub fn get(self) -> u32 {
         self.0.get() - 1
     }

@@ -9,8 +9,10 @@ mod commands;
 mod corpus;
 mod detectors;
 mod docs;
+mod formats;
 mod ingest;
 mod labels;
+mod placement;
 mod store;
 #[cfg(unix)]
 mod terminal;

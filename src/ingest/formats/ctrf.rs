@@ -4,6 +4,7 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::head::Head;
+use super::json::Lossy;
 use super::{Format, json};
 use crate::ingest::fault::Problem;
 use crate::ingest::identity::{self, workspace_path};
@@ -36,8 +37,8 @@ struct Test {
     status: String,
     raw_status: Option<String>,
     duration: Option<f64>,
-    message: Option<String>,
-    trace: Option<String>,
+    message: Option<Lossy>,
+    trace: Option<Lossy>,
     /// A list, or in older reports one string.
     suite: Value,
     file_path: Option<String>,
@@ -49,7 +50,8 @@ struct Test {
 }
 
 pub fn recognises(head: &Head) -> bool {
-    head.has("reportFormat") || head.has("results") && head.mentions("\"tool\"") && head.mentions("\"tests\"")
+    head.has("reportFormat") && head.mentions("\"CTRF\"")
+        || head.has("results") && head.mentions("\"tool\"") && head.mentions("\"tests\"")
 }
 
 pub fn read(input: Input, out: &mut Recorder) -> Result<(), Problem> {
@@ -65,7 +67,7 @@ pub fn read(input: Input, out: &mut Recorder) -> Result<(), Problem> {
             out.open(RunFacts { variant, ..facts.clone() });
             let key = out.test(&id, || test.file_path.as_deref().unwrap_or_default())?;
             let key = out.namesake(key);
-            tries(test, out).into_iter().for_each(|attempt| out.attempt(key, attempt));
+            tries(test, out)?.into_iter().for_each(|attempt| out.attempt(key, attempt));
         }
         out.end_document(Format::Ctrf)
     })
@@ -93,7 +95,7 @@ fn identify(test: &Test, tool: &str) -> (String, Option<String>) {
     (id, browser)
 }
 
-fn tries(test: &Test, out: &mut Recorder) -> Vec<Try> {
+fn tries(test: &Test, out: &mut Recorder) -> Result<Vec<Try>, Problem> {
     let mut attempt = |attempt: &Test| {
         let duration = attempt.duration.and_then(Millis::from_f64);
         match (attempt.status.parse().unwrap_or(Status::Skip), attempt.raw_status.as_deref()) {
@@ -108,14 +110,19 @@ fn tries(test: &Test, out: &mut Recorder) -> Vec<Try> {
         }
     };
     let listed = test.retry_attempts.as_deref().unwrap_or_default();
-    // Some producers list the last try too; a pass is never retried, so it can only be that one.
-    let unretried = listed.len() - usize::from(listed.last().is_some_and(|last| last.status == "passed"));
+    // Some producers list the last try too. One that passed is that, unless the count says otherwise.
+    let lists_last = listed.last().is_some_and(|last| last.status == "passed")
+        && test.retries.map(usize::from) != Some(listed.len());
+    let earlier = &listed[..listed.len() - usize::from(lists_last)];
     let retries = test
         .retries
-        .map_or(unretried, usize::from)
+        .map_or(earlier.len(), usize::from)
         .max(usize::from(test.flaky == Some(true) && test.status == "passed"));
-    let mut tries: Vec<Try> = listed.iter().take(retries.min(unretried)).map(&mut attempt).collect();
-    tries.resize(retries, Try::new(Status::Fail, None));
+    let mut tries: Vec<Try> = earlier.iter().take(retries).map(&mut attempt).collect();
+    // A serial group is retried whole, so a test that was skipped in the end need never have failed.
+    if matches!(test.status.parse(), Ok(Status::Pass | Status::Fail)) {
+        tries.resize(json::retries(retries)?, Try::new(Status::Fail, None));
+    }
     tries.push(attempt(test));
-    tries
+    Ok(tries)
 }

@@ -2,7 +2,7 @@
 
 use crate::failure::INPUT_LIMIT;
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Excerpt {
     bytes: Vec<u8>,
 }

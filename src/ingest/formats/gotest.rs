@@ -31,12 +31,20 @@ struct Event<'a> {
     #[serde(borrow)]
     output: Cow<'a, str>,
     elapsed: Option<f64>,
+    #[serde(borrow)]
+    import_path: Cow<'a, str>,
+    #[serde(borrow)]
+    failed_build: Cow<'a, str>,
 }
 
 #[derive(Default)]
 struct Package {
     /// Each test that has started, and its output so far.
     running: Map<Excerpt>,
+    /// Parallel tests that are waiting for their turn.
+    paused: Map<Excerpt>,
+    /// Old versions of Go announce neither the start of a package nor, for a lone binary, its end.
+    was_announced: bool,
     output: Excerpt,
     has_failure: bool,
 }
@@ -44,8 +52,8 @@ struct Package {
 struct Stream<'r, 'c> {
     out: &'r mut Recorder<'c>,
     packages: Map<Package>,
-    /// Compiler errors, which come before their package's events.
-    build_output: Excerpt,
+    /// Compiler errors, by the package that did not build. Those in plain text are under the empty name.
+    build_output: Map<Excerpt>,
     id: String,
 }
 
@@ -54,7 +62,7 @@ pub fn recognises(head: &Head) -> bool {
 }
 
 pub fn read(mut input: Input, out: &mut Recorder) -> Result<(), Problem> {
-    let mut stream = Stream { out, packages: Map::default(), build_output: Excerpt::default(), id: String::new() };
+    let mut stream = Stream { out, packages: Map::default(), build_output: Map::default(), id: String::new() };
     let (mut last_line, mut has_time) = (0, false);
     json::for_each_line(&mut input, |number, line| {
         last_line = number;
@@ -77,6 +85,12 @@ pub fn read(mut input: Input, out: &mut Recorder) -> Result<(), Problem> {
         }
     })?;
     for (name, package) in std::mem::take(&mut stream.packages) {
+        if package.was_announced && package.running.is_empty() {
+            return Err(Problem::at(
+                last_line,
+                format!("the stream ends before the package {name} does; is the file cut short?"),
+            ));
+        }
         for (test, output) in package.running {
             // A panic can end the stream before the test's own event.
             let output = output.into_string();
@@ -95,17 +109,18 @@ pub fn read(mut input: Input, out: &mut Recorder) -> Result<(), Problem> {
 impl Stream<'_, '_> {
     /// Older versions write a build failure as text among the events.
     fn plain_line(&mut self, line: &str) -> Result<(), Problem> {
-        self.build_output.push(format!("{line}\n").as_bytes());
+        self.build_output.entry(String::new()).or_default().push(format!("{line}\n").as_bytes());
         let failed = line
             .strip_prefix("FAIL\t")
             .and_then(|rest| rest.strip_suffix(" failed]"))
             .and_then(|rest| rest.split([' ', '\t']).next());
-        failed.map_or(Ok(()), |package| self.end_package(package, Status::Fail))
+        failed.map_or(Ok(()), |package| self.end_package(package, Status::Fail, ""))
     }
 
-    fn handle(&mut self, Event { action, package: name, test, output, elapsed, .. }: &Event) -> Result<(), Problem> {
+    fn handle(&mut self, event: &Event) -> Result<(), Problem> {
+        let Event { action, package: name, test, output, elapsed, import_path, failed_build, .. } = event;
         if name.is_empty() && test.is_empty() && action.starts_with("build-") {
-            self.build_output.push(output.as_bytes());
+            self.build_output.entry(import_path.to_string()).or_default().push(output.as_bytes());
             return Ok(());
         }
         let index = self
@@ -114,6 +129,11 @@ impl Stream<'_, '_> {
             .unwrap_or_else(|| self.packages.insert_full(name.to_string(), Package::default()).0);
         let package = &mut self.packages[index];
         match *action {
+            "start" => package.was_announced = true,
+            "pause" => package.paused.extend(package.running.swap_remove_entry(&**test)),
+            "cont" => package.running.extend(package.paused.swap_remove_entry(&**test)),
+            // A benchmark that passes gets no verdict.
+            "run" if test.starts_with("Benchmark") => {}
             "run" => drop(package.running.insert(test.to_string(), Excerpt::default())),
             "output" if !output.starts_with("=== ") => {
                 package.running.get_mut(&**test).unwrap_or(&mut package.output).push(output.as_bytes())
@@ -127,25 +147,27 @@ impl Stream<'_, '_> {
             _ => return Ok(()),
         };
         if test.is_empty() {
-            return self.end_package(name, status);
+            return self.end_package(name, status, failed_build);
         }
         package.has_failure |= status == Status::Fail;
         let output = package.running.swap_remove(&**test).unwrap_or_default().into_string();
-        self.record(name, test, status, elapsed.and_then(|seconds| Millis::from_f64(seconds * 1e3)), &output)
+        self.record(name, test, status, elapsed.and_then(Millis::from_seconds), &output)
     }
 
-    fn end_package(&mut self, name: &str, status: Status) -> Result<(), Problem> {
-        let Package { running, output, has_failure } = self.packages.swap_remove(name).unwrap_or_default();
+    fn end_package(&mut self, name: &str, status: Status, failed_build: &str) -> Result<(), Problem> {
+        let Package { running, output, has_failure, .. } = self.packages.swap_remove(name).unwrap_or_default();
         if status != Status::Fail {
             return Ok(());
         }
         let output = output.into_string();
         if running.is_empty() && !has_failure {
-            let build = if output.contains("failed]") || output.is_empty() {
-                std::mem::take(&mut self.build_output).into_string()
-            } else {
-                String::new()
+            let build = match failed_build {
+                "" if output.contains("failed]") || output.is_empty() => self.build_output.swap_remove(""),
+                "" => None,
+                // Several packages may import the one that did not build.
+                path => self.build_output.get(path).cloned(),
             };
+            let build = build.unwrap_or_default().into_string();
             return self.record(name, PACKAGE_ITSELF, Status::Fail, None, &(build + &output));
         }
         // A timeout or a panic leaves tests with no verdict.

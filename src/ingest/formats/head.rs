@@ -32,6 +32,11 @@ impl<'a> Head<'a> {
         self.keys.iter().any(|own| own == key)
     }
 
+    /// Whether all of the file is here, and well formed.
+    pub fn is_whole(&self) -> bool {
+        self.bytes.len() < BYTES && self.json_error.is_none()
+    }
+
     pub fn mentions(&self, text: &str) -> bool {
         memchr::memmem::find(self.bytes, text.as_bytes()).is_some()
     }
@@ -41,6 +46,12 @@ impl<'a> Head<'a> {
         let start = self.bytes.trim_ascii_start();
         let hint = match () {
             () if start.is_empty() => return Problem::Empty,
+            () if [&b"\xfd7zXZ"[..], b"BZh", b"\x28\xb5\x2f\xfd", b"7z\xbc\xaf"]
+                .iter()
+                .any(|magic| start.starts_with(magic)) =>
+            {
+                "xz, bzip2, zstd and 7z are not read; unpack the archive first"
+            }
             () if start.starts_with(b"TAP version") => {
                 "TAP is not read; `node --test --test-reporter=junit`, or your runner's JUnit reporter, is"
             }

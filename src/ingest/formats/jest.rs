@@ -4,6 +4,7 @@ use serde::Deserialize;
 use serde::de::IgnoredAny;
 
 use super::head::Head;
+use super::json::Lossy;
 use super::{Format, json};
 use crate::ingest::fault::Problem;
 use crate::ingest::identity::{self, workspace_path};
@@ -28,7 +29,7 @@ struct File {
     assertion_results: Vec<Test>,
     status: Option<String>,
     #[serde(alias = "failureMessage")]
-    message: Option<String>,
+    message: Option<Lossy>,
 }
 
 #[derive(Deserialize)]
@@ -39,10 +40,10 @@ struct Test {
     title: String,
     status: String,
     duration: Option<f64>,
-    failure_messages: Option<Vec<String>>,
+    failure_messages: Option<Vec<Lossy>>,
     invocations: Option<u16>,
     #[serde(default)]
-    retry_reasons: Vec<String>,
+    retry_reasons: Vec<Lossy>,
     #[serde(default)]
     failing: bool,
     /// Only Vitest has it.
@@ -50,8 +51,8 @@ struct Test {
 }
 
 pub fn recognises(head: &Head) -> bool {
-    head.has("numTotalTests")
-        || head.has("numFailedTestSuites")
+    let has_totals = head.has("numTotalTests") || head.has("numFailedTestSuites");
+    has_totals && (head.has("testResults") || !head.is_whole())
         || head.has("testResults") && head.mentions("\"ancestorTitles\"")
 }
 
@@ -85,12 +86,12 @@ fn read_file(file: File, out: &mut Recorder) -> Result<(), Problem> {
             Some(invocations) => (usize::from(invocations.saturating_sub(1)), &test.retry_reasons),
             None => (if status == Status::Pass { messages.len() } else { 0 }, &messages),
         };
-        for retry in 0..retries {
-            let attempt = out.failed(None, "", "", reasons.get(retry).map_or("", String::as_str));
+        for retry in 0..json::retries(retries)? {
+            let attempt = out.failed(None, "", "", reasons.get(retry).map_or("", |reason| reason));
             out.attempt(key, attempt);
         }
         let last = match status {
-            Status::Fail => out.failed(duration, "", "", messages.first().map_or("", String::as_str)),
+            Status::Fail => out.failed(duration, "", "", messages.first().map_or("", |message| message)),
             _ => Try::new(if test.failing { Status::Skip } else { status }, duration),
         };
         out.attempt(key, last);

@@ -1,14 +1,17 @@
 //! What the JSON readers share.
 
 use std::borrow::Cow;
+use std::sync::LazyLock;
 use std::{fmt, io};
 
+use regex::Regex;
 use serde::Deserialize;
 use serde::de::{DeserializeOwned, Deserializer, MapAccess, Visitor};
 use serde_json::Value;
 use serde_json::value::RawValue;
 
 use crate::ingest::fault::{Problem, limits};
+use crate::ingest::identity::pattern;
 use crate::ingest::input::{Bounded, Input};
 
 /// Parses JSON that starts on line `first_line` of its file.
@@ -60,6 +63,54 @@ pub fn for_each_line(input: &mut Input, mut read: impl FnMut(u64, &str) -> Resul
         }
     }
     Ok(())
+}
+
+/// Python's JSON may hold what JSON may not: `NaN`, `Infinity` and half of a surrogate pair.
+pub fn from_python(text: &str) -> Cow<'_, str> {
+    static ILLEGAL: LazyLock<Regex> = LazyLock::new(|| pattern(r#""(?:[^"\\]|\\.)*"|NaN|-?Infinity"#));
+    if !["NaN", "Infinity", "\\ud"].iter().any(|mark| text.contains(mark)) {
+        return text.into();
+    }
+    ILLEGAL.replace_all(text, |found: &regex::Captures| {
+        let string = serde_json::from_str(&found[0]).ok();
+        Value::from(string.map(|Lossy(string)| string)).to_string()
+    })
+}
+
+/// Text that a runner may have cut in the middle of an emoji.
+#[derive(Default)]
+pub struct Lossy(pub String);
+
+impl<'de> Deserialize<'de> for Lossy {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        deserializer.deserialize_bytes(Self::default())
+    }
+}
+
+impl Visitor<'_> for Lossy {
+    type Value = Self;
+
+    fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str("a string")
+    }
+
+    fn visit_bytes<E>(self, bytes: &[u8]) -> Result<Self, E> {
+        Ok(Self(String::from_utf8_lossy(bytes).into_owned()))
+    }
+}
+
+impl std::ops::Deref for Lossy {
+    type Target = str;
+
+    fn deref(&self) -> &str {
+        &self.0
+    }
+}
+
+/// A report may give retries as a bare number, and each becomes an attempt.
+pub fn retries(count: usize) -> Result<usize, Problem> {
+    let refusal = || Problem::Refused(format!("a test has {count} retries, over the limit of {}", limits::RETRIES));
+    Some(count).filter(|&count| count <= limits::RETRIES).ok_or_else(refusal)
 }
 
 /// A string that is copied only if it holds escapes.

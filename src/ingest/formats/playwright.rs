@@ -58,8 +58,8 @@ struct Outcome {
 #[derive(Default, Deserialize)]
 #[serde(default)]
 struct Error {
-    message: String,
-    stack: String,
+    message: json::Lossy,
+    stack: json::Lossy,
 }
 
 pub fn recognises(head: &Head) -> bool {

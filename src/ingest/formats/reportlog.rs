@@ -46,12 +46,13 @@ pub fn read(mut input: Input, out: &mut Recorder) -> Result<(), Problem> {
     let mut session = Session::default();
     let mut unfinished = None;
     json::for_each_line(&mut input, |number, text| {
-        let line: Line = json::parse(text, number)?;
+        let text = json::from_python(text);
+        let line: Line = json::parse(&text, number)?;
         unfinished = Some(number)
             .filter(|_| line.kind != "SessionFinish" && (unfinished.is_some() || line.kind == "SessionStart"));
         match line.kind {
             "SessionFinish" => std::mem::take(&mut session).record(out),
-            "CollectReport" if line.outcome == "failed" => session.add(&line, out),
+            "CollectReport" | "SubTestReport" | "SubtestReport" if line.outcome == "failed" => session.add(&line, out),
             "TestReport" => session.add(&line, out),
             _ => Ok(()),
         }
@@ -111,7 +112,7 @@ impl Session {
         out.started(self.started_at);
         for Attempt { test, seconds, outcome, properties } in self.attempts {
             out.dimensions(properties);
-            out.attempt(test, Try { duration: Millis::from_f64(seconds * 1e3), ..outcome });
+            out.attempt(test, Try { duration: Millis::from_seconds(seconds), ..outcome });
         }
         out.end_document(Format::ReportLog)
     }

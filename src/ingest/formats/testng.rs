@@ -26,7 +26,9 @@ pub fn read(xml: &mut Xml, out: &mut Recorder) -> Result<(), Problem> {
         match xml.name() {
             "test" => {
                 let [name, started_at] = xml.attributes(["name", "started-at"])?;
-                blocks.push((name.into_owned(), started_at.parse().ok()));
+                // A zone's name, such as CET, is ambiguous. The time still orders runs, to within hours.
+                let time = started_at.trim_end_matches(char::is_alphabetic).trim_end();
+                blocks.push((name.into_owned(), time.parse().ok()));
             }
             "class" => [class] = xml.attributes(["name"])?.map(String::from),
             "test-method" => methods.extend(read_method(xml, &class, blocks.len().saturating_sub(1), out)?),

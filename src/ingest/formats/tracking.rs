@@ -57,7 +57,7 @@ pub fn read(mut input: Input, out: &mut Recorder) -> Result<(), Problem> {
             let test = out.test(&id, || file)?;
             for Outcome { outcome, duration } in outcomes {
                 let status = outcome.parse().map_err(|error| Problem::at(number, error))?;
-                out.attempt(test, Try::new(status, duration.and_then(|seconds| Millis::from_f64(seconds * 1e3))));
+                out.attempt(test, Try::new(status, duration.and_then(Millis::from_seconds)));
             }
             session.insert(nodeid);
         }

@@ -67,7 +67,7 @@ fn read_result(xml: &mut Xml, out: &mut Recorder) -> Result<Vec<Test>, Problem> 
         return Ok(inner);
     }
     let seconds = clock.split(':').try_fold(0.0, |sum, part| Some(sum * 60.0 + part.parse::<f64>().ok()?));
-    let duration = seconds.and_then(|seconds| Millis::from_f64(seconds * 1e3));
+    let duration = seconds.and_then(Millis::from_seconds);
     let attempt = match outcome.as_str() {
         "Passed" | "PassedButRunAborted" | "Completed" | "Warning" => Try::new(Status::Pass, duration),
         // The schema's default, which is left out, is Error.

@@ -9,11 +9,16 @@ use crate::ingest::recorder::{Recorder, Try};
 use crate::model::{Millis, Status};
 
 pub fn read(xml: &mut Xml, out: &mut Recorder) -> Result<(), Problem> {
-    let (root, mut more) = (xml.depth(), true);
+    let (root, mut more, mut assemblies) = (xml.depth(), true, Vec::new());
     while more {
         match xml.name() {
             "assembly" => {
-                let [start, date, time] = xml.attributes(["start-rtf", "run-date", "run-time"])?;
+                let [start, date, time, path, framework] =
+                    xml.attributes(["start-rtf", "run-date", "run-time", "name", "target-framework"])?;
+                // An assembly comes again for each further framework that it targets.
+                let name = path.rsplit(['/', '\\']).next().unwrap_or_default().to_owned();
+                out.variant(if assemblies.contains(&name) { &framework } else { "" });
+                assemblies.push(name);
                 out.started(start.parse().or_else(|_| format!("{date} {time}").parse()).ok());
             }
             "error" => {

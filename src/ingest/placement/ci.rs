@@ -5,6 +5,7 @@ use crate::ingest::report::{RunFacts, commit, stated};
 struct System {
     name: &'static str,
     marker: &'static str,
+    job: &'static str,
     run: &'static str,
     /// The variable, and what to add so that it counts from 1.
     attempt: (&'static str, u32),
@@ -19,6 +20,7 @@ const SYSTEMS: [System; 6] = [
     System {
         name: "GitHub Actions",
         marker: "GITHUB_ACTIONS",
+        job: "GITHUB_JOB",
         run: "GITHUB_RUN_ID",
         attempt: ("GITHUB_RUN_ATTEMPT", 0),
         commit: "GITHUB_SHA",
@@ -28,6 +30,7 @@ const SYSTEMS: [System; 6] = [
     System {
         name: "GitLab CI",
         marker: "GITLAB_CI",
+        job: "CI_JOB_NAME",
         run: "CI_PIPELINE_ID",
         attempt: ("CI_JOB_RETRY_COUNT", 1),
         commit: "CI_COMMIT_SHA",
@@ -37,6 +40,7 @@ const SYSTEMS: [System; 6] = [
     System {
         name: "Jenkins",
         marker: "JENKINS_URL",
+        job: "STAGE_NAME",
         run: "BUILD_TAG",
         attempt: ("", 0),
         commit: "GIT_COMMIT",
@@ -46,6 +50,7 @@ const SYSTEMS: [System; 6] = [
     System {
         name: "CircleCI",
         marker: "CIRCLECI",
+        job: "CIRCLE_JOB",
         run: "CIRCLE_WORKFLOW_ID",
         attempt: ("", 0),
         commit: "CIRCLE_SHA1",
@@ -55,6 +60,7 @@ const SYSTEMS: [System; 6] = [
     System {
         name: "Buildkite",
         marker: "BUILDKITE",
+        job: "BUILDKITE_LABEL",
         run: "BUILDKITE_BUILD_ID",
         attempt: ("BUILDKITE_RETRY_COUNT", 1),
         commit: "BUILDKITE_COMMIT",
@@ -64,6 +70,7 @@ const SYSTEMS: [System; 6] = [
     System {
         name: "Azure Pipelines",
         marker: "TF_BUILD",
+        job: "SYSTEM_JOBIDENTIFIER",
         run: "BUILD_BUILDID",
         attempt: ("SYSTEM_JOBATTEMPT", 0),
         commit: "BUILD_SOURCEVERSION",
@@ -76,6 +83,7 @@ const SYSTEMS: [System; 6] = [
 pub struct CiRun {
     pub system: &'static str,
     pub facts: RunFacts,
+    pub job: Option<String>,
 }
 
 impl CiRun {
@@ -100,6 +108,6 @@ impl CiRun {
             url: system.url.split(['{', '}']).enumerate().map(expand).collect(),
             ..RunFacts::default()
         };
-        Some(Self { system: system.name, facts })
+        Some(Self { system: system.name, facts, job: get(system.job) })
     }
 }

@@ -35,8 +35,8 @@ pub fn read(source: impl Read) -> Result<RunFacts, Problem> {
     let tests_merge = get(&["event"]).is_some_and(|event| event.starts_with("pull_request"));
     let object = get(&["dimensions"]).unwrap_or_else(|| "{}".to_owned());
     let Members(dimensions) = json::parse(&object, 1)?;
-    let attempt =
-        get(&["run_attempt", "attempt"]).map(|text| text.parse().map_err(|error| invalid("run_attempt", &error)));
+    let attempt = get(&["run_attempt", "attempt"])
+        .map(|text| text.trim_end_matches(".0").parse().map_err(|error| invalid("run_attempt", &error)));
     let time = get(&["started_at", "createdAt", "startedAt", "created_at"])
         .map(|text| text.parse().map_err(|error| invalid("started_at", &error)));
     Ok(RunFacts {

@@ -100,6 +100,7 @@ impl Placement {
         for ((origin, name), mut candidates) in groups {
             let ci = self.ci.as_ref().filter(|ci| single && origin.may_be(&name, ci, &candidates));
             let parts = match origin {
+                Origin::Names if name.is_empty() && ci.is_none() => siblings::into_runs_by_time(candidates),
                 Origin::Names => siblings::into_runs(name, candidates, ci.is_some()),
                 _ => {
                     siblings::into_variants(&mut candidates);
@@ -158,6 +159,9 @@ impl Placement {
             stated.run_id = (key.0 != Origin::Names).then(|| key.1.clone());
             // A table spells out its variants and attempts; its path adds nothing to them.
             let trusts_path = report.receipt.format != Format::Table || self.layout.is_some();
+            // `run.json` and the environment know only the newest attempt, and the folder may hold earlier ones.
+            stated.run_attempt =
+                self.flags.run_attempt.or(hints.facts.run_attempt.filter(|_| trusts_path)).or(stated.run_attempt);
             let mut facts = stated.clone().or(&report.facts);
             let inferred = trusts_path && facts.variant.is_none() && hints.facts.variant.is_some();
             if trusts_path {
@@ -177,8 +181,9 @@ impl Placement {
 impl Origin {
     /// Whether reports could be from the run in progress, and not from a downloaded one.
     fn may_be(self, name: &str, ci: &CiRun, candidates: &[Candidate]) -> bool {
-        let unnamed =
-            name.is_empty() || candidates.iter().all(|candidate| candidate.stated.commit_sha.as_deref() == Some(name));
+        let unnamed = name.is_empty()
+            || names::is_time_of_day(name)
+            || candidates.iter().all(|candidate| candidate.stated.commit_sha.as_deref() == Some(name));
         ci.facts.run_id.as_deref() == Some(name) || self == Self::Names && unnamed
     }
 }

@@ -22,6 +22,15 @@ pub fn stem(name: &str) -> &str {
     EXTENSIONS.iter().fold(name, |name, extension| name.strip_suffix(extension).unwrap_or(name))
 }
 
+/// Whether a folder is named after the moment at which a runner made it.
+pub fn is_time_of_day(name: &str) -> bool {
+    name.starts_with("20") && name.bytes().filter(u8::is_ascii_digit).count() == "YYYYMMDDhhmmss".len()
+}
+
+pub fn is_hash(word: &str) -> bool {
+    word.len() >= 7 && word.bytes().all(|b| b.is_ascii_hexdigit())
+}
+
 /// The words of a name that could tell one job from another: `junit-sqlite-2.xml` gives `sqlite`.
 pub fn job_words(name: &str) -> String {
     const GENERIC: [&str; 13] = [
@@ -40,7 +49,9 @@ pub fn job_words(name: &str) -> String {
         "of",
     ];
     let name = stem(name).to_lowercase();
-    let words = name.split(|c: char| !c.is_alphabetic()).filter(|word| !word.is_empty() && !GENERIC.contains(word));
+    let words = name.split(|c: char| !c.is_alphanumeric()).filter(|word| !is_hash(word));
+    let words =
+        words.flat_map(|word| word.split(char::is_numeric)).filter(|word| !word.is_empty() && !GENERIC.contains(word));
     words.collect::<Vec<_>>().join("-")
 }
 
@@ -50,6 +61,7 @@ pub fn guess(location: &Location) -> Hints {
         pattern(concat!(
             r"(?x-u) \b(?: attempt[-\ ]?(?<attempt> \d{1,3} )",
             r"| (?<run> (?: run | build | pipeline | nightly )[-\ \#]?\d+ (?: -\d\d-\d\d )? )",
+            r"| (?<run_number> \d{9,} ) - (?<run_attempt> \d ) $",
             r"| (?<folder_run> \d{4}-\d\d-\d\d (?: [-t\ ][\d:.-]{4,}z? )? | \d{6,} | [0-9a-f]{40} )",
             r"| (?<variant> macos-\d\d | (?: ubuntu | linux | windows | win32 | win64 | macos | osx | darwin | debian | alpine | freebsd )",
             r"    (?: -latest | -\d\d\.\d\d | -20\d\d )?",
@@ -68,9 +80,12 @@ pub fn guess(location: &Location) -> Hints {
         }
         for found in WORDS.captures_iter(&stem(name).to_lowercase().replace('_', "-")) {
             let text = |group| found.name(group).map(|text| text.as_str().to_owned());
-            facts.run_attempt = text("attempt").and_then(|number| number.parse().ok()).or(facts.run_attempt);
+            facts.run_attempt = text("attempt")
+                .or(text("run_attempt").filter(|_| is_folder))
+                .and_then(|number| number.parse().ok())
+                .or(facts.run_attempt);
             // Runners put times and random numbers into the names of one run's files.
-            run_names.extend(text("run").or(text("folder_run").filter(|_| is_folder)));
+            run_names.extend(text("run").or(text("run_number").or(text("folder_run")).filter(|_| is_folder)));
             variants.extend(text("variant").filter(|variant| !variants.contains(variant)));
         }
     }

@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use foldhash::{HashMap, HashSet};
 
-use super::names::{job_words, stem};
+use super::names::{is_hash, job_words, stem};
 use crate::ingest::job::{Job, Tries};
 use crate::ingest::report::{Entry, Report, RunFacts};
 use crate::ingest::source::Location;
@@ -104,14 +104,21 @@ fn find_rivalry(candidates: &[Candidate]) -> Option<Rivalry<'_>> {
 
 impl Rivalry<'_> {
     /// Whether the two look like jobs of one matrix: named by different words, and close in time.
-    fn are_variants(&self, in_one_run: bool) -> bool {
+    fn are_variants(&self, candidates: &[Candidate], in_one_run: bool) -> bool {
         let times = self.first.report.facts.started_at.zip(self.second.report.facts.started_at);
         let apart = times.map(|(a, b)| a.max(b) - a.min(b));
         let close =
             if in_one_run { apart <= Some(RUN_SPREAD) } else { apart.is_some_and(|apart| apart <= MATRIX_SPREAD) };
         let words = [self.first, self.second].map(|candidate| job_words(&candidate.name(self.depth)));
         let random = [self.first, self.second].iter().any(|candidate| looks_random(&candidate.name(self.depth)));
-        words[0] != words[1] && !random && close
+        // A counter starts near 1, and a build number is long; `results-18` and `results-20` are versions.
+        let is_version = |label: &String| label.parse().is_ok_and(|number: u32| (6..100).contains(&number));
+        let versions = || {
+            apart.is_some_and(|apart| apart <= MATRIX_SPREAD)
+                && stem(&self.first.name(self.depth)).contains(char::is_alphabetic)
+                && self.labels(candidates, &[digits]).iter().flatten().all(is_version)
+        };
+        !random && close && (words[0] != words[1] || versions())
     }
 
     /// A label for each candidate beside the rivals: the first reading of names that tells those two apart.
@@ -145,7 +152,6 @@ impl Rivalry<'_> {
 }
 
 fn looks_random(name: &str) -> bool {
-    let is_hash = |word: &str| word.len() >= 7 && word.bytes().all(|b| b.is_ascii_hexdigit());
     stem(name).split(|c: char| !c.is_alphanumeric()).any(is_hash)
 }
 
@@ -172,10 +178,31 @@ pub fn into_variants(candidates: &mut [Candidate]) {
     }
 }
 
+/// For reports whose paths name no run: those that started far apart are not from the same one.
+pub fn into_runs_by_time(mut candidates: Vec<Candidate>) -> Vec<(String, Vec<Candidate>)> {
+    let mut times: Vec<_> = candidates.iter().filter_map(|candidate| candidate.facts.started_at).collect();
+    times.sort_unstable();
+    let starts: Vec<_> = times.windows(2).filter(|pair| pair[1] - pair[0] > RUN_SPREAD).map(|pair| pair[1]).collect();
+    if starts.is_empty() || times.len() < candidates.len() || candidates.iter().any(|own| own.job().0 > 1) {
+        return into_runs(String::new(), candidates, false);
+    }
+    let differs = |&depth: &usize| candidates.iter().any(|own| own.name(depth) != candidates[0].name(depth));
+    let depth = (0..=candidates[0].location.parts.len()).find(differs).unwrap_or(0);
+    let mut periods: Vec<Vec<Candidate>> = (0..=starts.len()).map(|_| Vec::new()).collect();
+    for candidate in candidates.drain(..) {
+        periods[starts.partition_point(|&start| Some(start) <= candidate.facts.started_at)].push(candidate);
+    }
+    let named = |(name, members): (String, Vec<Candidate>)| match members.first() {
+        Some(first) if name.is_empty() => (stem(&first.name(depth)).to_owned(), members),
+        _ => (name, members),
+    };
+    periods.into_iter().flat_map(|period| into_runs(String::new(), period, false)).map(named).collect()
+}
+
 /// Splits reports that nothing identifies into runs, each with a name.
 pub fn into_runs(name: String, mut candidates: Vec<Candidate>, in_ci: bool) -> Vec<(String, Vec<Candidate>)> {
     while let Some(rivalry) = find_rivalry(&candidates) {
-        if rivalry.are_variants(in_ci || !name.is_empty()) {
+        if rivalry.are_variants(&candidates, in_ci || !name.is_empty()) {
             let labels = rivalry.variant_labels(&candidates);
             relabel(&mut candidates, labels);
             continue;

@@ -72,7 +72,11 @@ impl<'a> Row<'a> {
                 .find_map(unit)
                 .ok_or_else(|| self.unreadable(Column::Duration, advice))
         };
-        let ms = match (self.number(Column::Milliseconds, comma)?, self.number(Column::Seconds, Comma::Decimal)?) {
+        // Beside decimal commas, the point in 2.500 ms groups digits.
+        let is_grouped = comma == Comma::Decimal
+            && matches!(self.text(Column::Milliseconds).as_bytes(), [b'1'..=b'9', .., b'.', _, _, _] if self.text(Column::Milliseconds).bytes().filter(|b| !b.is_ascii_digit()).count() == 1);
+        let ms = self.number(Column::Milliseconds, comma)?.map(|ms| if is_grouped { ms * 1e3 } else { ms });
+        let ms = match (ms, self.number(Column::Seconds, Comma::Decimal)?) {
             (None, None) => self.value(Column::Duration).map(with_unit).transpose()?,
             (ms, seconds) => ms.or(seconds.map(|seconds| seconds * 1e3)),
         };

@@ -1,0 +1,103 @@
+//! Corners of the report formats that the recorded reports do not reach.
+
+use crate::support::{Sandbox, assert_has};
+
+fn read(report: &str, columns: &str) -> Vec<String> {
+    let sandbox = Sandbox::new();
+    sandbox.write("report", report).ok("ingest report --run 1");
+    sandbox.rows(columns)
+}
+
+fn refusal(report: &str) -> String {
+    Sandbox::new().write("report", report).refused("ingest report --run 1")
+}
+
+/// From lines such as `run TestA`, all in the package `p`.
+fn go(events: &str) -> String {
+    let event = |words: &str| {
+        let (action, test) = words.split_once(' ').unwrap_or((words, ""));
+        format!("{{\"Action\":\"{action}\",\"Package\":\"p\",\"Test\":\"{test}\"}}\n")
+    };
+    events.split(", ").map(event).collect()
+}
+
+fn ctrf(test: &str) -> String {
+    format!(r#"{{"reportFormat":"CTRF","results":{{"tests":[{{"name":"a",{test}}}]}}}}"#)
+}
+
+fn reportlog(kind: &str, outcome: &str, more: &str) -> String {
+    format!(r#"{{"$report_type":"{kind}","nodeid":"test_a.py::test_x[1]","when":"call","outcome":"{outcome}"{more}}}"#)
+        + "\n"
+}
+
+#[test]
+fn a_go_crash_fails_only_the_tests_that_were_running() {
+    let events = go("start, run BenchmarkSort, run TestWaits, pause TestWaits, run TestCrashes, fail");
+    assert_eq!(read(&events, "test_id status"), ["p::TestCrashes fail"]);
+}
+
+#[test]
+fn a_go_stream_that_is_cut_between_tests_is_refused() {
+    assert_has(&refusal(&go("start, run TestA, pass TestA")), "ends before the package p does");
+}
+
+#[test]
+fn each_go_build_error_goes_to_its_own_package() {
+    let output = |name| format!(r#"{{"Action":"build-output","ImportPath":"{name}","Output":"undefined: {name}1"}}"#);
+    let failure = |name| format!(r#"{{"Action":"fail","Package":"{name}","FailedBuild":"{name}"}}"#);
+    let events = [output("a"), output("b"), failure("a"), failure("b")].join("\n");
+    assert_eq!(read(&events, "test_id trace"), ["a::TestMain undefined: a1", "b::TestMain undefined: b1"]);
+}
+
+#[test]
+fn a_retried_serial_group_invents_no_failure() {
+    let passed_twice = ctrf(r#""status":"passed","retries":1,"retryAttempts":[{"status":"passed"}]"#);
+    assert_eq!(read(&passed_twice, "status"), ["pass", "pass"]);
+    assert_eq!(read(&ctrf(r#""status":"skipped","retries":2"#), "status"), ["skip"]);
+    assert_has(&refusal(&ctrf(r#""status":"passed","retries":60000"#)), "over the limit");
+}
+
+#[test]
+fn half_an_emoji_or_a_nan_does_not_lose_the_report() {
+    assert_eq!(read(&ctrf(r#""status":"failed","message":"cut \ud83d""#), "status"), ["fail"]);
+    let line = reportlog("TestReport", "failed", r#","longrepr":"NaN \udc80","user_properties":[["score",NaN]]"#);
+    assert_has(&read(&line, "message")[0], "NaN");
+}
+
+#[test]
+fn a_failed_subtest_fails_its_test() {
+    let log = reportlog("SubTestReport", "failed", "") + &reportlog("TestReport", "passed", "");
+    assert_eq!(read(&log, "status"), ["fail"]);
+}
+
+#[test]
+fn two_formats_count_once_and_lose_nothing() {
+    let case = |name| {
+        format!(
+            r#"<testsuite name="pytest"><testcase classname="test_a" name="{name}"><failure message="boom"/></testcase></testsuite>"#
+        )
+    };
+    for (name, expected) in [("test_x[1]", &["fail boom"][..]), ("test_x[2]", &["fail -", "fail boom"])] {
+        let sandbox = Sandbox::new();
+        sandbox
+            .write("log.jsonl", reportlog("TestReport", "failed", ""))
+            .write("junit.xml", case(name))
+            .ok("ingest . --run 1");
+        assert_eq!(sandbox.rows("status message"), expected);
+    }
+}
+
+#[test]
+fn json_that_only_resembles_a_report_is_passed_over() {
+    let sandbox = Sandbox::new();
+    sandbox.write("a.json", r#"{"numTotalTests":3}"#).write("b.json", r#"{"reportFormat":"html"}"#);
+    assert_eq!(sandbox.write("c.json", ctrf(r#""status":"passed""#)).json("ingest .")["passed_over"], 2);
+}
+
+#[test]
+fn a_point_beside_decimal_commas_groups_digits() {
+    assert_eq!(
+        read("test_id;status;duration_ms\na;pass;2.500\nb;pass;1.234,5\nc;pass;7.5\n", "duration_ms"),
+        ["1235", "2500", "8"]
+    );
+}
