@@ -2,7 +2,7 @@
 
 use foldhash::HashMap;
 
-use crate::model::{Batch, Execution, History, Period, RunId, TestId, Timestamp, VariantId, Window};
+use crate::model::{Batch, Execution, History, Period, Run, RunId, TestId, Timestamp, VariantId, Window};
 
 /// The part of the history to judge.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -28,6 +28,16 @@ pub enum Line {
     Unknown,
 }
 
+impl Line {
+    fn of(run: &Run, default_branch: Option<&str>) -> Self {
+        match run.branch.as_deref() {
+            own if own == default_branch => Self::Default,
+            None => Self::Unknown,
+            Some(_) => Self::Feature,
+        }
+    }
+}
+
 #[derive(Clone, Copy)]
 struct RunTraits {
     in_scope: bool,
@@ -51,17 +61,13 @@ pub struct Frame {
 
 impl Frame {
     pub fn new(history: &History, scope: &Scope, default_branch: Option<&str>) -> Self {
-        let default_branch = choose_default_branch(history, default_branch);
+        let default_branch = default_branches(history, default_branch).last().flatten().map(String::from);
         let mut commits = HashMap::default();
-        let describe = |run: &'_ crate::model::Run| RunTraits {
+        let describe = |run: &Run| RunTraits {
             in_scope: !run.experiment
                 && scope.branch.as_ref().is_none_or(|branch| run.branch.as_ref() == Some(branch))
                 && scope.until.is_none_or(|until| run.started_at <= Some(until)),
-            line: match (&run.branch, &default_branch) {
-                (own, default) if own == default => Line::Default,
-                (None, _) => Line::Unknown,
-                _ => Line::Feature,
-            },
+            line: Line::of(run, default_branch.as_deref()),
             commit: run.commit_sha.as_ref().map(|commit| {
                 let next = commits.len() as u32;
                 *commits.entry(commit.clone()).or_insert(next)
@@ -84,6 +90,17 @@ impl Frame {
         let span = times.next().map(|first| (first, times.next_back().unwrap_or(first)));
         let is_whole = traits.iter().all(|run| run.in_scope) && !variants.contains(&false);
         Self { default_branch, runs, span, window: scope.window, traits, variants, is_whole }
+    }
+
+    /// The whole history, with each run placed by what was known when it ran.
+    pub fn as_it_unfolded(history: &History, default_branch: Option<&str>) -> Self {
+        let mut frame = Self::new(history, &Scope::everything(), default_branch);
+        for ((traits, run), then) in
+            frame.traits.iter_mut().zip(&history.runs).zip(default_branches(history, default_branch))
+        {
+            traits.line = Line::of(run, then);
+        }
+        frame
     }
 
     /// Whether a run is recent enough. Older ones still show what came before.
@@ -136,20 +153,17 @@ impl Frame {
     }
 }
 
-/// The setting, else `main` or `master`, else the commonest branch.
-fn choose_default_branch(history: &History, setting: Option<&str>) -> Option<String> {
-    let mut counts: HashMap<&str, usize> = HashMap::default();
-    history
-        .runs
-        .iter()
-        .filter(|run| !run.experiment)
-        .filter_map(|run| run.branch.as_deref())
-        .for_each(|branch| *counts.entry(branch).or_default() += 1);
-    let rank = |(branch, count): &(&str, usize)| {
-        (matches!(*branch, "main" | "master"), *count, std::cmp::Reverse(branch.to_string()))
-    };
-    let usual = counts.into_iter().max_by_key(rank)?.0;
-    Some(setting.unwrap_or(usual).to_owned())
+/// After each run: the setting, else `main` or `master`, else the commonest branch so far.
+fn default_branches<'a>(history: &'a History, setting: Option<&'a str>) -> impl Iterator<Item = Option<&'a str>> {
+    let (mut counts, mut best) = (HashMap::<&str, usize>::default(), None);
+    history.runs.iter().map(move |run| {
+        if let Some(branch) = run.branch.as_deref().filter(|_| !run.experiment) {
+            let count = counts.entry(branch).or_default();
+            *count += 1;
+            best = best.max(Some((matches!(branch, "main" | "master"), *count, std::cmp::Reverse(branch))));
+        }
+        best.map(|(.., usual)| setting.unwrap_or(usual.0))
+    })
 }
 
 /// Splits executions, which are in order of time, into one such list per variant.

@@ -61,12 +61,21 @@ impl Neighbours {
             }
         }
         neighbours.incidents = find_incidents(history, frame, onsets);
-        neighbours.incidents.retain(|incident| !incident.became_habit);
         neighbours
     }
 
+    /// Drops the incidents that turned out to be none.
+    pub fn with_hindsight(mut self) -> Self {
+        self.incidents.retain(|incident| !incident.became_habit);
+        self
+    }
+
+    pub fn incident(&self, run: RunId) -> Option<&Incident> {
+        self.incidents.get(self.incidents.binary_search_by_key(&run, |incident| incident.run).ok()?)
+    }
+
     pub fn is_incident(&self, run: RunId) -> bool {
-        self.incidents.binary_search_by_key(&run, |incident| incident.run).is_ok()
+        self.incident(run).is_some()
     }
 
     pub fn is_echo(&self, test: TestId, execution: &Execution) -> bool {

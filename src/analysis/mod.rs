@@ -1,20 +1,25 @@
 //! Pure functions from a [`History`] to verdicts, scores, clusters and cost. No I/O, no clock.
 
+mod assessment;
 mod classic;
 mod clusters;
 mod cost;
 mod evidence;
 mod frame;
 mod incidents;
+mod memory;
+mod odds;
 mod reason;
 mod roles;
 mod rules;
 mod timeline;
+mod trends;
 
 use std::sync::{Arc, OnceLock};
 
 use rayon::prelude::*;
 
+pub use self::assessment::{Assessed, Assessment, assess};
 use self::classic::Classic;
 pub use self::classic::{Detector, Scores};
 pub use self::clusters::Cluster;
@@ -29,6 +34,7 @@ pub use self::reason::Reason;
 use self::roles::Lane;
 pub use self::rules::{CostRules, DetectorRules, Rules};
 pub use self::timeline::{Durations, Timeline};
+pub use self::trends::{Change, Day, DimensionRate, Direction, Marker, PASS_RATE_FLOORS, Payback, Trends};
 use crate::model::{Execution, History, RunId, Status, TestId};
 
 /// Everything that is concluded about one test.
@@ -96,7 +102,7 @@ pub struct Analysis {
 impl Analysis {
     pub fn new(history: Arc<History>, scope: Scope, rules: Rules) -> Self {
         let frame = Frame::new(&history, &scope, rules.default_branch.as_deref());
-        let neighbours = Neighbours::survey(&history, &frame);
+        let neighbours = Neighbours::survey(&history, &frame).with_hindsight();
         let mut analysis = Self {
             history,
             scope,

@@ -13,9 +13,9 @@ pub const LONG_STREAK: usize = 3;
 /// This many short episodes that recovered make a test probably flaky.
 pub const SEVERAL_EPISODES: usize = 3;
 /// How rarely a flaky test may be taken for a regression at any one moment.
-const FALSE_REGRESSION: f64 = 0.005;
+pub const FALSE_REGRESSION: f64 = 0.005;
 /// Flakes come in bursts, so the latest runs have a say of their own in the rate.
-const LATELY: usize = 50;
+pub const LATELY: usize = 50;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Role {
@@ -163,5 +163,9 @@ fn first_roles(test: TestId, executions: &[Execution], frame: &Frame, neighbours
 /// The chance of `length` failures in a row from a test that has failed at `rate`, allowing
 /// for how little a few runs say about a rate (a beta-binomial with Jeffreys' prior).
 pub fn chance_of_streak(length: usize, rate: Rate) -> f64 {
-    (0..length).map(|more| ((rate.hits + more) as f64 + 0.5) / ((rate.total + more) as f64 + 1.0)).product()
+    /// A longer streak changes no decision, and assessing each of its runs would take quadratic time.
+    const LONGEST: usize = 200;
+    (0..length.min(LONGEST))
+        .map(|more| ((rate.hits + more) as f64 + 0.5) / ((rate.total + more) as f64 + 1.0))
+        .product()
 }

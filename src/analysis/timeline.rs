@@ -19,6 +19,7 @@ pub struct Timeline {
     /// The runs and variants among those, in order.
     pub runs: Vec<RunId>,
     pub variants: Vec<VariantId>,
+    /// In the variant where they vary most. One variant being slower than another is not unsteadiness.
     pub durations: Durations,
     /// Failed attempts by dimension and value, for the dimensions that vary.
     pub dimensions: BTreeMap<String, BTreeMap<String, Rate>>,
@@ -48,6 +49,11 @@ impl Durations {
         Some(((self.squares - self.sum * mean).max(0.0) / (self.count - 1) as f64).sqrt() / mean)
     }
 
+    pub(super) fn by_variation(&self, other: &Self) -> std::cmp::Ordering {
+        let rank = |own: &Self| (own.is_unsteady(), own.variation().unwrap_or(0.0));
+        rank(self).partial_cmp(&rank(other)).unwrap_or(std::cmp::Ordering::Equal)
+    }
+
     pub fn is_unsteady(&self) -> bool {
         self.count >= FEWEST_TO_JUDGE
             && self.mean_ms() >= Some(SHORTEST_TO_JUDGE_MS)
@@ -60,14 +66,14 @@ impl Analysis {
     pub fn timeline(&self, test: TestId, mut attempts: Vec<Attempt>) -> Timeline {
         let history = &*self.history;
         attempts.retain(|attempt| self.frame.shows(&history[attempt.batch]));
-        let (mut durations, mut by_set) = (Durations::default(), BTreeMap::<usize, Rate>::new());
+        let (mut by_variant, mut by_set) = (BTreeMap::<VariantId, Durations>::new(), BTreeMap::<usize, Rate>::new());
         for attempt in attempts.iter().filter(|attempt| attempt.status != Status::Skip) {
             by_set.entry(history[attempt.batch].dimension_set).or_default().record(attempt.status == Status::Fail);
             attempt
                 .duration
                 .filter(|_| attempt.status == Status::Pass)
                 .into_iter()
-                .for_each(|duration| durations.record(duration));
+                .for_each(|duration| by_variant.entry(history[attempt.batch].variant).or_default().record(duration));
         }
         let mut dimensions: BTreeMap<String, BTreeMap<String, Rate>> = BTreeMap::new();
         for (set, rate) in by_set {
@@ -92,6 +98,7 @@ impl Analysis {
         runs.dedup();
         variants.sort_unstable();
         variants.dedup();
+        let durations = by_variant.into_values().max_by(Durations::by_variation).unwrap_or_default();
         Timeline { test, executions, runs, variants, durations, dimensions }
     }
 

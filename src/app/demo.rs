@@ -11,6 +11,7 @@ use crate::model::Timestamp;
 const RUNS: &[u8] = include_bytes!("../../demo-data/ci-runs.tar.gz");
 const LABELS: &[u8] = include_bytes!("../../demo-data/labels.csv");
 const FLAGS: &[u8] = include_bytes!("../../demo-data/vendor-flags.csv");
+pub const CODEOWNERS: &str = include_str!("../../demo-data/owners.txt");
 const VENDOR: &str = "acme-flakes";
 const LABELS_BY: &str = "the demo's generator";
 /// The day on which the demo ends.

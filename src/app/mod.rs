@@ -1,14 +1,17 @@
 //! The use cases: settings, opening a history, and every write. The one door for all front ends.
 
 mod alias;
+mod codeowners;
 mod demo;
 mod export;
 mod flags;
 mod ingest;
 mod labels;
 mod lookup;
+mod owners;
 mod settings;
 mod source_file;
+mod trends;
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -21,6 +24,7 @@ pub use self::flags::FlagImport;
 pub use self::ingest::Ingested;
 pub use self::labels::{LabelImport, LabelImportOptions};
 pub use self::lookup::{Unmatched, find_test};
+pub use self::owners::Owners;
 pub use self::settings::{Settings, history_path, variable};
 use crate::analysis::{Analysis, Scope, Timeline};
 use crate::failure::Failure;

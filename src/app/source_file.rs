@@ -22,6 +22,25 @@ fn stem(path: &str) -> &str {
     name.rsplit_once('.').map_or(name, |(stem, _)| stem)
 }
 
+/// The file, package or class that starts a test's id.
+pub fn scope_of(test: &Test) -> &str {
+    match test.id.split_once(SEPARATOR) {
+        Some((scope, _)) => scope,
+        None => test.id.split('#').next().unwrap_or_default(),
+    }
+}
+
+/// `shop.CartTest$Totals` as `shop/CartTest`. A path stays as it is.
+pub fn class_path(scope: &str) -> String {
+    let is_path =
+        scope.contains('/') || [".py", ".js", ".ts", ".jsx", ".tsx", ".rb"].iter().any(|end| scope.ends_with(end));
+    if is_path {
+        scope.to_owned()
+    } else {
+        scope.split(['$', '+']).next().unwrap_or_default().replace(['.', '\\'], "/")
+    }
+}
+
 impl SourceIndex {
     pub fn scan(root: &Path) -> Self {
         let is_source = |entry: &walkdir::DirEntry| {
@@ -43,8 +62,7 @@ impl SourceIndex {
 
     /// The file that the report names, or that the id's path or class leads to, from the project's root.
     pub fn file_of(&self, test: &Test) -> Option<&str> {
-        let scope = test.id.split(SEPARATOR).next().unwrap_or_default();
-        let class = scope.split(['$', '+', '#']).next().unwrap_or_default().replace(['.', '\\'], "/");
+        let (scope, class) = (scope_of(test), class_path(scope_of(test)));
         let paths = test.file.iter().map(String::as_str).chain([scope]).map(|path| (stem(path), path));
         // A class's file has the class's name, and as much of its package as the project cares to repeat.
         paths.chain([(class.rsplit('/').next()?, &*class)]).find_map(|(name, path)| {

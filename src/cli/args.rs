@@ -93,6 +93,24 @@ pub enum Command {
     },
     /// List failure clusters and incidents
     Clusters(Filter),
+    /// Show daily health, change points, rates by dimension and the payback of fixes
+    #[command(after_help = "Example:\n  flakedesk trends --window 12w --top 10")]
+    Trends {
+        /// Give the payback of fixing up to this many of the costliest tests
+        #[arg(long, value_name = "N", default_value_t = 5)]
+        top: usize,
+        #[command(flatten)]
+        filter: Filter,
+    },
+    /// Record known changes, such as a new CI image, that may explain a trend
+    #[command(subcommand)]
+    Event(EventCommand),
+    /// Judge failures
+    Gate {
+        /// Show what the gate would have said of every stored run
+        #[arg(long, required = true)]
+        replay: bool,
+    },
     /// Record whether a test is really flaky
     #[command(after_help = "Examples:
   flakedesk label test_reconnect flaky --note 'races with the broker'
@@ -177,6 +195,9 @@ pub struct BacklogFlags {
     /// evidence, sha-history, pass-rate, decay, retry or flip-rate [default: evidence]
     #[arg(long, value_name = "NAME")]
     pub detector: Option<Detector>,
+    /// List only the tests that CODEOWNERS gives to this owner
+    #[arg(long, value_name = "NAME")]
+    pub owner: Option<String>,
     /// The half-life of the decay score [default: half the window]
     #[arg(long, value_name = "LENGTH")]
     pub half_life: Option<Period>,
@@ -221,6 +242,28 @@ pub enum LabelCommand {
         /// Include the labels that later ones replaced
         #[arg(long)]
         earlier: bool,
+    },
+}
+
+#[derive(Subcommand)]
+pub enum EventCommand {
+    /// Record a change
+    #[command(after_help = "Example:\n  flakedesk event add 2026-03-04 'CI image upgraded to 24.04'")]
+    Add {
+        /// The day, or the time
+        date: Timestamp,
+        /// What changed
+        #[arg(required = true)]
+        text: Vec<String>,
+    },
+    /// List the recorded changes
+    List,
+    /// Forget the changes of one day
+    Remove {
+        /// The day
+        date: Timestamp,
+        /// Only those whose text holds this
+        text: Option<String>,
     },
 }
 

@@ -1,15 +1,15 @@
 //! `backlog`, `show` and `clusters`.
 
 use anstyle::Style;
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 
 use super::args::{BacklogFlags, Filter};
-use super::output::{Fit, verdict_style};
+use super::output::verdict_style;
 use super::{Exit, Session};
 use crate::analysis::{Analysis, Detector, Finding};
-use crate::app::{Desk, Story, find_test};
+use crate::app::{Desk, Owners, Story, find_test};
 use crate::model::text::{count, grouped};
-use crate::report::{json, wording};
+use crate::report::{Fit, json, wording};
 
 const STRIP_LENGTH: usize = 20;
 const TIMELINE_LENGTH: usize = 60;
@@ -20,9 +20,19 @@ impl Session {
         let (as_json, detector) = (self.wants_json()?, flags.detector.unwrap_or(Detector::Evidence));
         desk.settings.detectors.half_life = flags.half_life.or(desk.settings.detectors.half_life);
         let analysis = self.analyse(&desk, &flags.filter)?;
-        let findings = analysis.backlog(detector, flags.all);
+        let (mut findings, owners) = (analysis.backlog(detector, flags.all), desk.owners(&analysis.history)?);
+        if let Some(name) = &flags.owner {
+            let known = owners.all();
+            ensure!(!known.is_empty(), "no test has an owner; run this in a checkout with a CODEOWNERS file");
+            ensure!(
+                known.iter().any(|owner| Owners::is_called(owner, name)),
+                "`{name}` owns no test; the owners are: {}",
+                known.join(", ")
+            );
+            findings.retain(|finding| owners.is_owner(finding.test, name));
+        }
         if as_json {
-            self.out.json(json::backlog(&analysis, detector, &findings))?;
+            self.out.json(json::backlog(&analysis, &owners, detector, &findings))?;
         } else if !analysis.findings.is_empty() {
             let row = |finding: &&Finding| {
                 let verdict = finding.verdict_by(detector);
@@ -32,7 +42,16 @@ impl Session {
                 let variant = wording::deciding_variant(&analysis, finding).to_owned();
                 (
                     verdict_style(verdict),
-                    [verdict.to_string(), id, variant, score, wording::fails(finding), strip, wording::cost(finding)],
+                    [
+                        verdict.to_string(),
+                        id,
+                        variant,
+                        score,
+                        wording::fails(finding),
+                        strip,
+                        wording::cost(finding),
+                        owners.of(finding.test).join(" "),
+                    ],
                 )
             };
             let columns = [
@@ -43,9 +62,10 @@ impl Session {
                 ("Fails", Fit::Left),
                 ("Latest runs", Fit::Extra),
                 ("Cost/wk", Fit::Right),
+                ("Owner", Fit::Extra),
             ];
             if !findings.is_empty() {
-                self.out.table(columns, findings.iter().map(row))?;
+                self.out.table(&columns, findings.iter().map(row))?;
             }
             self.out.line(format_args!(
                 "{}\n{}",
@@ -63,14 +83,16 @@ impl Session {
         let id = &analysis.history[test].id;
         let finding =
             analysis.finding(test).with_context(|| format!("{id} did not run in this window; try --window all"))?;
+        let owners = desk.owners(&analysis.history)?;
         let (story, truth) = (desk.story(&analysis, test)?, desk.truth(&analysis.history)?);
         if as_json {
-            self.out.json(json::story(&analysis, finding, &story, &truth))?;
+            self.out.json(json::story(&analysis, &owners, finding, &story, &truth))?;
             return Ok(Exit::Done);
         }
         self.out.heading(id)?;
         self.out.styled(finding.verdict.word(), verdict_style(finding.verdict))?;
-        self.out.line(format_args!(" · {}\n", wording::summary(finding)))?;
+        let owned: String = owners.of(test).iter().map(|owner| format!(" · {owner}")).collect();
+        self.out.line(format_args!(" · {}{owned}\n", wording::summary(finding)))?;
         let labels = truth.opinions(test).map(wording::label_details).unwrap_or_default();
         analysis.reasons(finding).iter().chain(&labels).try_for_each(|line| self.out.line(format_args!("  {line}")))?;
         self.show_timeline(&analysis, &story)?;
@@ -88,7 +110,7 @@ impl Session {
         };
         self.out.line("")?;
         self.out.table(
-            [("Variant", Fit::Left), (&format!("Latest {}", count(runs.len(), "run")), Fit::Left)],
+            &[("Variant", Fit::Left), (&format!("Latest {}", count(runs.len(), "run")), Fit::Left)],
             timeline
                 .variants
                 .iter()
@@ -107,7 +129,7 @@ impl Session {
         if !timeline.dimensions.is_empty() {
             self.out.line("")?;
             self.out.table(
-                [("Dimension", Fit::Left), ("Value", Fit::Prose), ("Fails", Fit::Left), ("Attempts", Fit::Left)],
+                &[("Dimension", Fit::Left), ("Value", Fit::Prose), ("Fails", Fit::Left), ("Attempts", Fit::Left)],
                 rates,
             )?;
         }
@@ -137,7 +159,7 @@ impl Session {
             self.out.line("")?;
             let heading = format!("Latest failures, of {}", grouped(failed.len()));
             self.out.table(
-                [("", Fit::Left), (&heading, Fit::Prose), ("Variant", Fit::Left), ("Failure", Fit::Prose)],
+                &[("", Fit::Left), (&heading, Fit::Prose), ("Variant", Fit::Left), ("Failure", Fit::Prose)],
                 failed.iter().take(FAILURES_LISTED).map(row),
             )?;
         }
@@ -159,7 +181,18 @@ impl Session {
         let clusters = analysis.clusters().iter().map(|cluster| {
             let (first, last) = (wording::day(history, cluster.first_seen), wording::day(history, cluster.last_seen));
             let (mark, title) = (wording::cluster_mark(cluster).to_owned(), history[cluster.signature].title.clone());
-            (Style::new(), [grouped(cluster.runs.len()), grouped(cluster.tests.len()), first, last, mark, title])
+            (
+                Style::new(),
+                [
+                    grouped(cluster.runs.len()),
+                    grouped(cluster.tests.len()),
+                    first,
+                    last,
+                    mark,
+                    wording::cause(history, cluster.signature),
+                    title,
+                ],
+            )
         });
         if analysis.clusters().is_empty() {
             self.out.line("No failure in this window has any text to group by.")?;
@@ -170,9 +203,10 @@ impl Session {
                 ("First seen", Fit::Extra),
                 ("Last seen", Fit::Left),
                 ("", Fit::Left),
+                ("Cause", Fit::Extra),
                 ("Signature", Fit::Prose),
             ];
-            self.out.table(columns, clusters)?;
+            self.out.table(&columns, clusters)?;
         }
         let incidents = analysis.incidents().iter().map(|incident| {
             let cause =
@@ -182,7 +216,7 @@ impl Session {
         if !analysis.incidents().is_empty() {
             self.out.line("")?;
             self.out.table(
-                [("Incident", Fit::Prose), ("Tests", Fit::Right), ("Commonest failure", Fit::Prose)],
+                &[("Incident", Fit::Prose), ("Tests", Fit::Right), ("Commonest failure", Fit::Prose)],
                 incidents,
             )?;
         }

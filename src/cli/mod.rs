@@ -2,10 +2,12 @@
 
 mod args;
 mod backlog;
+mod gate;
 mod ingest;
 mod labels;
 mod output;
 mod pilot;
+mod trends;
 mod upkeep;
 
 use std::io::{self, IsTerminal, Read, Write};
@@ -70,6 +72,9 @@ fn run(Cli { paths, layout, global, command }: Cli) -> Result<Exit> {
         Some(Command::Backlog(flags)) => session.backlog(session.open()?, &flags)?,
         Some(Command::Show { test, filter }) => session.show(&test, &filter)?,
         Some(Command::Clusters(filter)) => session.clusters(&filter)?,
+        Some(Command::Trends { top, filter }) => session.trends(top, &filter)?,
+        Some(Command::Event(command)) => session.event(command)?,
+        Some(Command::Gate { .. }) => session.replay()?,
         Some(Command::Label(args)) => session.label(args)?,
         Some(Command::Pilot(command)) => session.pilot(command)?,
         Some(Command::Alias { old, new, .. }) => session.alias(&old, new.as_deref())?,

@@ -9,7 +9,7 @@ use unicode_width::UnicodeWidthStr;
 
 use crate::analysis::Verdict;
 use crate::model::text::{one_line, printable, shorten_id, truncate};
-use crate::report::{json, wording};
+use crate::report::{Fit, Listing, json, wording};
 
 const NARROWEST_FLEXIBLE: usize = 26;
 
@@ -26,18 +26,6 @@ pub fn verdict_style(verdict: Verdict) -> Style {
         Verdict::Suspect | Verdict::Stable => return Style::new(),
     };
     colour.on_default()
-}
-
-#[derive(Clone, Copy, PartialEq)]
-pub enum Fit {
-    Left,
-    Right,
-    /// Gives up its start when the terminal is narrow.
-    TestId,
-    /// Gives up its end.
-    Prose,
-    /// Goes altogether.
-    Extra,
 }
 
 pub struct Output {
@@ -78,24 +66,37 @@ impl Output {
         write!(self.out, "{style}{text}{style:#}")
     }
 
+    pub fn listing(&mut self, listing: &Listing) -> io::Result<()> {
+        if !listing.title.is_empty() {
+            self.heading(&listing.title)?;
+        }
+        if listing.rows.is_empty() {
+            return self.line(&listing.if_empty);
+        }
+        self.table(&listing.columns, listing.rows.iter().map(|row| (Style::new(), &row.cells)))
+    }
+
     /// Each row's style goes to its first cell. A column with no text is left out.
-    pub fn table<const N: usize>(
+    pub fn table(
         &mut self,
-        columns: [(&str, Fit); N],
-        rows: impl IntoIterator<Item = (Style, [String; N])>,
+        columns: &[(&str, Fit)],
+        rows: impl IntoIterator<Item = (Style, impl AsRef<[String]>)>,
     ) -> io::Result<()> {
-        let rows: Vec<_> = rows.into_iter().map(|(style, cells)| (style, cells.map(|cell| one_line(&cell)))).collect();
-        let mut widths: [usize; N] =
-            std::array::from_fn(|at| match rows.iter().map(|(_, cells)| cells[at].width()).max() {
+        let rows: Vec<_> = rows
+            .into_iter()
+            .map(|(style, cells)| (style, Vec::from_iter(cells.as_ref().iter().map(|cell| one_line(cell)))))
+            .collect();
+        let mut widths =
+            Vec::from_iter((0..columns.len()).map(|at| match rows.iter().map(|(_, cells)| cells[at].width()).max() {
                 None | Some(0) => 0,
                 Some(widest) => widest.max(columns[at].0.width()),
-            });
-        let needed = |widths: &[usize; N]| {
+            }));
+        let needed = |widths: &[usize]| {
             widths.iter().filter(|&&width| width > 0).map(|width| width + 2).sum::<usize>().saturating_sub(2)
         };
         while self.width.is_some_and(|available| needed(&widths) > available) {
             let among = |fits: &[Fit]| {
-                (0..N)
+                (0..columns.len())
                     .filter(|&at| fits.contains(&columns[at].1))
                     .max_by_key(|&at| widths[at])
                     .filter(|&at| widths[at] > 0)
@@ -109,9 +110,9 @@ impl Output {
                 (None, None) => break,
             }
         }
-        let header = columns.map(|(name, _)| name.to_owned());
+        let header = columns.iter().map(|(name, _)| name.to_string()).collect();
         for (row, (style, cells)) in [(Style::new().bold(), header)].into_iter().chain(rows).enumerate() {
-            let mut line = (0..N).filter(|&at| widths[at] > 0).map(|at| {
+            let mut line = (0..columns.len()).filter(|&at| widths[at] > 0).map(|at| {
                 let text = match columns[at].1 {
                     Fit::TestId => shorten_id(&cells[at], widths[at], "…"),
                     _ => truncate(&cells[at], widths[at], "…"),

@@ -4,12 +4,12 @@ use anstyle::Style;
 use anyhow::Result;
 
 use super::args::{Filter, PilotCommand};
-use super::output::{Fit, note};
+use super::output::note;
 use super::{Exit, Session, with_file};
 use crate::model::Window;
 use crate::model::text::count;
 use crate::pilot::{Cell, Scorecard};
-use crate::report::{json, wording};
+use crate::report::{Fit, json, wording};
 
 impl Session {
     pub(super) fn pilot(&mut self, command: PilotCommand) -> Result<Exit> {
@@ -64,7 +64,7 @@ impl Session {
                     ("Precision", Fit::Left),
                     ("Recall", Fit::Left),
                 ];
-                self.out.table(columns, comparison.cards.iter().map(row))?;
+                self.out.table(&columns, comparison.cards.iter().map(row))?;
                 self.out.line(format_args!(
                     "{} labelled; intervals are 95% Wilson.",
                     count(comparison.truth.iter().len(), "test")

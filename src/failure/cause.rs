@@ -1,23 +1,8 @@
 //! The broad cause of a failure, where its text shows one.
 
-use std::fmt;
-
-use serde::Serialize;
-
 use super::headline::{headline, root_cause};
 use super::statement::Statement;
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Cause {
-    Timeout,
-    Network,
-    Resource,
-    Race,
-    Assertion,
-    /// A remote service answered with this HTTP status.
-    Provider(u16),
-}
+use crate::model::Cause;
 
 /// The most specific first: a connection that timed out is the network's fault.
 #[rustfmt::skip]
@@ -87,19 +72,6 @@ fn status(said: &str) -> Option<u16> {
             || STATUS_LABELS.iter().any(|word| label.ends_with(word)) || names.iter().any(|name| said.contains(name));
         (stands_alone && is_named()).then_some(*status)
     })
-}
-
-impl fmt::Display for Cause {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Cause::Timeout => f.pad("timeout"),
-            Cause::Network => f.pad("network"),
-            Cause::Resource => f.pad("resource"),
-            Cause::Race => f.pad("race"),
-            Cause::Assertion => f.pad("assertion"),
-            Cause::Provider(status) => f.pad(&format!("provider {status}")),
-        }
-    }
 }
 
 #[cfg(test)]

@@ -13,7 +13,6 @@ mod statement;
 #[cfg(test)]
 mod tests;
 
-pub use cause::Cause;
 use clean::clean;
 use headline::{headline, says_nothing, split_type};
 pub use secrets::mask as mask_secrets;

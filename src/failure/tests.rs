@@ -4,6 +4,7 @@ use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
 use super::*;
+use crate::model::Cause;
 
 fn failure(message: &str, trace: &str) -> Failure {
     Failure::new("", message, trace).expect("there is text")

@@ -2,7 +2,7 @@
 
 use std::ops::Index;
 
-use super::{Attempt, Dimensions, Execution, Run, Status, Timestamp};
+use super::{Attempt, Cause, Dimensions, Execution, Run, Status, Timestamp};
 
 /// Declares an index into one of the history's lists.
 macro_rules! index {
@@ -86,6 +86,7 @@ pub struct Test {
 pub struct SignatureTitle {
     pub key: String,
     pub title: String,
+    pub cause: Option<Cause>,
 }
 
 impl Batch {

@@ -1,6 +1,7 @@
 //! The vocabulary as types, and the compact in-memory [`History`].
 
 mod attempt;
+mod cause;
 mod history;
 mod label;
 mod rate;
@@ -10,10 +11,11 @@ mod time;
 mod words;
 
 pub use attempt::{Attempt, Execution, FailureRef, Millis, Outcome, Status};
+pub use cause::Cause;
 pub use history::{Batch, BatchId, History, RunId, SignatureId, SignatureTitle, Test, TestId, VariantId};
 pub use label::{Flag, Judgement, Label, LabelSource};
 pub use rate::Rate;
-pub use run::{Dimensions, Run};
+pub use run::{Dimensions, Event, Run};
 pub use time::{DayOrder, Period, TimeError, Timestamp, Window};
 pub use words::UnknownWord;
 pub(crate) use words::words;

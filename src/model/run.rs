@@ -22,6 +22,13 @@ pub struct Run {
     pub experiment: bool,
 }
 
+/// A known change that is not a commit, such as a new CI image.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+pub struct Event {
+    pub at: Timestamp,
+    pub text: String,
+}
+
 impl Run {
     /// The code that ran, for people: its commit, or failing that the run.
     pub fn revision(&self) -> String {

@@ -124,6 +124,16 @@ impl Timestamp {
         Self(self.0 - self.0.rem_euclid(Period::DAY.0))
     }
 
+    /// Monday is 0.
+    pub fn weekday(self) -> usize {
+        // 1970 began on a Thursday.
+        (self.0.div_euclid(Period::DAY.0) + 3).rem_euclid(7) as usize
+    }
+
+    pub fn monday(self) -> Self {
+        self.midnight() - Period::days(self.weekday() as i64)
+    }
+
     /// `2026-03-04`.
     pub fn date(self) -> String {
         self.format("%F")

@@ -4,7 +4,7 @@ use serde::Serialize;
 use serde_json::{Value, json};
 
 use crate::analysis::{Analysis, Cluster, Cost, Detector, Finding, Incident, Scores, Verdict};
-use crate::app::Story;
+use crate::app::{Owners, Story};
 use crate::model::{Attempt, Execution, History, Rate, RunId};
 use crate::pilot::{Cell, Comparison, Decision, Scorecard, Truth};
 
@@ -21,12 +21,12 @@ pub fn document<T: Serialize>(body: T) -> Document<T> {
     Document { schema: SCHEMA, body }
 }
 
-fn variant(history: &History, variant: crate::model::VariantId) -> Option<&str> {
+pub(super) fn variant(history: &History, variant: crate::model::VariantId) -> Option<&str> {
     Some(history[variant].as_str()).filter(|name| !name.is_empty())
 }
 
 #[derive(Serialize)]
-struct Interval {
+pub(super) struct Interval {
     failed: usize,
     of: usize,
     value: Option<f64>,
@@ -34,7 +34,7 @@ struct Interval {
     high: Option<f64>,
 }
 
-fn interval(rate: Rate) -> Interval {
+pub(super) fn interval(rate: Rate) -> Interval {
     Interval { failed: rate.hits, of: rate.total, value: rate.value(), low: rate.low(), high: rate.high() }
 }
 
@@ -50,9 +50,10 @@ struct Test<'a> {
     reasons: Vec<String>,
     cost_per_week: Cost,
     scores: Scores,
+    owners: &'a [String],
 }
 
-fn test<'a>(analysis: &'a Analysis, finding: &Finding, detector: Detector) -> Test<'a> {
+fn test<'a>(analysis: &'a Analysis, owners: &'a Owners, finding: &Finding, detector: Detector) -> Test<'a> {
     let (history, evidence) = (&*analysis.history, finding.evidence.first());
     Test {
         test_id: &history[finding.test].id,
@@ -64,16 +65,22 @@ fn test<'a>(analysis: &'a Analysis, finding: &Finding, detector: Detector) -> Te
         reasons: analysis.reasons(finding),
         cost_per_week: finding.cost,
         scores: finding.scores(),
+        owners: owners.of(finding.test),
     }
 }
 
-fn basis(analysis: &Analysis) -> Value {
+pub(super) fn basis(analysis: &Analysis) -> Value {
     let frame = &analysis.frame;
     let (from, to) = frame.span.unzip();
     json!({ "length": frame.window.to_string(), "from": from, "to": to, "runs": frame.runs.len(), "default_branch": frame.default_branch })
 }
 
-pub fn backlog<'a>(analysis: &'a Analysis, detector: Detector, findings: &[&Finding]) -> impl Serialize + use<'a> {
+pub fn backlog<'a>(
+    analysis: &'a Analysis,
+    owners: &'a Owners,
+    detector: Detector,
+    findings: &[&Finding],
+) -> impl Serialize + use<'a> {
     #[derive(Serialize)]
     struct Backlog<'a> {
         detector: Detector,
@@ -82,7 +89,7 @@ pub fn backlog<'a>(analysis: &'a Analysis, detector: Detector, findings: &[&Find
         cost_assumptions: &'a crate::analysis::CostRules,
         tests: Vec<Test<'a>>,
     }
-    let tests = findings.iter().map(|finding| test(analysis, finding, detector)).collect();
+    let tests = findings.iter().map(|finding| test(analysis, owners, finding, detector)).collect();
     Backlog {
         detector,
         window: basis(analysis),
@@ -92,7 +99,7 @@ pub fn backlog<'a>(analysis: &'a Analysis, detector: Detector, findings: &[&Find
     }
 }
 
-pub fn story(analysis: &Analysis, finding: &Finding, story: &Story, truth: &Truth) -> Value {
+pub fn story(analysis: &Analysis, owners: &Owners, finding: &Finding, story: &Story, truth: &Truth) -> Value {
     let (history, timeline) = (&*analysis.history, &story.timeline);
     let attempt = |attempt: &Attempt| {
         let failure = attempt.failure.and_then(|failure| story.failure(failure));
@@ -126,7 +133,7 @@ pub fn story(analysis: &Analysis, finding: &Finding, story: &Story, truth: &Trut
     let dimensions = timeline.dimensions.iter().flat_map(|(key, values)| {
         values.iter().map(move |(value, rate)| json!({ "key": key, "value": value, "rate": interval(*rate) }))
     });
-    let mut body = json!(test(analysis, finding, Detector::Evidence));
+    let mut body = json!(test(analysis, owners, finding, Detector::Evidence));
     let more = json!({
         "window": basis(analysis),
         "label": truth.of(finding.test),
@@ -134,7 +141,7 @@ pub fn story(analysis: &Analysis, finding: &Finding, story: &Story, truth: &Trut
         "mean_duration_ms": timeline.durations.mean_ms(),
         "variants": variants.collect::<Vec<_>>(),
         "dimensions": dimensions.collect::<Vec<_>>(),
-        "failures": failures.map(|(id, count)| json!({ "error_sig": history[id].key, "title": history[id].title, "count": count })).collect::<Vec<_>>(),
+        "failures": failures.map(|(id, count)| json!({ "error_sig": history[id].key, "title": history[id].title, "cause": history[id].cause, "count": count })).collect::<Vec<_>>(),
         "timeline": timeline.executions.iter().map(execution).collect::<Vec<_>>(),
     });
     if let (Some(body), Value::Object(more)) = (body.as_object_mut(), more) {
@@ -152,6 +159,7 @@ pub fn clusters(analysis: &Analysis) -> Value {
         json!({
             "error_sig": history[cluster.signature].key,
             "title": history[cluster.signature].title,
+        "cause": history[cluster.signature].cause,
             "failures": cluster.runs.len(),
             "first_seen": time(cluster.first_seen),
             "last_seen": time(cluster.last_seen),

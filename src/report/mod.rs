@@ -1,5 +1,10 @@
 //! Documents for scripts and people, and the wording that every front end shares.
 
 pub mod attempts;
+pub mod gate;
 pub mod json;
+mod listing;
+pub mod trends;
 pub mod wording;
+
+pub use listing::{Fit, Listing, Row};

@@ -2,8 +2,8 @@
 
 use crate::analysis::{Analysis, Cluster, Detector, Durations, Finding, Line, Verdict};
 use crate::failure::Failure;
-use crate::model::text::{count, grouped, hours, millis};
-use crate::model::{Execution, History, Judgement, Outcome, Rate, RunId};
+use crate::model::text::{count, grouped, hours, millis, percent};
+use crate::model::{Execution, History, Judgement, Outcome, Rate, RunId, SignatureId};
 use crate::pilot::Opinions;
 
 pub const LEGEND: &str = "· passed  ↻ passed on retry  ✗ failed  ! failed in an incident  ○ skipped";
@@ -77,6 +77,26 @@ pub fn headline(analysis: &Analysis, detector: Detector, width: usize) -> String
         parts.remove(parts.len() - 2);
     }
     parts.join(" · ")
+}
+
+/// What the costs rest on.
+pub fn assumptions(analysis: &Analysis) -> String {
+    let (cost, total) = (&analysis.rules.cost, analysis.total_cost());
+    format!(
+        "{} and {} lost a week, assuming {} min per red run on the default branch, {} elsewhere, {} per retry, \
+         waiting for {} of re-run time, and {} to fix a test. [cost] in flakedesk.toml sets these.",
+        hours(total.hours),
+        count(total.ci_minutes.round() as usize, "CI minute"),
+        cost.red_default_minutes,
+        cost.red_branch_minutes,
+        cost.retry_minutes,
+        percent(cost.waiting_share),
+        hours(cost.fix_hours),
+    )
+}
+
+pub fn cause(history: &History, signature: SignatureId) -> String {
+    history[signature].cause.map(|cause| cause.to_string()).unwrap_or_default()
 }
 
 /// What the verdicts rest on.

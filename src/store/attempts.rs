@@ -5,7 +5,7 @@ use std::ops::Range;
 use super::load::{batches_by_key, tests_by_key};
 use super::{Result, Store, StoreError, spans};
 use crate::failure::{Failure, Signature};
-use crate::model::{Attempt, BatchId, FailureRef, History, Millis, Status, TestId};
+use crate::model::{Attempt, Batch, BatchId, FailureRef, History, Millis, Status, TestId};
 
 pub(super) struct StoredAttempt {
     pub test: u32,
@@ -50,6 +50,23 @@ impl Store {
         }
         attempts.sort_by_key(|attempt| history.order_of(attempt));
         Ok(attempts)
+    }
+
+    /// Visits the durations of the passes at the first try in the batches that are `wanted`.
+    pub fn each_duration(
+        &self,
+        history: &History,
+        wanted: impl Fn(&Batch) -> bool,
+        mut visit: impl FnMut(&Batch, TestId, Millis),
+    ) -> Result<()> {
+        let tests = tests_by_key(history);
+        history.batches.iter().filter(|batch| wanted(batch)).try_for_each(|batch| {
+            self.each_first_try(batch.key..batch.key + 1, 0..u32::MAX, |_, stored| {
+                if let (Status::Pass, Some(test), Some(ms)) = (stored.status, tests.get(stored.test), stored.duration) {
+                    visit(batch, test, ms);
+                }
+            })
+        })
     }
 
     /// Visits every attempt, one variant of one run at a time, ordered by test and then by time.

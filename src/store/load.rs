@@ -6,8 +6,8 @@ use foldhash::HashMap;
 
 use super::{Result, Store, StoreError, spans};
 use crate::model::{
-    Attempt, Batch, BatchId, FailureRef, History, Run, RunId, SignatureId, SignatureTitle, Test, TestId, Timestamp,
-    VariantId,
+    Attempt, Batch, BatchId, Cause, FailureRef, History, Run, RunId, SignatureId, SignatureTitle, Test, TestId,
+    Timestamp, VariantId,
 };
 
 /// Finds things in a history by their keys in the store.
@@ -126,9 +126,13 @@ impl Store {
 
     fn load_attempts(&self, history: &mut History, tests: &ByKey<TestId>) -> Result<()> {
         let mut keys = Vec::new();
-        history.signatures = self.rows("SELECT id, key, title FROM signatures", [], |row| {
+        history.signatures = self.rows("SELECT id, key, title, cause FROM signatures", [], |row| {
             keys.push((row.get(0)?, SignatureId::new(keys.len())));
-            Ok(SignatureTitle { key: row.get(1)?, title: row.get(2)? })
+            Ok(SignatureTitle {
+                key: row.get(1)?,
+                title: row.get(2)?,
+                cause: row.get_ref(3)?.as_str().ok().and_then(Cause::named),
+            })
         })?;
         let signatures: ByKey<SignatureId> = keys.into_iter().collect();
         let failures = self.rows("SELECT id, signature_id FROM failures", [], |row| Ok((row.get(0)?, row.get(1)?)))?;

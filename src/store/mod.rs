@@ -1,6 +1,7 @@
 //! All SQL and migrations. No formats, no verdicts.
 
 mod attempts;
+mod events;
 mod labels;
 mod load;
 mod spans;

@@ -9,7 +9,7 @@ use super::spans::{self, Timing};
 use super::{Result, Store, StoreError};
 use crate::failure::Failure;
 use crate::ingest::{Catalog, Entry, Fingerprint, Job, Receipt, TestKey, Tries, hash_texts};
-use crate::model::{Dimensions, Run, Status, Timestamp};
+use crate::model::{Cause, Dimensions, Run, Status, Timestamp};
 
 /// A run's key in the store.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -218,9 +218,11 @@ impl Writer<'_> {
         }
         let signature = match self.store.value("SELECT id FROM signatures WHERE key = ?", [&signature.key])? {
             Some(key) => key,
-            None => self
-                .store
-                .insert("INSERT INTO signatures (key, title) VALUES (?, ?)", [&signature.key, &signature.title])?,
+            None => {
+                let cause = Cause::of(kind, message, trace).map(|cause| cause.to_string());
+                let sql = "INSERT INTO signatures (key, title, cause) VALUES (?, ?, ?)";
+                self.store.insert(sql, params![signature.key, signature.title, cause])?
+            }
         };
         let sql = "INSERT INTO failures (hash, signature_id, error_type, message, trace) VALUES (?, ?, ?, ?, ?)";
         self.store.insert(sql, params![hash, signature, kind, message, trace])

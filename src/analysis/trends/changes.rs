@@ -1,0 +1,171 @@
+//! When each test, and the suite, got worse or better, and what explains it.
+
+use std::ops::Range;
+
+use rayon::prelude::*;
+
+use super::shifts::{Scan, Tally, discovery_limit, sum};
+use super::{Calendar, Marker};
+use crate::analysis::Analysis;
+use crate::analysis::roles::Role;
+use crate::model::{Period, Rate, RunId, TestId, Timestamp, words};
+
+/// The share of reported changes that may be chance.
+const FALSE_DISCOVERIES: f64 = 0.05;
+/// The weekly pattern is estimated from this much of the history.
+const RECENT_WEEKS: Period = Period::days(8 * 7);
+/// A marker explains no shift that is further from it.
+const NEAR: Period = Period::WEEK;
+
+words! {
+    pub enum Direction {
+        Worse = "worse",
+        Better = "better",
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct Change {
+    /// `None` for the suite as a whole.
+    pub test: Option<TestId>,
+    pub date: Timestamp,
+    pub direction: Direction,
+    pub before: Rate,
+    pub after: Rate,
+    pub explained_by: Option<Marker>,
+}
+
+/// A test's runs in the window, each with what it says about the test.
+pub type Explained = (TestId, Vec<(RunId, Role)>);
+
+struct Shift<'a> {
+    day: usize,
+    p_value: f64,
+    marker: Option<&'a Marker>,
+}
+
+struct Search<'a> {
+    analysis: &'a Analysis,
+    calendar: &'a Calendar,
+    markers: &'a [Marker],
+    /// By day of the week: its failure rate over the usual one.
+    weekly: [f64; 7],
+}
+
+/// Newest first.
+pub fn find(analysis: &Analysis, calendar: &Calendar, tests: &[Explained], markers: &[Marker]) -> Vec<Change> {
+    let mut search = Search { analysis, calendar, markers, weekly: [1.0; 7] };
+    let suite = search.suite_series(tests);
+    search.weekly = weekly_pattern(calendar, &suite);
+    let (suite, all_days) = (search.suite_series(tests), 0..calendar.days.len());
+
+    let first =
+        |(test, runs): &Explained| Some(search.shift(Some(*test), &search.series(runs), all_days.clone())?.p_value);
+    let p_values: Vec<Option<f64>> = tests.par_iter().map(first).collect();
+    let limit = discovery_limit(p_values.iter().flatten().copied().collect(), FALSE_DISCOVERIES);
+    let found = tests.iter().zip(p_values).filter(|(_, p_value)| p_value.is_some_and(|p_value| p_value <= limit));
+
+    let mut changes = search.changes(None, &suite, FALSE_DISCOVERIES / 5.0);
+    changes.extend(found.flat_map(|((test, runs), _)| search.changes(Some(*test), &search.series(runs), limit)));
+    changes.sort_by_key(|change| (std::cmp::Reverse(change.date), change.test.map(|test| analysis.rank_of(test))));
+    changes
+}
+
+fn weekly_pattern(calendar: &Calendar, suite: &[Tally]) -> [f64; 7] {
+    /// Failures that each day of the week is credited with, so that a few make no pattern.
+    const CAUTION: f64 = 5.0;
+    let mut by_weekday = [Tally::default(); 7];
+    for (&date, &tally) in calendar.days.iter().zip(suite) {
+        if calendar.days.last().is_some_and(|&last| last - date < RECENT_WEEKS) {
+            by_weekday[date.weekday()] = by_weekday[date.weekday()] + tally;
+        }
+    }
+    let all = sum(&by_weekday);
+    // In under three weeks, a shift and a pattern are the same thing.
+    let is_long =
+        calendar.days.first().zip(calendar.days.last()).is_some_and(|(&first, &last)| last - first >= Period::days(21));
+    let expected = |day: Tally| all.failures * day.runs / all.runs.max(1.0);
+    by_weekday.map(|day| if is_long { (day.failures + CAUTION) / (expected(day) + CAUTION) } else { 1.0 })
+}
+
+impl<'a> Search<'a> {
+    fn tally(&self, day: usize, runs: f64, failures: f64) -> Tally {
+        Tally { runs, failures, exposure: runs * self.weekly[self.calendar.days[day].weekday()] }
+    }
+
+    fn series(&self, runs: &[(RunId, Role)]) -> Vec<Tally> {
+        let mut series = vec![Tally::default(); self.calendar.days.len()];
+        // Work in progress, outages and what has been fixed since are not the test's level.
+        let tells = |role: Role| role == Role::Regressed || role.counts_in_rate() && role != Role::Branch;
+        for &(run, role) in runs.iter().filter(|(_, role)| tells(*role)) {
+            if let Some(day) = self.calendar.day_of(run) {
+                series[day] = series[day] + self.tally(day, 1.0, f64::from(role != Role::Clean));
+            }
+        }
+        series
+    }
+
+    /// Flakes, of all attempts.
+    fn suite_series(&self, tests: &[Explained]) -> Vec<Tally> {
+        let Analysis { history, frame, .. } = self.analysis;
+        let mut series = vec![Tally::default(); self.calendar.days.len()];
+        let attempts = history
+            .batches
+            .iter()
+            .filter(|batch| frame.shows(batch))
+            .map(|batch| (batch.run, batch.attempts as f64, 0.0));
+        let flakes = tests
+            .iter()
+            .flat_map(|(_, runs)| runs)
+            .filter(|(_, role)| role.is_flake())
+            .map(|(run, _)| (*run, 0.0, 1.0));
+        for (run, runs, failures) in attempts.chain(flakes) {
+            if let Some(day) = self.calendar.day_of(run) {
+                series[day] = series[day] + self.tally(day, runs, failures);
+            }
+        }
+        series
+    }
+
+    fn shift(&self, test: Option<TestId>, series: &[Tally], days: Range<usize>) -> Option<Shift<'a>> {
+        let (scan, dates) = (Scan::new(series, days)?, &self.calendar.days);
+        let unexplained = Shift { day: scan.day(), p_value: scan.p_value(), marker: None };
+        let is_near = |marker: &&Marker| (marker.at - dates[unexplained.day]).0.abs() <= NEAR.0;
+        let explain = |marker: &'a Marker| {
+            let (day, p_value) = scan.at(dates.partition_point(|&date| date < marker.at.midnight()))?;
+            // Each marker is one more chance to be lucky.
+            let p_value = unexplained.p_value.min(p_value * self.markers.len() as f64);
+            test.is_none_or(|test| marker.touches(&self.analysis.history, test))
+                .then_some((Shift { day, p_value, marker: Some(marker) }, day.abs_diff(unexplained.day)))
+        };
+        let nearest = self.markers.iter().filter(is_near).filter_map(explain).min_by_key(|(_, distance)| *distance);
+        Some(nearest.map_or(unexplained, |(shift, _)| shift))
+    }
+
+    /// Splits the series at its clearest shift, and goes on in both parts.
+    fn changes(&self, test: Option<TestId>, series: &[Tally], limit: f64) -> Vec<Change> {
+        let (mut shifts, mut stretches) = (Vec::new(), Vec::from_iter(Some(0..series.len())));
+        while let Some(days) = stretches.pop() {
+            if let Some(shift) = self.shift(test, series, days.clone()).filter(|shift| shift.p_value <= limit) {
+                stretches.extend([days.start..shift.day, shift.day..days.end]);
+                shifts.push(shift);
+            }
+        }
+        shifts.sort_by_key(|shift| shift.day);
+        let edges: Vec<usize> =
+            [0].into_iter().chain(shifts.iter().map(|shift| shift.day)).chain([series.len()]).collect();
+        let change = |(shift, edges): (&Shift, &[usize])| {
+            let (before, after) = (sum(&series[edges[0]..edges[1]]), sum(&series[edges[1]..edges[2]]));
+            let rate = |tally: Tally| Rate::new(tally.failures as usize, tally.runs as usize);
+            Change {
+                test,
+                date: self.calendar.days[shift.day],
+                direction: if after.level() > before.level() { Direction::Worse } else { Direction::Better },
+                before: rate(before),
+                after: rate(after),
+                explained_by: shift.marker.cloned(),
+            }
+        };
+        shifts.iter().zip(edges.windows(3)).map(change).collect()
+    }
+}

@@ -1,0 +1,106 @@
+//! Failure rates by dimension, and the moments at which a dimension took a new value.
+
+use std::collections::BTreeMap;
+
+use crate::analysis::Analysis;
+use crate::model::{Event, History, Rate, RunId, Status, TestId, Timestamp};
+
+/// A key with more values names each attempt or machine, and compares nothing.
+const MOST_VALUES: usize = 50;
+/// A key that takes new values more often than this would explain anything.
+const MOST_NEW_VALUES: usize = 8;
+/// The values that a key takes in its first runs are no news.
+const SETTLING_RUNS: usize = 20;
+/// These tell how a test failed, not why.
+const OUTCOMES: [&str; 2] = ["http_status", "passes_of_n"];
+
+#[derive(Clone, Debug)]
+pub struct DimensionRate {
+    pub key: String,
+    pub value: String,
+    /// Failed attempts in the window.
+    pub rate: Rate,
+    /// From before the window too.
+    pub first_seen: RunId,
+    /// The tests that got worse when it first appeared.
+    pub worsened: Vec<TestId>,
+}
+
+/// A moment that may explain a shift: an event, or a dimension's new value.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Marker {
+    pub at: Timestamp,
+    pub text: String,
+    pub dimension: Option<(String, String)>,
+}
+
+impl From<Event> for Marker {
+    fn from(Event { at, text }: Event) -> Self {
+        Self { at, text, dimension: None }
+    }
+}
+
+impl Marker {
+    /// Whether the test ever ran under it.
+    pub(super) fn touches(&self, history: &History, test: TestId) -> bool {
+        let Some((key, value)) = &self.dimension else { return true };
+        let mut batches = history[test]
+            .attempts
+            .iter()
+            .map(|attempt| attempt.batch)
+            .rev()
+            .chain(history[test].passes.iter().copied().rev());
+        batches.any(|batch| history.dimensions(batch).get(key) == Some(value))
+    }
+}
+
+/// By key, and then oldest value first.
+pub fn rates(analysis: &Analysis) -> Vec<DimensionRate> {
+    let (history, frame) = (&*analysis.history, &analysis.frame);
+    let mut by_batch = vec![Rate::default(); history.batches.len()];
+    for test in history.tests.iter().filter(|_| history.dimension_sets.len() > 1) {
+        test.passes.iter().for_each(|batch| by_batch[batch.index()].total += 1);
+        let tried = test.attempts.iter().filter(|attempt| attempt.status != Status::Skip);
+        tried.for_each(|attempt| by_batch[attempt.batch.index()].record(attempt.status == Status::Fail));
+    }
+    let mut keys: BTreeMap<&str, BTreeMap<&str, (RunId, Rate)>> = BTreeMap::new();
+    for (batch, rate) in
+        history.batches.iter().zip(by_batch).filter(|(batch, _)| frame.in_scope(batch.run, batch.variant))
+    {
+        for (key, value) in &history.dimension_sets[batch.dimension_set] {
+            let (_, sum) = keys.entry(key).or_default().entry(value).or_insert((batch.run, Rate::default()));
+            *sum += if frame.in_window(batch.run) { rate } else { Rate::default() };
+        }
+    }
+    let mut rows = Vec::new();
+    for (key, values) in keys {
+        let shown = values.into_iter().filter(|(_, (_, rate))| rate.total > 0);
+        let row = |(value, (first_seen, rate)): (&str, _)| DimensionRate {
+            key: key.to_owned(),
+            value: value.to_owned(),
+            rate,
+            first_seen,
+            worsened: Vec::new(),
+        };
+        let mut own: Vec<DimensionRate> = shown.map(row).collect();
+        own.sort_by_key(|row| row.first_seen);
+        rows.extend(Some(own).filter(|own| (2..=MOST_VALUES).contains(&own.len())).unwrap_or_default());
+    }
+    rows
+}
+
+pub fn markers(analysis: &Analysis, rates: &[DimensionRate]) -> Vec<Marker> {
+    let time = |row: &DimensionRate| analysis.history[row.first_seen].started_at;
+    let of_key = |rows: &[DimensionRate]| {
+        let is_new = |row: &&DimensionRate| {
+            analysis.frame.in_window(row.first_seen) && row.first_seen.index() >= rows[0].first_seen.index() + SETTLING_RUNS
+        };
+        let marker = |row: &DimensionRate| {
+            let (key, value) = (row.key.clone(), row.value.clone());
+            Some(Marker { at: time(row)?, text: format!("{key}={value}"), dimension: Some((key, value)) })
+        };
+        let markers: Vec<Marker> = rows.iter().filter(is_new).filter_map(marker).collect();
+        Some(markers).filter(|markers| markers.len() <= MOST_NEW_VALUES && !OUTCOMES.contains(&&*rows[0].key))
+    };
+    rates.chunk_by(|a, b| a.key == b.key).filter_map(of_key).flatten().collect()
+}

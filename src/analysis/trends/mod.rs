@@ -1,0 +1,187 @@
+//! The suite over time.
+
+mod changes;
+mod dimensions;
+mod shifts;
+
+use std::collections::BTreeMap;
+
+use foldhash::HashSet;
+use rayon::prelude::*;
+
+use self::changes::Explained;
+pub use self::changes::{Change, Direction};
+pub use self::dimensions::{DimensionRate, Marker};
+use super::frame::{Line, by_variant};
+use super::roles::{LONG_STREAK, Lane, Role};
+use super::{Analysis, Cost, Durations, Finding, Verdict};
+use crate::model::{Event, Period, Rate, RunId, Status, TestId, Timestamp};
+
+/// The lowest pass rate of each bar of the histogram, in percent.
+pub const PASS_RATE_FLOORS: [usize; 6] = [100, 99, 95, 90, 50, 0];
+
+#[derive(Clone, Debug)]
+pub struct Day {
+    pub date: Timestamp,
+    pub runs: usize,
+    pub failed_attempts: usize,
+    /// Distinct signatures.
+    pub causes: usize,
+}
+
+/// What fixing the costliest tests would save.
+#[derive(Clone, Copy, Debug)]
+pub struct Payback {
+    pub tests: usize,
+    pub fix_hours: f64,
+    pub saved_per_week: Cost,
+    pub weeks: Option<f64>,
+}
+
+pub struct Trends {
+    /// Those with a run, oldest first.
+    pub days: Vec<Day>,
+    /// Newest first.
+    pub changes: Vec<Change>,
+    pub markers: Vec<Marker>,
+    pub dimensions: Vec<DimensionRate>,
+    /// How many tests fall in each bar of [`PASS_RATE_FLOORS`].
+    pub pass_rates: [usize; PASS_RATE_FLOORS.len()],
+    /// By Monday: regressions that ended, and last flakes of tests that have healed since.
+    pub fixes: BTreeMap<Timestamp, usize>,
+    /// The most variable first.
+    pub unsteady: Vec<(TestId, Durations)>,
+    /// The runs of the last week in which some test flaked.
+    pub flaky_runs: Rate,
+}
+
+/// The days of the window that have a run.
+struct Calendar {
+    days: Vec<Timestamp>,
+    by_run: Vec<Option<usize>>,
+}
+
+impl Calendar {
+    fn new(analysis: &Analysis) -> Self {
+        let mut calendar = Self { days: Vec::new(), by_run: vec![None; analysis.history.runs.len()] };
+        for &run in &analysis.frame.runs {
+            if let Some(date) = analysis.history[run].started_at.map(Timestamp::midnight) {
+                calendar.days.extend((calendar.days.last() != Some(&date)).then_some(date));
+                calendar.by_run[run.index()] = Some(calendar.days.len() - 1);
+            }
+        }
+        calendar
+    }
+
+    fn day_of(&self, run: RunId) -> Option<usize> {
+        self.by_run[run.index()]
+    }
+}
+
+impl Analysis {
+    /// `durations` are each test's, in each variant.
+    pub fn trends(&self, events: Vec<Event>, durations: impl Iterator<Item = (TestId, Durations)>) -> Trends {
+        let (calendar, mut dimensions) = (Calendar::new(self), dimensions::rates(self));
+        let in_window = |event: &Event| calendar.days.first().is_some_and(|&first| event.at >= first);
+        let mut markers: Vec<Marker> = events.into_iter().filter(in_window).map(Marker::from).collect();
+        markers.extend(dimensions::markers(self, &dimensions));
+
+        let failing = self.findings.par_iter().filter(|finding| finding.failed_runs > 0);
+        let (tests, fixed): (Vec<Explained>, Vec<Vec<RunId>>) =
+            failing.map(|finding| self.explain_runs(finding)).unzip();
+        let changes = changes::find(self, &calendar, &tests, &markers);
+        for row in &mut dimensions {
+            let own = Some((row.key.clone(), row.value.clone()));
+            let explained = changes
+                .iter()
+                .filter(|change| change.explained_by.as_ref().is_some_and(|marker| marker.dimension == own));
+            row.worsened = explained
+                .filter(|change| change.direction == Direction::Worse)
+                .filter_map(|change| change.test)
+                .collect();
+        }
+
+        let mut fixes: BTreeMap<Timestamp, usize> = calendar.days.iter().map(|date| (date.monday(), 0)).collect();
+        for day in fixed.into_iter().flatten().filter_map(|run| calendar.day_of(run)) {
+            *fixes.entry(calendar.days[day].monday()).or_default() += 1;
+        }
+        let mut unsteady: Vec<_> = durations.filter(|(_, durations)| durations.is_unsteady()).collect();
+        unsteady.sort_by(|a, b| Durations::by_variation(&b.1, &a.1).then(a.0.cmp(&b.0)));
+        let mut listed = HashSet::default();
+        unsteady.retain(|(test, _)| listed.insert(*test));
+
+        let (days, pass_rates, flaky_runs) = (self.days(&calendar), self.pass_rates(), self.flaky_runs(&tests));
+        Trends { days, changes, markers, dimensions, pass_rates, fixes, unsteady, flaky_runs }
+    }
+
+    /// Of fixing the `most` costliest tests.
+    pub fn payback(&self, most: usize) -> Payback {
+        let costs = || self.findings.iter().map(|finding| finding.cost).take(most).take_while(|cost| cost.hours > 0.0);
+        let (tests, saved_per_week) = (costs().count(), costs().sum::<Cost>());
+        let fix_hours = tests as f64 * self.rules.cost.fix_hours;
+        Payback { tests, fix_hours, saved_per_week, weeks: saved_per_week.payback_weeks(fix_hours) }
+    }
+
+    /// A test's runs, each by its most telling variant, and the runs in which it was fixed.
+    fn explain_runs(&self, finding: &Finding) -> (Explained, Vec<RunId>) {
+        let (mut runs, mut fixed) = (Vec::new(), Vec::new());
+        for executions in by_variant(&self.frame.executions(&self.history, finding.test)) {
+            let lane = Lane::explain(finding.test, &executions, &self.frame, &self.neighbours);
+            runs.extend(executions.iter().map(|execution| execution.run).zip(lane.roles.iter().copied()));
+            let ended = lane
+                .streaks
+                .iter()
+                .filter(|streak| streak.len() >= LONG_STREAK && !lane.role_on_line(streak.end - 1).is_flake());
+            fixed.extend(ended.filter_map(|streak| Some(executions[*lane.line.get(streak.end)?].run)));
+        }
+        // Branches from before a regression go on passing, and would blur its date.
+        let tells = |run: RunId| finding.verdict != Verdict::Regression || self.frame.line(run) == Line::Default;
+        runs.retain(|&(run, _)| self.frame.in_window(run) && tells(run));
+        runs.sort_by_key(|&(run, role)| (run, role == Role::Clean));
+        runs.dedup_by_key(|(run, _)| *run);
+        let last_flake = runs.iter().rfind(|(_, role)| role.is_flake()).map(|(run, _)| *run);
+        fixed.extend(last_flake.filter(|_| finding.verdict == Verdict::Healed));
+        fixed.sort_unstable();
+        fixed.dedup();
+        ((finding.test, runs), fixed)
+    }
+
+    fn days(&self, calendar: &Calendar) -> Vec<Day> {
+        let mut days: Vec<Day> =
+            calendar.days.iter().map(|&date| Day { date, runs: 0, failed_attempts: 0, causes: 0 }).collect();
+        calendar.by_run.iter().flatten().for_each(|&day| days[day].runs += 1);
+        let mut causes = HashSet::default();
+        for attempt in
+            self.history.tests.iter().flat_map(|test| &test.attempts).filter(|attempt| attempt.status == Status::Fail)
+        {
+            let batch = &self.history[attempt.batch];
+            if let Some(day) = calendar.day_of(batch.run).filter(|_| self.frame.shows(batch)) {
+                days[day].failed_attempts += 1;
+                days[day].causes +=
+                    usize::from(attempt.failure.is_some_and(|failure| causes.insert((day, failure.signature))));
+            }
+        }
+        days
+    }
+
+    fn pass_rates(&self) -> [usize; PASS_RATE_FLOORS.len()] {
+        let mut bars = [0; PASS_RATE_FLOORS.len()];
+        for finding in self.findings.iter().filter(|finding| finding.runs > 0) {
+            let percent = 100 * (finding.runs - finding.failed_runs) / finding.runs;
+            bars[PASS_RATE_FLOORS.partition_point(|&floor| floor > percent)] += 1;
+        }
+        bars
+    }
+
+    fn flaky_runs(&self, tests: &[Explained]) -> Rate {
+        let flakes = tests.iter().flat_map(|(_, runs)| runs).filter(|(_, role)| role.is_flake());
+        let flaky: HashSet<RunId> = flakes.map(|(run, _)| *run).collect();
+        let since = self.frame.span.map(|(_, last)| last - Period::WEEK);
+        self.frame
+            .runs
+            .iter()
+            .filter(|&&run| self.history[run].started_at >= since)
+            .map(|run| flaky.contains(run))
+            .collect()
+    }
+}

@@ -1,0 +1,91 @@
+//! Who owns each test.
+
+use std::cell::LazyCell;
+use std::path::Path;
+
+use anyhow::{Context, Result};
+use foldhash::HashMap;
+
+use super::codeowners::CodeOwners;
+use super::source_file::{SourceIndex, class_path, scope_of};
+use super::{Desk, Home, demo};
+use crate::ingest::read_text;
+use crate::model::{History, Test, TestId};
+
+/// In the order in which GitHub, then GitLab, looks.
+const PLACES: [&str; 4] = [".github/CODEOWNERS", "CODEOWNERS", "docs/CODEOWNERS", ".gitlab/CODEOWNERS"];
+
+#[derive(Default)]
+pub struct Owners {
+    groups: Vec<Vec<String>>,
+    /// By test: a position in `groups`.
+    by_test: Vec<usize>,
+}
+
+impl Owners {
+    pub fn of(&self, test: TestId) -> &[String] {
+        self.by_test.get(test.index()).map_or(&[], |&group| &self.groups[group])
+    }
+
+    /// Sorted.
+    pub fn all(&self) -> Vec<&str> {
+        self.groups
+            .iter()
+            .flatten()
+            .map(String::as_str)
+            .collect::<std::collections::BTreeSet<_>>()
+            .into_iter()
+            .collect()
+    }
+
+    /// `pay` will do for `@shop/pay`.
+    pub fn is_owner(&self, test: TestId, name: &str) -> bool {
+        self.of(test).iter().any(|owner| Self::is_called(owner, name))
+    }
+
+    pub fn is_called(owner: &str, name: &str) -> bool {
+        let (owner, name) = (owner.trim_start_matches('@'), name.trim_start_matches('@'));
+        [Some(owner), owner.rsplit('/').next()].into_iter().flatten().any(|own| own.eq_ignore_ascii_case(name))
+    }
+}
+
+impl Desk {
+    pub fn owners(&self, history: &History) -> Result<Owners> {
+        let root = &self.settings.root;
+        let text = match (&self.home, PLACES.iter().map(|place| root.join(place)).find(|path| path.is_file())) {
+            (Home::Demo, _) => demo::CODEOWNERS.to_owned(),
+            (_, Some(path)) => {
+                std::fs::File::open(&path).and_then(read_text).with_context(|| path.display().to_string())?
+            }
+            (_, None) => return Ok(Owners::default()),
+        };
+        let (rules, index) = (CodeOwners::parse(&text), LazyCell::new(|| SourceIndex::scan(root)));
+        let (mut groups, mut by_source) = (Vec::new(), HashMap::default());
+        let group = |test: TestId| {
+            let source = |test: &Test| match self.home {
+                Home::Demo => None,
+                _ => path_in(root, test).or_else(|| index.file_of(test).map(String::from)),
+            };
+            let test = &history[test];
+            *by_source.entry((&test.file, scope_of(test))).or_insert_with(|| {
+                // With no such file in the checkout, the report's own path is the best guess.
+                groups
+                    .push(rules.of(&source(test).or(test.file.clone()).unwrap_or_else(|| class_path(scope_of(test)))));
+                groups.len() - 1
+            })
+        };
+        let by_test = history.test_ids().map(group).collect();
+        Ok(Owners { groups, by_test })
+    }
+}
+
+/// The longest end of the test's path that exists in the checkout. A Go package is a folder.
+fn path_in(root: &Path, test: &Test) -> Option<String> {
+    test.file.iter().map(String::as_str).chain([scope_of(test)]).find_map(|path| {
+        let path = path.replace('\\', "/");
+        let starts = [0].into_iter().chain(path.match_indices('/').map(|(at, _)| at + 1));
+        let mut ends = starts.map(|start| &path[start..]).filter(|end| !end.is_empty() && Path::new(end).is_relative());
+        let end = ends.find(|end| root.join(end).exists())?;
+        Some(if root.join(end).is_dir() { format!("{end}/any_test.go") } else { end.to_owned() })
+    })
+}

@@ -1,0 +1,195 @@
+//! The trends, as listings and as JSON.
+
+use serde_json::{Value, json};
+
+use super::json::{basis, interval};
+use super::{Fit, Listing, wording};
+use crate::analysis::{Analysis, Change, Day, DimensionRate, PASS_RATE_FLOORS, Payback, Trends};
+use crate::model::text::{count, grouped, hours, percent};
+use crate::model::{Period, Timestamp};
+
+/// A history whose newest run is older than this no longer describes today's suite.
+pub const STALE: Period = Period::WEEK;
+
+pub fn staleness(analysis: &Analysis, now: Timestamp) -> Option<String> {
+    let age = Some(now - analysis.history.newest()?).filter(|&age| age > STALE)?;
+    Some(format!("the newest run is {} old", age.rounded()))
+}
+
+/// Change points, and among them the events.
+pub fn changes(analysis: &Analysis, trends: &Trends) -> Listing {
+    let change = |change: &Change| {
+        let what = change.test.map_or("the whole suite", |test| &analysis.history[test].id).to_owned();
+        let [before, after] = [change.before, change.after].map(|rate| percent(rate.value().unwrap_or(0.0)));
+        let counts = format!("{}, then {}", wording::of(change.before), wording::of(change.after));
+        let explanation = change.explained_by.as_ref().map_or("unexplained", |marker| &marker.text).to_owned();
+        (
+            change.test,
+            [
+                change.date.date(),
+                change.direction.to_string(),
+                what,
+                format!("{before} → {after}"),
+                counts,
+                explanation,
+            ],
+        )
+    };
+    let events = trends.markers.iter().filter(|marker| marker.dimension.is_none());
+    let events = events.map(|event| {
+        (None, [event.at.date(), "event".to_owned(), String::new(), String::new(), String::new(), event.text.clone()])
+    });
+    let mut rows: Vec<_> = trends.changes.iter().map(change).chain(events).collect();
+    rows.sort_by(|a, b| b.1[0].cmp(&a.1[0]));
+    let columns = [
+        ("Date", Fit::Left),
+        ("Change", Fit::Left),
+        ("Test", Fit::TestId),
+        ("Fails", Fit::Left),
+        ("Failed", Fit::Extra),
+        ("Explained by", Fit::Prose),
+    ];
+    Listing::new("Changes", columns, rows)
+        .or("No failure rate has shifted. `flakedesk event add DATE TEXT` records a known change.")
+}
+
+pub fn dimensions(analysis: &Analysis, trends: &Trends) -> Listing {
+    let row = |row: &DimensionRate| {
+        let then = if row.worsened.is_empty() {
+            String::new()
+        } else {
+            format!("{} got worse", count(row.worsened.len(), "test"))
+        };
+        let (value, first_seen) =
+            (format!("{}={}", row.key, row.value), wording::day(&analysis.history, row.first_seen));
+        (row.worsened.first().copied(), [value, row.rate.to_string(), wording::of(row.rate), first_seen, then])
+    };
+    let columns = [
+        ("Value", Fit::Prose),
+        ("Fails", Fit::Left),
+        ("Attempts", Fit::Extra),
+        ("First seen", Fit::Left),
+        ("On that day", Fit::Left),
+    ];
+    let mut rows: Vec<&DimensionRate> = trends.dimensions.iter().collect();
+    rows.sort_by_key(|own| !trends.dimensions.iter().any(|other| other.key == own.key && !other.worsened.is_empty()));
+    Listing::new("Dimensions", columns, rows.into_iter().map(row))
+        .or("No dimension varies. `ingest --dim KEY=VALUE` records one, such as a model or a runner.")
+}
+
+pub fn unsteady(analysis: &Analysis, trends: &Trends) -> Listing {
+    let rows = trends.unsteady.iter().map(|(test, durations)| {
+        (Some(*test), [analysis.history[*test].id.clone(), wording::durations(durations).unwrap_or_default()])
+    });
+    Listing::new("Durations", [("Test", Fit::TestId), ("Duration", Fit::Left)], rows)
+        .or("No test's duration is unsteady.")
+}
+
+/// A row for each of the costliest tests, with the payback of fixing it and those above it.
+pub fn payback(analysis: &Analysis, top: usize) -> Listing {
+    let row = |at: usize| {
+        let (test, Payback { tests, fix_hours, saved_per_week: saved, weeks }) =
+            (analysis.findings[at].test, analysis.payback(at + 1));
+        let weeks =
+            weeks.map(|weeks| if weeks < 9.95 { format!("{weeks:.1} weeks") } else { format!("{weeks:.0} weeks") });
+        (
+            Some(test),
+            [
+                tests.to_string(),
+                analysis.history[test].id.clone(),
+                hours(fix_hours),
+                hours(saved.hours),
+                grouped(saved.ci_minutes.round() as usize),
+                weeks.unwrap_or_default(),
+            ],
+        )
+    };
+    let columns = [
+        ("Fix top", Fit::Right),
+        ("Down to", Fit::TestId),
+        ("Work", Fit::Right),
+        ("Saves/wk", Fit::Right),
+        ("CI min/wk", Fit::Right),
+        ("Pays back in", Fit::Right),
+    ];
+    Listing::new("Payback", columns, (0..analysis.payback(top).tests).map(row)).or("No test costs anything.")
+}
+
+pub fn pass_rates(trends: &Trends) -> Listing {
+    const LONGEST_BAR: f64 = 20.0;
+    let most = trends.pass_rates.iter().copied().max().unwrap_or(0).max(1) as f64;
+    let row = |(at, &tests): (usize, &usize)| {
+        let band = match at.checked_sub(1) {
+            None => "100%".to_owned(),
+            Some(above) => format!("{}–{}%", PASS_RATE_FLOORS[at], PASS_RATE_FLOORS[above]),
+        };
+        (None, [band, grouped(tests), "█".repeat((LONGEST_BAR * tests as f64 / most).ceil() as usize)])
+    };
+    Listing::new(
+        "Pass rates",
+        [("Runs passed", Fit::Right), ("Tests", Fit::Right), ("", Fit::Left)],
+        trends.pass_rates.iter().enumerate().map(row),
+    )
+}
+
+pub fn days(days: &[Day]) -> Listing {
+    let row =
+        |day: &Day| (None, [day.date.date(), grouped(day.runs), grouped(day.failed_attempts), grouped(day.causes)]);
+    let columns = [("Date", Fit::Left), ("Runs", Fit::Right), ("Failed attempts", Fit::Right), ("Causes", Fit::Right)];
+    Listing::new("Latest days", columns, days.iter().map(row))
+        .or("No run has a time. --started-at or run.json supplies it.")
+}
+
+pub fn fixes(trends: &Trends) -> Listing {
+    let rows = trends
+        .fixes
+        .iter()
+        .filter(|(_, fixes)| **fixes > 0)
+        .map(|(monday, fixes)| (None, [monday.date(), grouped(*fixes)]));
+    Listing::new("Fixes", [("Week of", Fit::Left), ("Tests fixed", Fit::Right)], rows)
+        .or("No regression ended, and no flake healed.")
+}
+
+pub fn json(analysis: &Analysis, trends: &Trends, top: usize) -> Value {
+    let history = &*analysis.history;
+    let change = |change: &Change| {
+        json!({
+            "test_id": change.test.map(|test| &history[test].id), "date": change.date.date(), "direction": change.direction,
+            "explained_by": change.explained_by.as_ref().map(|marker| &marker.text),
+            "before": interval(change.before), "after": interval(change.after),
+        })
+    };
+    let changes = |of_tests: bool| {
+        Value::from_iter(trends.changes.iter().filter(|own| own.test.is_some() == of_tests).map(change))
+    };
+    let day = |day: &Day| json!({ "date": day.date.date(), "runs": day.runs, "failed_attempts": day.failed_attempts, "causes": day.causes });
+    let dimension = |row: &DimensionRate| {
+        json!({
+            "key": row.key, "value": row.value, "rate": interval(row.rate), "first_seen": history[row.first_seen].started_at,
+            "worsened": Value::from_iter(row.worsened.iter().map(|&test| history[test].id.as_str())),
+        })
+    };
+    let events = trends.markers.iter().filter(|marker| marker.dimension.is_none());
+    let unsteady = trends.unsteady.iter().map(
+        |(test, own)| json!({ "test_id": history[*test].id, "mean_ms": own.mean_ms(), "variation": own.variation() }),
+    );
+    let bars = PASS_RATE_FLOORS
+        .iter()
+        .zip(trends.pass_rates)
+        .map(|(&floor, tests)| json!({ "at_least": floor as f64 / 100.0, "tests": tests }));
+    let Payback { tests, fix_hours, saved_per_week, weeks } = analysis.payback(top);
+    json!({
+        "window": basis(analysis),
+        "changes": changes(true),
+        "suite_changes": changes(false),
+        "events": Value::from_iter(events.map(|event| json!({ "at": event.at, "text": event.text }))),
+        "days": Value::from_iter(trends.days.iter().map(day)),
+        "dimensions": Value::from_iter(trends.dimensions.iter().map(dimension)),
+        "unsteady": Value::from_iter(unsteady),
+        "pass_rates": Value::from_iter(bars),
+        "fixes": Value::from_iter(trends.fixes.iter().map(|(monday, tests)| json!({ "week": monday.date(), "tests": tests }))),
+        "cost_per_week": analysis.total_cost(),
+        "cost_assumptions": analysis.rules.cost,
+        "payback": { "tests": tests, "fix_hours": fix_hours, "saved_per_week": saved_per_week, "weeks": weeks },
+    })
+}
