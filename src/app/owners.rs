@@ -20,11 +20,17 @@ pub struct Owners {
     groups: Vec<Vec<String>>,
     /// By test: a position in `groups`.
     by_test: Vec<usize>,
+    widest: usize,
 }
 
 impl Owners {
     pub fn of(&self, test: TestId) -> &[String] {
         self.by_test.get(test.index()).map_or(&[], |&group| &self.groups[group])
+    }
+
+    /// The room that the owners of one test need at most.
+    pub fn widest(&self) -> usize {
+        self.widest
     }
 
     /// Sorted.
@@ -75,7 +81,8 @@ impl Desk {
             })
         };
         let by_test = history.test_ids().map(group).collect();
-        Ok(Owners { groups, by_test })
+        let widest = groups.iter().map(|group| group.join(" ").len()).max().unwrap_or(0);
+        Ok(Owners { groups, by_test, widest })
     }
 }
 

@@ -209,7 +209,7 @@ pub fn failure_text(Failure { kind, message, trace, .. }: &Failure) -> String {
 
 /// The stand-in for a character of our own that a plain terminal may lack.
 pub fn ascii(c: char) -> char {
-    const PAIRS: [(&str, char); 20] = [
+    const PAIRS: [(&str, char); 21] = [
         ("·", '.'),
         ("↻", 'r'),
         ("✗×", 'x'),
@@ -220,6 +220,7 @@ pub fn ascii(c: char) -> char {
         ("╭╮╰╯±", '+'),
         ("▸→›", '>'),
         ("←", '<'),
+        ("◆", '@'),
         ("↑▲", '^'),
         ("↓", 'v'),
         ("▁", '_'),

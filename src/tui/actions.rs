@@ -58,6 +58,7 @@ impl Workbench {
                 Pane::Backlog => self.backlog.act(action),
                 Pane::Timeline => self.timeline.act(action),
                 Pane::Clusters => self.clusters.act(action, &snapshot.analysis),
+                Pane::Trends => self.trends.act(action),
                 Pane::Pilot => self.pilot.act(action, snapshot),
             },
         }
@@ -84,6 +85,7 @@ impl Workbench {
             Pane::Backlog => self.backlog.selected(),
             Pane::Timeline => self.timeline.test,
             Pane::Clusters => self.clusters.selected_test(&snapshot.analysis),
+            Pane::Trends => self.trends.selected_test(&snapshot.analysis),
             Pane::Pilot => self.pilot.selected_test(snapshot),
         }
     }
@@ -149,6 +151,7 @@ impl Workbench {
                     keys::name_of(Action::OlderFailure)
                 )),
             },
+            (Pane::Trends, Some(_)) if self.trends.follow_dimension() => {}
             (pane, Some(test)) => {
                 let signature = self
                     .clusters
@@ -160,7 +163,7 @@ impl Workbench {
             }
             (Pane::Clusters, None) => self.clusters.in_tests = self.clusters.selected(analysis).is_some(),
             (Pane::Pilot, None) => self.pilot.enter(snapshot),
-            (Pane::Backlog, None) => {}
+            (Pane::Backlog | Pane::Trends, None) => {}
         }
     }
 

@@ -13,11 +13,9 @@ use super::widgets::{self, text};
 use super::workbench::Workbench;
 use super::worker::Snapshot;
 use crate::app::Home;
-use crate::model::Period;
-use crate::model::text::count;
 
-/// A history whose newest run is older than this no longer describes today's suite.
-const STALE: Period = Period::WEEK;
+use crate::model::text::count;
+use crate::report::trends::STALE;
 
 impl Workbench {
     pub fn draw(&mut self, frame: &mut Frame) {
@@ -34,6 +32,7 @@ impl Workbench {
                 Pane::Backlog => self.backlog.draw(frame, body, &snapshot),
                 Pane::Timeline => self.timeline.draw(frame, body, &snapshot),
                 Pane::Clusters => self.clusters.draw(frame, body, &snapshot),
+                Pane::Trends => self.trends.draw(frame, body, (self.now)()),
                 Pane::Pilot => self.pilot.draw(frame, body, &snapshot),
             },
         }

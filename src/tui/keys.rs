@@ -88,9 +88,10 @@ pub const BINDINGS: &[Binding] = {
     const BACKLOG: &[Pane] = &[Pane::Backlog];
     const TIMELINE: &[Pane] = &[Pane::Timeline];
     const CLUSTERS: &[Pane] = &[Pane::Clusters];
+    const TRENDS: &[Pane] = &[Pane::Trends];
     const PILOT: &[Pane] = &[Pane::Pilot];
     const TESTS: &[Pane] = &[Pane::Backlog, Pane::Timeline, Pane::Pilot];
-    const SCOPED: &[Pane] = &[Pane::Backlog, Pane::Timeline, Pane::Clusters];
+    const SCOPED: &[Pane] = &[Pane::Backlog, Pane::Timeline, Pane::Clusters, Pane::Trends];
     const ENTER: &[Key] = &[Plain(K::Enter)];
     const LEFT: &[Key] = &[Plain(K::Left), key('h')];
     const RIGHT: &[Key] = &[Plain(K::Right), key('l')];
@@ -100,6 +101,7 @@ pub const BINDINGS: &[Binding] = {
         on(BACKLOG, &[key('s')], Choose(Topic::Sort), "Sort").hint(7, "sort"),
         on(BACKLOG, &[key('v')], Choose(Topic::Verdict), "Filter by verdict").hint(11, "verdict"),
         on(BACKLOG, &[key('L')], Choose(Topic::Label), "Filter by label"),
+        on(BACKLOG, &[key('O')], Choose(Topic::Owner), "Filter by owner"),
         on(BACKLOG, &[key('d')], Choose(Topic::Detector), "See another detector's backlog"),
         on(TIMELINE, LEFT, Left, "Older run").hint(0, "run"),
         on(TIMELINE, RIGHT, Right, "Newer run").hint(0, "run"),
@@ -109,6 +111,9 @@ pub const BINDINGS: &[Binding] = {
         on(TIMELINE, &[key('o')], Browse, "Open this CI run in the browser").hint(9, "CI run"),
         on(CLUSTERS, ENTER, Open, "Go to the cluster's tests, then to a timeline").hint(2, "open"),
         on(CLUSTERS, &[key('/')], Search, "Search the signatures").hint(1, "search"),
+        on(TRENDS, LEFT, Left, "Previous list").hint(0, "list"),
+        on(TRENDS, RIGHT, Right, "Next list").hint(0, "list"),
+        on(TRENDS, ENTER, Open, "Open the test's timeline, or the changes that a value explains").hint(2, "open"),
         on(PILOT, LEFT, Left, "Previous cell of the matrix").hint(0, "cell"),
         on(PILOT, RIGHT, Right, "Next cell of the matrix").hint(1, "cell"),
         on(PILOT, ENTER, Open, "Go to the cell's tests, then to a timeline").hint(2, "open"),
@@ -132,6 +137,7 @@ pub const BINDINGS: &[Binding] = {
         on(ALL, &[key('1')], Show(Pane::Backlog), "Backlog"),
         on(ALL, &[key('2')], Show(Pane::Timeline), "Timeline"),
         on(ALL, &[key('3')], Show(Pane::Clusters), "Clusters"),
+        on(ALL, &[key('4')], Show(Pane::Trends), "Trends"),
         on(ALL, &[key('5')], Show(Pane::Pilot), "Pilot"),
         on(ALL, &[Plain(K::Tab)], NextPane, "Next pane"),
         on(ALL, &[Plain(K::BackTab)], PreviousPane, "Previous pane"),

@@ -16,6 +16,7 @@ pub enum Topic {
     Sort,
     Verdict,
     Label,
+    Owner,
     Detector,
     Window,
     Branch,
@@ -79,6 +80,19 @@ impl Workbench {
                 let given = Judgement::ALL.iter().map(|&judgement| (judgement.word(), Some(Some(judgement))));
                 let filters = [("any", None), ("unlabelled", Some(None))].into_iter().chain(given);
                 ("Label", filters.map(|(name, label)| ask(name, Query { label, ..query.clone() })).collect())
+            }
+            Topic::Owner => {
+                let all = snapshot.owners.all();
+                let any = if all.is_empty() { "any (no CODEOWNERS file gives an owner)" } else { "any" };
+                let owners = [None].into_iter().chain(all.into_iter().map(Some));
+                (
+                    "Owner",
+                    owners
+                        .map(|owner| {
+                            ask(owner.unwrap_or(any), Query { owner: owner.map(String::from), ..query.clone() })
+                        })
+                        .collect(),
+                )
             }
             Topic::Window => {
                 let mut windows: Vec<Window> =

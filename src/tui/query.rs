@@ -33,6 +33,7 @@ pub struct Query {
     pub verdict: VerdictFilter,
     /// `Some(None)` asks for the tests with no label.
     pub label: Option<Option<Judgement>>,
+    pub owner: Option<String>,
     pub detector: Detector,
     pub sort: Sort,
 }
@@ -43,6 +44,7 @@ impl Default for Query {
             text: String::new(),
             verdict: VerdictFilter::NeedsAttention,
             label: None,
+            owner: None,
             detector: Detector::Evidence,
             sort: Sort::Cost,
         }
@@ -57,7 +59,7 @@ pub struct Search {
 
 impl Search {
     pub fn run(self) -> Reply {
-        let Self { request, snapshot: Snapshot { analysis, comparison, .. }, query } = self;
+        let Self { request, snapshot: Snapshot { analysis, comparison, owners, .. }, query } = self;
         let (history, words) = (&*analysis.history, Words::new(&query.text));
         // A search looks through the stable tests too.
         let mut findings =
@@ -65,6 +67,7 @@ impl Search {
         findings.retain(|finding| {
             !matches!(query.verdict, VerdictFilter::Only(verdict) if verdict != finding.verdict_by(query.detector))
                 && query.label.is_none_or(|label| comparison.truth.of(finding.test) == label)
+                && query.owner.as_ref().is_none_or(|owner| owners.of(finding.test).contains(owner))
         });
         let share = |finding: &Finding| finding.failed_runs as f64 / finding.runs.max(1) as f64;
         match query.sort {

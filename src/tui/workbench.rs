@@ -13,6 +13,7 @@ use super::panes::backlog::Backlog;
 use super::panes::clusters::Clusters;
 use super::panes::pilot::Pilot;
 use super::panes::timeline::Timeline;
+use super::panes::trends::Trends;
 use super::query::Search;
 use super::theme::Look;
 use super::worker::{Done, Job, Reply, Snapshot};
@@ -49,6 +50,7 @@ pub struct Workbench {
     pub(super) backlog: Backlog,
     pub(super) timeline: Timeline,
     pub(super) clusters: Clusters,
+    pub(super) trends: Trends,
     pub(super) pilot: Pilot,
     pub(super) overlay: Option<Overlay>,
     pub(super) flash: Option<Flash>,
@@ -73,6 +75,7 @@ impl Workbench {
             backlog: Backlog::default(),
             timeline: Timeline::default(),
             clusters: Clusters::default(),
+            trends: Trends::default(),
             pilot: Pilot::default(),
             overlay: None,
             flash: None,
@@ -107,6 +110,7 @@ impl Workbench {
             Reply::Rows { request, tests } => self.backlog.receive(request, tests),
             Reply::Story(analysis, story) => self.timeline.receive(analysis, story),
             Reply::Example(failure, text) => self.clusters.example = Some((failure, text)),
+            Reply::Trends(analysis, trends) => self.trends.receive(analysis, *trends),
             Reply::Located(file, line) => self.effects.push(Effect::Edit(file, line)),
             Reply::Changed(Done { said, returns_to }, snapshot) => {
                 let shift =
@@ -121,6 +125,7 @@ impl Workbench {
             }
             Reply::Failed(reason) => {
                 self.timeline.give_up();
+                self.trends.give_up();
                 self.warn(reason);
             }
             Reply::Settled => self.pending = self.pending.saturating_sub(1),
@@ -155,7 +160,8 @@ impl Workbench {
     fn must_wait(&self, action: Action) -> bool {
         let is_loading = self.snapshot.is_none() && self.pending > 0
             || self.backlog.is_searching()
-            || self.pane == Pane::Timeline && self.timeline.is_loading();
+            || self.pane == Pane::Timeline && self.timeline.is_loading()
+            || self.pane == Pane::Trends && self.trends.is_loading();
         match action {
             Action::Help | Action::Quit | Action::Suspend | Action::Redraw | Action::Back | Action::Search => false,
             Action::Label(_) | Action::Note => is_loading || self.pending > 0,
@@ -168,6 +174,7 @@ impl Workbench {
         let job = match self.pane {
             Pane::Timeline => self.timeline.request(snapshot),
             Pane::Clusters => self.clusters.request(&snapshot.analysis),
+            Pane::Trends => self.trends.request(&snapshot.analysis),
             _ => None,
         };
         self.effects.extend(job.map(Effect::Work));

@@ -5,8 +5,8 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result};
 
-use crate::analysis::{Analysis, Scope};
-use crate::app::{Desk, Home, Story};
+use crate::analysis::{Analysis, Scope, Trends};
+use crate::app::{Desk, Home, Owners, Story};
 use crate::failure::Failure;
 use crate::model::text::own_name;
 use crate::model::{FailureRef, Judgement, Label, LabelSource, TestId};
@@ -20,6 +20,7 @@ pub struct Snapshot {
     /// A pilot's figures are not cut by the window or the filters.
     pub whole: Arc<Analysis>,
     pub comparison: Arc<Comparison>,
+    pub owners: Arc<Owners>,
     pub home: Home,
 }
 
@@ -29,6 +30,7 @@ pub enum Job {
     Poll,
     Story(Arc<Analysis>, TestId),
     Example(Arc<Analysis>, FailureRef),
+    Trends(Arc<Analysis>),
     Locate(Arc<Analysis>, TestId),
     Change(Change),
     Undo,
@@ -39,7 +41,7 @@ pub enum Job {
 impl Job {
     /// Whether the user asked for it, so that the next label has to wait its turn.
     pub fn is_awaited(&self) -> bool {
-        !matches!(self, Self::Poll | Self::Story(..) | Self::Example(..))
+        !matches!(self, Self::Poll | Self::Story(..) | Self::Example(..) | Self::Trends(_))
     }
 }
 
@@ -56,6 +58,7 @@ pub enum Reply {
     },
     Story(Arc<Analysis>, Arc<Story>),
     Example(FailureRef, Failure),
+    Trends(Arc<Analysis>, Box<Trends>),
     Located(PathBuf, Option<usize>),
     /// What a change did, and the figures after it.
     Changed(Done, Snapshot),
@@ -110,6 +113,7 @@ impl Worker {
             Job::Example(analysis, failure) => {
                 self.desk.failure(&analysis.history, failure)?.map(|text| Reply::Example(failure, text))
             }
+            Job::Trends(analysis) => Some(Reply::Trends(analysis.clone(), Box::new(self.desk.trends(&analysis)?))),
             Job::Locate(analysis, test) => {
                 let (file, line) = self.desk.locate(&analysis.history[test])?;
                 Some(Reply::Located(file, line))
@@ -135,11 +139,13 @@ impl Worker {
     }
 
     fn analyse(&mut self) -> Result<Snapshot> {
-        let whole = match self.snapshot.take() {
-            Some(snapshot) => snapshot.whole,
+        let (whole, owners) = match self.snapshot.take() {
+            Some(snapshot) => (snapshot.whole, snapshot.owners),
             None => {
                 self.revision = self.desk.revision()?;
-                Arc::new(self.desk.analyse(self.desk.history()?, Scope::everything()))
+                let history = self.desk.history()?;
+                let owners = Arc::new(self.desk.owners(&history)?);
+                (Arc::new(self.desk.analyse(history, Scope::everything())), owners)
             }
         };
         let analysis = if self.scope == whole.scope {
@@ -149,7 +155,7 @@ impl Worker {
         };
         analysis.clusters();
         let comparison = Arc::new(self.desk.compare(&whole)?);
-        Ok(self.snapshot.insert(Snapshot { analysis, whole, comparison, home: self.desk.home.clone() }).clone())
+        Ok(self.snapshot.insert(Snapshot { analysis, whole, comparison, owners, home: self.desk.home.clone() }).clone())
     }
 
     fn changed(&mut self, done: Done) -> Result<Reply> {

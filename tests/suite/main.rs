@@ -5,6 +5,7 @@
 
 mod support;
 
+mod assessment;
 mod commands;
 mod corpus;
 mod detectors;
@@ -16,5 +17,6 @@ mod placement;
 mod store;
 #[cfg(unix)]
 mod terminal;
+mod trends;
 mod verdicts;
 mod workbench;

@@ -14,7 +14,8 @@ use crate::support::{Sandbox, assert_has};
 fn every_pane_at_two_sizes() {
     for (width, height) in [(80, 24), (160, 48)] {
         let mut screen = Screen::demo(width, height);
-        for (pane, keys) in [("backlog", ""), ("timeline", "⏎"), ("clusters", "⏎"), ("pilot", "5→→→→"), ("help", "1?")]
+        for (pane, keys) in
+            [("backlog", ""), ("timeline", "⏎"), ("clusters", "⏎"), ("trends", "4"), ("pilot", "5→→→→"), ("help", "1?")]
         {
             assert_snapshot!(format!("{pane}_{width}x{height}"), screen.press(keys).text());
         }
@@ -131,7 +132,7 @@ fn random_keys_at_random_sizes_never_panic_or_leak_controls() {
     let hostile = "e\u{301}日本語👩‍👩‍👧\u{202e}\x1b[31m\t".repeat(9);
     let script =
         Script::default().runs("..b=").on("wide日本", &hostile, ".r.xy").test("a::b[", "xxx.s").many(12, "t", "..x..");
-    let keys: Vec<char> = "jkhlgG[]/12345⏎⏎⏎⎋⎋←→↑↓⇥⌫fnmNuysvLdwbV?é".chars().collect();
+    let keys: Vec<char> = "jkhlgG[]/12345⏎⏎⏎⎋⎋←→↑↓⇥⌫fnmNuysvLOdwbV?é".chars().collect();
     let (mut screen, mut seed) = (Screen::open(script.desk(), Look::default(), 80, 24), 7_u64);
     let mut random = |below: usize| {
         seed = seed.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1_442_695_040_888_963_407);
@@ -142,4 +143,17 @@ fn random_keys_at_random_sizes_never_panic_or_leak_controls() {
         let text = screen.resize(width as u16, height as u16).press(&keys[random(keys.len())].to_string()).text();
         assert!(!text.contains(['\x1b', '\t', '\u{202e}']));
     }
+}
+
+#[test]
+fn from_a_new_model_to_a_test_that_it_made_worse() {
+    let mut screen = Screen::demo(100, 30);
+    assert_has(&screen.press("4→j").selection(), "3 tests got worse");
+    assert_has(&screen.press("⏎⏎").text(), "╭ tests/assistant/test_llm.py::");
+    assert_has(&screen.press("⎋←←").text(), "assuming 30 min per red run");
+}
+
+#[test]
+fn the_backlog_can_be_filtered_by_owner() {
+    assert_has(&Screen::demo(100, 30).press("Oj⏎").text(), "3 tests owned by @assistant");
 }

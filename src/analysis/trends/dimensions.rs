@@ -93,7 +93,8 @@ pub fn markers(analysis: &Analysis, rates: &[DimensionRate]) -> Vec<Marker> {
     let time = |row: &DimensionRate| analysis.history[row.first_seen].started_at;
     let of_key = |rows: &[DimensionRate]| {
         let is_new = |row: &&DimensionRate| {
-            analysis.frame.in_window(row.first_seen) && row.first_seen.index() >= rows[0].first_seen.index() + SETTLING_RUNS
+            analysis.frame.in_window(row.first_seen)
+                && row.first_seen.index() >= rows[0].first_seen.index() + SETTLING_RUNS
         };
         let marker = |row: &DimensionRate| {
             let (key, value) = (row.key.clone(), row.value.clone());

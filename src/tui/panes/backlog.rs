@@ -108,7 +108,7 @@ impl Backlog {
     }
 
     fn title(&self, snapshot: &Snapshot, width: usize) -> String {
-        let Query { text, verdict, label, detector, sort } = &self.query;
+        let Query { text, verdict, label, owner, detector, sort } = &self.query;
         let narrowing = [
             (!text.is_empty()).then(|| format!("matching {text}")),
             match verdict {
@@ -117,6 +117,7 @@ impl Backlog {
                 VerdictFilter::Only(verdict) => Some(format!("with the verdict {verdict}")),
             },
             label.map(|label| label.map_or("with no label".to_owned(), |label| format!("labelled {label}"))),
+            owner.as_ref().map(|owner| format!("owned by {owner}")),
         ];
         let narrowing: Vec<String> = narrowing.into_iter().flatten().collect();
         let parts = [
@@ -159,6 +160,7 @@ impl Backlog {
             Column::flexible("Last runs", 9).up_to(60).right().optional(3),
             Column::fixed("Cost/wk", 7).right().optional(2),
             Column::fixed("Label", only_if(truth.iter().len() > 0, 9)).optional(5),
+            Column::fixed("Owner", snapshot.owners.widest().min(18)).optional(4),
         ];
         let (words, rows) = (Words::new(&self.query.text), &self.rows);
         let cells = |finding: &Finding, widths: &[usize]| -> Vec<Line<'static>> {
@@ -180,6 +182,7 @@ impl Backlog {
                 widgets::strip(&wording::strip(analysis, finding, widths[5])),
                 wording::cost(finding).into(),
                 wording::label(truth.opinions(finding.test)).into(),
+                text(&snapshot.owners.of(finding.test).join(" "), theme::MUTED).into(),
             ]
         };
         let table = Table { columns: &columns, rows: rows.len(), focused: true };

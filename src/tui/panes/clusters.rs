@@ -122,7 +122,8 @@ impl Clusters {
         let mut days =
             Vec::from([cluster.first_seen, cluster.last_seen].map(|run| wording::day(&analysis.history, run)));
         days.dedup();
-        let seen = format!("Seen {}", days.join(" to "));
+        let cause = analysis.history[cluster.signature].cause.map_or("Seen".to_owned(), |cause| format!("{cause} ·"));
+        let seen = format!("{cause} {}", days.join(" to "));
         let inner = widgets::panel(frame, example, &seen, false);
         let failure = self
             .example
@@ -155,10 +156,11 @@ impl Clusters {
         let columns = [
             Column::fixed("Fails", 5).right(),
             Column::fixed("Tests", 5).right().optional(1),
+            Column::fixed("Cause", 12).optional(3),
             Column::flexible("Signature", 36),
             Column::flexible("Over time", 12).up_to(40).chart().optional(2),
-            Column::fixed("First seen", 10).optional(4),
-            Column::fixed("Last seen", 10).optional(3),
+            Column::fixed("First seen", 10).optional(5),
+            Column::fixed("Last seen", 10).optional(4),
         ];
         let (history, rows) = (&analysis.history, &self.rows);
         Table { columns: &columns, rows: rows.len(), focused: !self.in_tests }.draw(
@@ -175,13 +177,14 @@ impl Clusters {
                     )
                 });
                 let counts: Vec<_> = analysis
-                    .counts_over_time(&cluster.runs, widths[3])
+                    .counts_over_time(&cluster.runs, widths[4])
                     .into_iter()
                     .map(|count| Some(count as f64))
                     .collect();
                 vec![
                     grouped(cluster.runs.len()).into(),
                     grouped(cluster.tests.len()).into(),
+                    Span::styled(wording::cause(history, cluster.signature), theme::MUTED).into(),
                     Line::from_iter(mark.into_iter().chain([text(&history[cluster.signature].title, theme::PLAIN)])),
                     widgets::sparkline(&counts, theme::BAD),
                     text(&wording::day(history, cluster.first_seen), theme::MUTED).into(),

@@ -5,6 +5,7 @@ pub mod clusters;
 mod evidence;
 pub mod pilot;
 pub mod timeline;
+pub mod trends;
 
 use crate::model::words;
 
@@ -13,6 +14,7 @@ words! {
         Backlog = "Backlog",
         Timeline = "Timeline",
         Clusters = "Clusters",
-        Pilot = "Pilot",
+        Trends = "Trends",
+Pilot = "Pilot",
     }
 }

@@ -339,6 +339,8 @@ fn facts(snapshot: &Snapshot, analysis: &Analysis, finding: &Finding, story: &St
             lines.extend([Line::default(), text(heading, theme::STRONG).into()].into_iter().chain(content));
         }
     };
+    let owners = snapshot.owners.of(finding.test).join(" ");
+    section("Owner", wrap(&owners, width, theme::PLAIN));
     section("How it fails", evidence::signatures(analysis, finding.test, width, 5));
     for (key, values) in &story.timeline.dimensions {
         let rate = |(value, rate): (&String, &crate::model::Rate)| {

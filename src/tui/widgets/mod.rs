@@ -1,6 +1,7 @@
 //! The pieces that panes are made of. Data becomes safe to draw in [`text`] and [`wrap`].
 
 mod charts;
+mod listing;
 mod prose;
 mod table;
 
@@ -11,6 +12,7 @@ use ratatui::text::{Line, Span};
 use ratatui::widgets::{Block, BorderType, Padding};
 
 pub use self::charts::{bars, legend, sparkline, strip};
+pub use self::listing::ListingView;
 pub use self::prose::{Scroll, wrap};
 pub use self::table::{Column, Cursor, Table};
 use super::theme;

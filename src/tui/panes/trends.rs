@@ -1,0 +1,210 @@
+//! The Trends: the suite day by day, and what changed.
+
+use std::sync::Arc;
+
+use ratatui::Frame;
+use ratatui::layout::{Constraint, Layout, Rect};
+use ratatui::style::Style;
+use ratatui::text::{Line, Span, Text};
+
+use super::super::keys::Action;
+use super::super::theme;
+use super::super::widgets::{self, ListingView, wrap};
+use super::super::worker::Job;
+use super::evidence::time_axis;
+use crate::analysis::{self, Analysis, Day, Direction};
+use crate::model::text::grouped;
+use crate::model::{Period, TestId, Timestamp};
+use crate::report::{trends as report, wording};
+
+const MOST_FIXES: usize = 50;
+const HEADING_WIDTH: usize = 9;
+const NOTE_WIDTH: usize = 15;
+
+#[derive(Clone, Copy, Default, PartialEq)]
+enum List {
+    #[default]
+    Changes,
+    Dimensions,
+    Durations,
+    Payback,
+    PassRates,
+}
+
+const LISTS: [List; 5] = [List::Changes, List::Dimensions, List::Durations, List::Payback, List::PassRates];
+
+struct Loaded {
+    analysis: Arc<Analysis>,
+    trends: analysis::Trends,
+    lists: [ListingView; LISTS.len()],
+}
+
+#[derive(Default)]
+pub struct Trends {
+    requested: Option<Arc<Analysis>>,
+    is_loading: bool,
+    loaded: Option<Loaded>,
+    list: List,
+}
+
+impl Trends {
+    pub fn request(&mut self, analysis: &Arc<Analysis>) -> Option<Job> {
+        let is_new = !self.requested.replace(analysis.clone()).is_some_and(|old| Arc::ptr_eq(&old, analysis));
+        self.is_loading |= is_new;
+        is_new.then(|| Job::Trends(analysis.clone()))
+    }
+
+    pub fn receive(&mut self, analysis: Arc<Analysis>, trends: analysis::Trends) {
+        let mut lists = LISTS.map(|list| {
+            ListingView::from(match list {
+                List::Changes => report::changes(&analysis, &trends),
+                List::Dimensions => report::dimensions(&analysis, &trends),
+                List::Durations => report::unsteady(&analysis, &trends),
+                List::Payback => report::payback(&analysis, MOST_FIXES),
+                List::PassRates => report::pass_rates(&trends),
+            })
+        });
+        for (new, old) in lists.iter_mut().zip(self.loaded.iter().flat_map(|old| &old.lists)) {
+            let same = new.listing.rows.iter().position(|row| {
+                old.selected().is_some_and(|old| row.cells.iter().take(3).eq(old.cells.iter().take(3)))
+            });
+            new.cursor = old.cursor;
+            new.cursor.keep(same, new.listing.rows.len());
+        }
+        self.is_loading &= !self.requested.as_ref().is_some_and(|requested| Arc::ptr_eq(requested, &analysis));
+        self.loaded = Some(Loaded { analysis, trends, lists });
+    }
+
+    pub fn is_loading(&self) -> bool {
+        self.is_loading
+    }
+
+    pub fn give_up(&mut self) {
+        self.is_loading = false;
+    }
+
+    pub fn selected_test(&self, analysis: &Arc<Analysis>) -> Option<TestId> {
+        let loaded = self.loaded.as_ref().filter(|loaded| Arc::ptr_eq(&loaded.analysis, analysis))?;
+        loaded.lists[self.list as usize].selected()?.test
+    }
+
+    /// Goes from a dimension's value to the first change that it explains. False in any other list.
+    pub fn follow_dimension(&mut self) -> bool {
+        let Some(Loaded { lists, .. }) = self.loaded.as_mut().filter(|_| self.list == List::Dimensions) else {
+            return false;
+        };
+        let value = lists[List::Dimensions as usize].selected().and_then(|row| row.cells.first().cloned());
+        let ListingView { listing, cursor, .. } = &mut lists[List::Changes as usize];
+        cursor.keep(
+            listing.rows.iter().position(|row| row.test.is_some() && row.cells.last() == value.as_ref()),
+            listing.rows.len(),
+        );
+        self.list = List::Changes;
+        true
+    }
+
+    pub fn act(&mut self, action: Action) {
+        let neighbour = |offset: usize| LISTS[(self.list as usize + offset) % LISTS.len()];
+        match (action, &mut self.loaded) {
+            (Action::Left, _) => self.list = neighbour(LISTS.len() - 1),
+            (Action::Right, _) => self.list = neighbour(1),
+            (Action::Move(step), Some(loaded)) => {
+                let view = &mut loaded.lists[self.list as usize];
+                view.cursor.step(step, view.listing.rows.len());
+            }
+            _ => {}
+        }
+    }
+
+    pub fn draw(&mut self, frame: &mut Frame, area: Rect, now: Timestamp) {
+        let Some(Loaded { analysis, trends, lists }) = &mut self.loaded else {
+            return widgets::empty(
+                frame,
+                area,
+                "Trends",
+                if self.is_loading { "Looking for changes…" } else { "The trends could not be read." },
+            );
+        };
+        let lines =
+            charts(analysis, trends, area.width.saturating_sub(4).into(), (usize::from(area.height) / 14).clamp(1, 4));
+        let height = (lines.len() as u16 + 2).min(area.height / 2);
+        let [top, bottom] = Layout::vertical([Constraint::Length(height), Constraint::Fill(1)]).areas(area);
+        let stale = report::staleness(analysis, now).map(|stale| format!(" · {stale}")).unwrap_or_default();
+        let inner = widgets::panel(frame, top, &format!("By day{stale}"), false);
+        frame.render_widget(Text::from(lines), inner);
+
+        let mut inner = widgets::panel(frame, bottom, "", true);
+        let tab = |(list, view): (&List, &ListingView)| {
+            let (title, rows) = (&view.listing.title, view.listing.rows.len());
+            let title = if matches!(list, List::Payback | List::PassRates) {
+                format!(" {title} ")
+            } else {
+                format!(" {title} {} ", grouped(rows))
+            };
+            Span::styled(title, if *list == self.list { theme::SELECTED.bold() } else { theme::PLAIN })
+        };
+        let border = Rect { x: bottom.x + 1, width: bottom.width.saturating_sub(2), height: 1, ..bottom };
+        frame.render_widget(Line::from_iter(LISTS.iter().zip(&*lists).map(tab)), border.intersection(bottom));
+        if self.list == List::Payback {
+            let assumptions = wrap(&wording::assumptions(analysis), inner.width, theme::MUTED);
+            let [rows, below] = widgets::split_bottom(inner, assumptions.len() as u16, 3);
+            frame.render_widget(Text::from(assumptions), below);
+            inner = rows;
+        }
+        lists[self.list as usize].draw(frame, inner, true);
+    }
+}
+
+/// A chart of `height` rows for each daily figure, then the marks of changes and events, and the dates.
+fn charts(analysis: &Analysis, trends: &analysis::Trends, width: usize, height: usize) -> Vec<Line<'static>> {
+    let Some((first, last)) = trends.days.first().zip(trends.days.last()).map(|(first, last)| (first.date, last.date))
+    else {
+        return vec![Line::raw(report::days(&[]).if_empty)];
+    };
+    let (room, days) =
+        (width.saturating_sub(HEADING_WIDTH + NOTE_WIDTH).max(1), (last - first).per(Period::DAY) as usize + 1);
+    // Whole columns for a day, or whole days for a column, so that equal days look equal.
+    let (wide, pooled) = ((room / days).clamp(1, 4), days.div_ceil(room));
+    let (length, column) = (days.div_ceil(pooled) * wide, |date: Timestamp| {
+        (date.midnight() - first).per(Period::DAY) as usize / pooled * wide
+    });
+    let row = |name: &str, content: Line<'static>, note: String| {
+        Line::from_iter(
+            [Span::styled(format!("{name:<HEADING_WIDTH$}"), theme::MUTED)]
+                .into_iter()
+                .chain(content)
+                .chain([Span::styled(note, theme::MUTED)]),
+        )
+    };
+    let chart = |name: &str, figure: &dyn Fn(&Day) -> usize, style: Style| {
+        let mut values = vec![None; length];
+        for day in &trends.days {
+            let highest = |value: &mut Option<f64>| *value = Some(value.unwrap_or(0.0).max(figure(day) as f64));
+            values.iter_mut().skip(column(day.date)).take(wide).for_each(highest);
+        }
+        let note = format!(" up to {}", grouped(trends.days.iter().map(figure).max().unwrap_or(0)));
+        let line =
+            |(at, bar)| if at + 1 == height { row(name, bar, note.clone()) } else { row("", bar, String::new()) };
+        widgets::bars(&values, height, style).into_iter().enumerate().map(line).collect::<Vec<_>>()
+    };
+    let mut lines = [
+        chart("runs", &|day| day.runs, theme::PLAIN),
+        chart("failures", &|day| day.failed_attempts, theme::BAD),
+        chart("causes", &|day| day.causes, theme::FLAKY),
+        chart("fixes/wk", &|day| trends.fixes.get(&day.date.monday()).copied().unwrap_or(0), theme::GOOD),
+    ]
+    .concat();
+
+    let mut marks = vec![Span::raw(" "); length];
+    let events = trends.markers.iter().map(|marker| (marker.at, Span::styled("◆", theme::ACCENT)));
+    let changes = trends.changes.iter().map(|change| match change.direction {
+        Direction::Worse => (change.date, Span::styled("↑", theme::BAD.bold())),
+        Direction::Better => (change.date, Span::styled("↓", theme::GOOD.bold())),
+    });
+    for (date, mark) in changes.chain(events) {
+        marks.iter_mut().skip(column(date)).take(1).for_each(|place| *place = mark.clone());
+    }
+    lines.push(row("changes", marks.into(), " ◆ known change".to_owned()));
+    lines.push(row("", time_axis(analysis, length), String::new()));
+    lines
+}

@@ -1,0 +1,87 @@
+//! The assessment of single failures.
+
+use flakedesk::analysis::{Assessment, assess};
+
+use crate::support::assert_has;
+use crate::support::script::{Script, desk_with, passes};
+
+/// What was said of the newest failure.
+#[track_caller]
+fn assert_assessed(runs: &str, outcomes: &str, expected: Assessment, reason: &str) {
+    let runs = format!("{runs:.>0$}", outcomes.len());
+    let history = Script::default().runs(&runs).test("t", outcomes).desk().history().unwrap();
+    let last = assess(&history, None, |_| true).pop().unwrap();
+    assert_eq!(last.assessment, expected, "{}", last.reason(&history));
+    assert_has(&last.reason(&history), reason);
+}
+
+#[test]
+fn a_familiar_failure_is_a_flake_however_long_ago() {
+    assert_assessed("", &format!("r{}x", passes(600)), Assessment::Flake, "flaked like this in 1 of 601 earlier runs");
+}
+
+#[test]
+fn a_new_way_of_failing_is_not_excused() {
+    let flaky = "....r".repeat(10);
+    assert_assessed("", &format!("{flaky}y"), Assessment::Unknown, "never in this way");
+    assert_assessed("b", &format!("{flaky}y"), Assessment::Unknown, "never in this way");
+}
+
+#[test]
+fn doubt_is_unknown() {
+    assert_assessed("", "x", Assessment::Unknown, "0 earlier runs");
+    assert_assessed("", &format!("{}x", passes(90)), Assessment::Unknown, "no known flake in 90");
+    assert_assessed(".bb..bb..bb..b", ".x...x...x...x", Assessment::Unknown, "no known flake");
+}
+
+#[test]
+fn a_commit_that_passed_makes_a_first_failure_a_flake() {
+    assert_assessed("=", &format!("{}x", passes(90)), Assessment::Flake, "passed on this same commit");
+}
+
+#[test]
+fn streaks_and_failed_retries_turn_a_flake_real() {
+    assert_assessed("", &format!("{}xxxx", "..........r".repeat(9)), Assessment::Real, "4 runs in a row");
+    assert_assessed("b", &format!("{}xxxx", "..........r".repeat(9)), Assessment::Real, "4 runs in a row");
+    assert_assessed("b", &format!("{}X", (passes(40) + "r").repeat(9)), Assessment::Unknown, "all 3 tries failed");
+}
+
+#[test]
+fn an_outage_is_an_incident_and_teaches_nothing() {
+    let history =
+        Script::default().runs(".....=").many(40, "t", "....x...").test("late", "....x..x").desk().history().unwrap();
+    let assessed = assess(&history, None, |_| true);
+    assert!(assessed[..41].iter().all(|own| own.assessment == Assessment::Incident));
+    assert_eq!(assessed[41].assessment, Assessment::Unknown);
+}
+
+#[test]
+fn a_go_parent_is_as_bad_as_its_worst_subtest() {
+    let script = Script::default().test("p::T", "r.r.x.x").test("p::T/flaky", "r.r.x.x").test("p::T/new", "......y");
+    let history = script.desk().history().unwrap();
+    let parents = assess(&history, None, |_| true).into_iter().filter(|own| history[own.test].id == "p::T");
+    assert_eq!(Vec::from_iter(parents.map(|own| own.assessment)), [Assessment::Flake, Assessment::Unknown]);
+}
+
+#[test]
+fn later_runs_never_change_an_earlier_assessment() {
+    // Here hindsight would change the default branch, prove commits, and turn incidents into a habit.
+    let runs = "bbbb..=.b=..?..b=b...=...bb..=";
+    let script = Script::default().runs(runs).many(12, "group", &"...x.".repeat(6)).many(20, "calm", &passes(30));
+    let script = script.test("a", ".x.x.x.yx..r.xx.xX..yy.xxxx.x.").on("other", "a", "x.r..xxx..x..y.x..x...x.r.x..x");
+    let csv = script.test("flaky", &"r.x..".repeat(6)).test("red", &(passes(20) + &"x".repeat(10))).csv();
+    let said = |runs: usize| {
+        let is_early = |row: &&str| row.split(',').next().unwrap().parse().ok().is_none_or(|run: usize| run < runs);
+        let history = desk_with(csv.lines().filter(is_early).collect::<Vec<_>>().join("\n")).history().unwrap();
+        let describe = |own: flakedesk::analysis::Assessed| {
+            format!("{} {} {}", history[own.test].id, own.assessment, own.reason(&history))
+        };
+        Vec::from_iter(assess(&history, None, |_| true).into_iter().map(describe))
+    };
+    let in_the_end = said(runs.len());
+    for runs in 1..runs.len() {
+        let then = said(runs);
+        assert_eq!(then, in_the_end[..then.len()], "after {runs} runs");
+    }
+    assert!(Assessment::WORDS.iter().all(|word| in_the_end.iter().any(|line| line.contains(&format!(" {word} ")))));
+}
