@@ -125,7 +125,9 @@ fn dispersion(stretches: [&[Tally]; 2]) -> f64 {
             days += 1.0;
         }
     }
-    (scatter / f64::max(days - 2.0, 1.0)).max(1.0)
+    // Chance alone moves this figure by up to two of its standard errors.
+let freedom = f64::max(days - 2.0, 1.0);
+(scatter / freedom - 2.0 * (2.0 / freedom).sqrt()).max(1.0)
 }
 
 /// The largest p-value that counts as a discovery (Benjamini and Hochberg).
