@@ -114,7 +114,7 @@ impl<'a> Recorder<'a> {
             let (start, limit) = (truncate(id, 40, "…"), limits::TEST_ID_BYTES >> 10);
             return Err(Problem::Refused(format!("the test id `{start}` is over the limit of {limit} KiB")));
         }
-        let key = self.enlist(&failure::mask_secrets(&one_line(id)), stated(&workspace_path(file)).as_deref());
+        let key = self.enlist(&failure::mask_secrets(one_line(id).trim()), stated(&workspace_path(file)).as_deref());
         self.keys.insert(id.into(), key);
         Ok(key)
     }

@@ -93,7 +93,7 @@ impl RunFacts {
 
 /// Trimmed text, or `None` for a blank.
 pub fn stated(text: &str) -> Option<String> {
-    Some(crate::model::text::one_line(text.trim())).filter(|text| !text.is_empty())
+    Some(crate::model::text::one_line(text).trim().to_owned()).filter(|text| !text.is_empty())
 }
 
 /// A commit's id, or `None` for the placeholders that would make unrelated runs share one.

@@ -14,6 +14,7 @@ mod formats;
 mod ingest;
 mod labels;
 mod placement;
+mod properties;
 mod store;
 #[cfg(unix)]
 mod terminal;
