@@ -1,17 +1,23 @@
-//! `cargo bench`: times whole commands on a generated history, beside a bare XML pass over the same files.
-//! `cargo bench -- TESTS RUNS` chooses the size.
+//! `cargo bench`: times whole commands on a generated history, beside a bare XML pass over the same files,
+//! and then the ingest of the same attempts in each format, beside JUnit.
+//! `cargo bench -- TESTS RUNS` chooses the size, and `-- commands` or `-- formats` one part.
 
 #![allow(clippy::unwrap_used)]
 
+mod reports;
 mod workload;
 
 use std::path::Path;
 use std::process::{Command, Stdio};
 use std::time::Instant;
 
+use flakedesk::app::{Desk, Home};
+use flakedesk::ingest::{Placement, Progress, Source};
 use rayon::prelude::*;
 
 const REPEATS: usize = 5;
+/// The wordiest format takes ten times the space of JUnit, so formats get fewer runs.
+const SHARE_FOR_FORMATS: usize = 5;
 
 fn median_seconds(mut work: impl FnMut()) -> f64 {
     let time = |_| {
@@ -43,9 +49,39 @@ fn bare_pass(files: &[std::path::PathBuf]) {
 fn main() {
     let sizes: Vec<usize> = std::env::args().filter_map(|argument| argument.parse().ok()).collect();
     let (tests, runs) = (*sizes.first().unwrap_or(&5000), *sizes.get(1).unwrap_or(&200));
+    let is_named = |part: &str| std::env::args().any(|argument| argument == part);
+    if !is_named("formats") {
+        time_commands(tests, runs);
+    }
+    if !is_named("commands") {
+        time_formats(tests, runs.div_ceil(SHARE_FOR_FORMATS));
+    }
+}
+
+fn time_formats(tests: usize, runs: usize) {
+    let failures = (0..runs).flat_map(|run| (0..tests).filter(move |&test| workload::fails(test, run))).count();
+    let mut junit_rate = None;
+    println!("{tests} tests by {runs} runs, ingested in memory");
+    for (name, writer) in reports::FORMATS {
+        let scratch = tempfile::tempdir().unwrap();
+        let files = workload::write(scratch.path(), tests, runs, writer);
+        let megabytes = files.iter().map(|file| file.metadata().unwrap().len()).sum::<u64>() as f64 / 1e6;
+        let seconds = median_seconds(|| {
+            let desk = Desk::in_memory(Home::Demo, Default::default()).unwrap();
+            let sources = [Source::Path(scratch.path().to_owned())];
+            let done = desk.ingest(&sources, &Placement::default(), &Progress::default()).unwrap();
+            assert_eq!((done.attempts, done.failed_attempts), (tests * runs, failures), "{name}: {:?}", done.remarks);
+        });
+        let (rate, ms) = (megabytes / seconds, seconds * 1e3);
+        let ratio = *junit_rate.get_or_insert(rate) / rate;
+        println!("{name:<18}{megabytes:>7.1} MB {ms:>7.1} ms {rate:>6.0} MB/s {ratio:>6.2} x JUnit's time per byte");
+    }
+}
+
+fn time_commands(tests: usize, runs: usize) {
     let scratch = tempfile::tempdir().unwrap();
     let (folder, db) = (scratch.path(), scratch.path().join("history.db"));
-    let files = workload::write(&folder.join("runs"), tests, runs);
+    let files = workload::write(&folder.join("runs"), tests, runs, reports::junit);
 
     let bare = median_seconds(|| bare_pass(&files));
     let line = |name: &str, seconds: f64| {
@@ -68,7 +104,7 @@ fn main() {
 
 /// From the file to the first full frame.
 fn open_workbench(db: &Path) {
-    let desk = flakedesk::app::Desk::open(db, Default::default()).unwrap();
+    let desk = Desk::open(db, Default::default()).unwrap();
     screen::Screen::open(desk, Default::default(), 160, 48).buffer();
 }
 
