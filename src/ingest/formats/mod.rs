@@ -115,3 +115,10 @@ fn read_xml(mut xml: Xml, out: &mut Recorder) -> Result<(), Problem> {
     }
     Ok(())
 }
+
+/// `==` for a check on every attempt. An empty `String` points at no memory, and with AVX-512
+/// glibc's `memcmp` takes longer over such a pointer than reading the whole attempt does.
+#[inline]
+fn same_text(a: &str, b: &str) -> bool {
+    a.len() == b.len() && (a.is_empty() || a == b)
+}

@@ -9,8 +9,8 @@ use foldhash::HashMap;
 use self::case::Case;
 use self::dialect::Dialect;
 use self::properties::Properties;
-use super::Format;
 use super::xml::Xml;
+use super::{Format, same_text};
 use crate::ingest::fault::Problem;
 use crate::ingest::identity::{self, is_python_test_module, python_scope, workspace_path};
 use crate::ingest::recorder::{Recorder, Try};
@@ -113,7 +113,7 @@ impl Document<'_, '_> {
         let suite = &self.suites[suite];
         let file = if file.is_empty() { &suite.file } else { file };
         let [_, _, scope] = match &mut self.scope {
-            Some(known) if known[1] == class && known[0] == file => known,
+            Some(known) if same_text(&known[1], class) && same_text(&known[0], file) => known,
             unknown => {
                 let mut scope = String::new();
                 let path = workspace_path(file);

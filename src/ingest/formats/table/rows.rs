@@ -6,8 +6,8 @@ use foldhash::HashMap;
 
 use super::Column;
 use crate::ingest::fault::Problem;
-use crate::ingest::formats::Format;
 use crate::ingest::formats::json::{self, Members};
+use crate::ingest::formats::{Format, same_text};
 use crate::ingest::identity;
 use crate::ingest::number::{self, Comma};
 use crate::ingest::recorder::{Recorder, Try};
@@ -109,7 +109,8 @@ impl Rows {
     }
 
     pub fn record(&mut self, row: &Row, out: &mut Recorder) -> Result<(), Problem> {
-        if self.run_cells.as_ref().is_none_or(|last| last[..] != row.cells[..RUN_COLUMNS]) {
+        let repeats = |last: &[String; RUN_COLUMNS]| last.iter().zip(&row.cells).all(|(a, b)| same_text(a, b));
+        if !self.run_cells.as_ref().is_some_and(repeats) {
             self.run_cells = Some(std::array::from_fn(|at| row.cells[at].to_string()));
             self.open_run(row, out)?;
         }
@@ -136,9 +137,8 @@ impl Rows {
     fn open_run(&mut self, row: &Row, out: &mut Recorder) -> Result<(), Problem> {
         let text = |column| row.value(column).and_then(stated);
         // A spreadsheet shows 8841203917 as 8.84E+09, and saves it so: different runs would become one.
-        if let Some(column) =
-            [Column::RunId, Column::Commit].into_iter().find(|&column| row.text(column).contains("E+"))
-        {
+        let is_rounded = |cell: &str| cell.contains("E+") && number::parse(cell, Comma::Decimal).is_some();
+        if let Some(column) = [Column::RunId, Column::Commit].into_iter().find(|&column| is_rounded(row.text(column))) {
             return Err(row.unreadable(column, "whole: a spreadsheet rounded it; format the column as text"));
         }
         let (run_id, time) = (text(Column::RunId), row.value(Column::StartedAt));
@@ -168,7 +168,8 @@ impl Rows {
     fn set_dimensions(&mut self, row: &Row, out: &mut Recorder) -> Result<(), Problem> {
         let object = row.text(Column::Dimensions);
         let cells = || row.dimensions.iter().flat_map(|(name, cell)| [*name, cell]).chain([object]);
-        if cells().eq(&self.dimension_cells) {
+        let last = &self.dimension_cells;
+        if cells().count() == last.len() && cells().zip(last).all(|(a, b)| same_text(a, b)) {
             return Ok(());
         }
         self.dimension_cells = cells().map(String::from).collect();
