@@ -126,8 +126,8 @@ fn dispersion(stretches: [&[Tally]; 2]) -> f64 {
         }
     }
     // Chance alone moves this figure by up to two of its standard errors.
-let freedom = f64::max(days - 2.0, 1.0);
-(scatter / freedom - 2.0 * (2.0 / freedom).sqrt()).max(1.0)
+    let freedom = f64::max(days - 2.0, 1.0);
+    (scatter / freedom - 2.0 * (2.0 / freedom).sqrt()).max(1.0)
 }
 
 /// The largest p-value that counts as a discovery (Benjamini and Hochberg).
