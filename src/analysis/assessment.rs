@@ -1,14 +1,15 @@
 //! Assesses each red execution from its own run and earlier ones only.
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 use rayon::prelude::*;
 
 use super::frame::{Frame, Line, by_variant};
+use super::grounds::Grounds;
 use super::incidents::Neighbours;
 use super::memory::{Memory, Sighting, Way};
 use super::odds::{flakes_like, odds_by_itself};
 use super::roles::{FALSE_REGRESSION, LONG_STREAK, chance_of_streak};
-use crate::model::text::{count, grouped};
+use crate::model::text::go_parents;
 use crate::model::{Execution, History, Rate, RunId, SignatureId, Status, TestId, words};
 
 /// An excused fault costs far more than a blocked flake.
@@ -35,25 +36,6 @@ pub struct Assessed {
     pub grounds: Grounds,
 }
 
-/// The facts behind an assessment.
-#[derive(Clone, Debug, PartialEq)]
-pub struct Grounds {
-    /// Of a flake against a fault.
-    pub odds: f64,
-    /// Its earlier flakes, of its earlier runs.
-    pub flakes: Rate,
-    /// How many of those flakes could have been this one.
-    pub alike: usize,
-    /// This failure included.
-    pub streak: usize,
-    tries: usize,
-    commit_passed: bool,
-    /// How many tests began to fail in its run, if that is an incident.
-    incident: Option<usize>,
-    /// It failed only because this subtest did.
-    pub subtest: Option<TestId>,
-}
-
 /// The red executions of the runs that are `wanted`, ordered by run.
 pub fn assess(history: &History, default_branch: Option<&str>, wanted: impl Fn(RunId) -> bool + Sync) -> Vec<Assessed> {
     let frame = Frame::as_it_unfolded(history, default_branch);
@@ -67,7 +49,10 @@ pub fn assess(history: &History, default_branch: Option<&str>, wanted: impl Fn(R
     let tests: Vec<TestId> = history.test_ids().filter(is_concerned).collect();
     let of_test = |&test: &TestId| {
         let executions = replay.frame.executions(history, test);
-        by_variant(&executions).iter().flat_map(|lane| replay.lane(test, lane, &wanted)).collect::<Vec<_>>()
+        by_variant(&executions)
+            .iter()
+            .flat_map(|lane| replay.lane(test, lane, &executions, &wanted))
+            .collect::<Vec<_>>()
     };
     let mut all: Vec<Assessed> = tests.par_iter().flat_map_iter(of_test).collect();
     all.par_sort_by_key(|own| (own.execution.run, own.execution.variant, &history[own.test].id));
@@ -76,14 +61,15 @@ pub fn assess(history: &History, default_branch: Option<&str>, wanted: impl Fn(R
     all
 }
 
-/// A Go parent test is as bad as its worst subtest.
+/// A Go parent test is as bad as its worst subtest, unless it has something new of its own to say.
 fn follow_subtests(history: &History, job: &mut [Assessed]) {
     let by_id: HashMap<&str, usize> = job.iter().map(|own| history[own.test].id.as_str()).zip(0..).collect();
     // Sorted by id, a subtest comes after its parents.
     for at in (0..job.len()).rev() {
         let Assessed { test, assessment, .. } = job[at];
         let id = &history[test].id;
-        if let Some(&parent) = id.rmatch_indices('/').find_map(|(end, _)| by_id.get(&id[..end]))
+        if let Some(&parent) = go_parents(id).find_map(|parent| by_id.get(parent))
+            && (job[parent].grounds.is_familiar || assessment != Assessment::Flake)
             && (job[parent].grounds.subtest.is_none() || job[parent].assessment < assessment)
         {
             job[parent].grounds = Grounds { subtest: Some(test), ..job[at].grounds.clone() };
@@ -99,17 +85,25 @@ struct Replay<'a> {
 }
 
 impl<'a> Replay<'a> {
-    fn lane(&self, test: TestId, executions: &[Execution], wanted: impl Fn(RunId) -> bool) -> Vec<Assessed> {
-        let (mut memory, mut assessed) = (Memory::default(), Vec::new());
+    fn lane(
+        &self,
+        test: TestId,
+        executions: &[Execution],
+        all: &[Execution],
+        wanted: impl Fn(RunId) -> bool,
+    ) -> Vec<Assessed> {
+        let (mut memory, mut assessed, mut seen) = (Memory::default(), Vec::new(), HashSet::<Way>::default());
         for &execution in executions {
-            let sighting = self.sighting(test, &execution);
+            let sighting = self.sighting(test, &execution, all);
             let odds = if execution.red { odds_by_itself(&memory, &sighting) } else { f64::INFINITY };
             if execution.red && wanted(execution.run) {
                 let incident = self.neighbours.incident(execution.run).map(|incident| incident.tests.len());
-                let (assessment, grounds) = conclude(&memory, &sighting, odds, incident);
+                let (assessment, mut grounds) = conclude(&memory, &sighting, odds, incident);
+                grounds.is_familiar = sighting.ways.iter().all(|way| seen.contains(way));
                 let signature = sighting.ways.last().copied().flatten();
                 assessed.push(Assessed { test, execution, assessment, signature, grounds });
             }
+            seen.extend(&sighting.ways);
             if !self.neighbours.is_echo(test, &execution) {
                 memory.record(sighting, odds);
             }
@@ -117,8 +111,9 @@ impl<'a> Replay<'a> {
         assessed
     }
 
-    fn sighting(&self, test: TestId, execution: &Execution) -> Sighting<'a> {
-        let mut ways: Vec<Way> = Vec::new();
+    /// `all` are the test's executions in every variant.
+    fn sighting(&self, test: TestId, execution: &Execution, all: &[Execution]) -> Sighting<'a> {
+        let (mut ways, mut siblings) = (Vec::<Way>::new(), Rate::default());
         if execution.failed() {
             let signatures = self.history.attempts_in(test, execution).iter().filter_map(|attempt| attempt.failure);
             ways = signatures
@@ -127,6 +122,10 @@ impl<'a> Replay<'a> {
                 .into_iter()
                 .collect();
             ways.resize(ways.len().max(1), None);
+            let run = all[all.partition_point(|own| own.run < execution.run)..]
+                .iter()
+                .take_while(|own| own.run == execution.run);
+            siblings = run.filter(|own| own.variant != execution.variant).map(Execution::failed).collect();
         }
         Sighting {
             branch: self.history[execution.run].branch.as_deref(),
@@ -135,14 +134,14 @@ impl<'a> Replay<'a> {
             passed: execution.passed(),
             failed_tries: execution.failures as usize,
             ways,
+            siblings,
             in_incident: execution.failed() && self.neighbours.is_incident(execution.run),
         }
     }
 }
 
 fn conclude(memory: &Memory, sighting: &Sighting, odds: f64, incident: Option<usize>) -> (Assessment, Grounds) {
-    let (before, lowest) =
-        memory.streak_before(sighting).map_or((0, odds), |streak| (streak.runs(), streak.odds.min(odds)));
+    let (before, lowest) = memory.streak_before(sighting);
     let rates = memory.flakes.rates(memory.runs - before.min(memory.runs));
     let chance = |length, extra| {
         rates
@@ -150,7 +149,7 @@ fn conclude(memory: &Memory, sighting: &Sighting, odds: f64, incident: Option<us
             .map(|rate| chance_of_streak(length, Rate::new(rate.hits + extra, rate.total.max(rate.hits) + extra)))
             .fold(0.0, f64::max)
     };
-    let (odds, streak) = (lowest * chance(before, 1), before + 1);
+    let (odds, streak) = (lowest.min(odds) * chance(before, 1), before + 1);
     let is_regression = streak >= LONG_STREAK && (memory.flakes.count() == 0 || chance(streak, 0) < FALSE_REGRESSION);
     let assessment = match odds {
         _ if is_regression => Assessment::Real,
@@ -167,54 +166,10 @@ fn conclude(memory: &Memory, sighting: &Sighting, odds: f64, incident: Option<us
         streak,
         tries: sighting.failed_tries,
         commit_passed: sighting.passed || memory.has_passed_on(sighting.commit),
+        is_blind: sighting.ways.iter().any(|&way| flakes_like(memory, way).is_some_and(|(_, matches)| !matches)),
+        is_familiar: false,
         incident,
         subtest: None,
     };
     (assessment, grounds)
-}
-
-impl Assessed {
-    /// One sentence, with its numbers.
-    pub fn reason(&self, history: &History) -> String {
-        let Grounds { odds, flakes, alike, streak, tries, commit_passed, incident, subtest } = self.grounds;
-        if let Some(subtest) = subtest {
-            return format!(
-                "It failed only because its subtest {} did.",
-                crate::model::text::own_name(&history[subtest].id)
-            );
-        }
-        if let (Assessment::Incident, Some(tests)) = (self.assessment, incident) {
-            return format!("{} began to fail together in this run.", count(tests, "test"));
-        }
-        let runs = count(flakes.total, "earlier run");
-        let past = match (flakes.hits, alike) {
-            _ if flakes.total == 0 => "It has 0 earlier runs to judge by".to_owned(),
-            (0, _) => format!("It has no known flake in {runs}"),
-            (all, 0) => format!("It flaked in {} of {runs}, but never in this way", grouped(all)),
-            (_, alike) => format!("It flaked like this in {} of {runs}", grouped(alike)),
-        };
-        let facts = [
-            Some(past),
-            commit_passed.then(|| "it passed on this same commit".to_owned()),
-            (streak > 1).then(|| format!("it has failed {} in a row", count(streak, "run"))),
-            (tries > 1 && !self.execution.passed()).then(|| format!("all {tries} tries failed")),
-        ];
-        // Two digits are more than the model knows.
-        let times = |odds: f64| {
-            if odds >= 1000.0 {
-                "over 1,000".to_owned()
-            } else {
-                format!("{:.0}", if odds < 100.0 { odds } else { (odds / 10.0).round() * 10.0 })
-            }
-        };
-        let weight = match self.assessment {
-            Assessment::Flake => format!("a flake is {} times likelier than a fault", times(odds)),
-            Assessment::Real if odds <= REAL_UP_TO => {
-                format!("a fault is {} times likelier than a flake", times(1.0 / odds))
-            }
-            Assessment::Real => "longer than flakiness explains".to_owned(),
-            Assessment::Unknown | Assessment::Incident => "too little to tell a flake from a fault".to_owned(),
-        };
-        format!("{}: {weight}.", facts.into_iter().flatten().collect::<Vec<_>>().join("; "))
-    }
 }

@@ -83,7 +83,7 @@ impl Evidence {
             Some(open) if is_flaky => (Verdict::Flaky, Some(Reason::WithinItsRate { runs: open.len() }), 0),
             Some(open) => (Verdict::Suspect, Some(Reason::Undecided { runs: open.len() }), 0),
             None if is_flaky => {
-                healing(lane).map_or((Verdict::Flaky, None, 0), |reason| (Verdict::Healed, Some(reason), 0))
+                healing(lane, start).map_or((Verdict::Flaky, None, 0), |reason| (Verdict::Healed, Some(reason), 0))
             }
             None if !flakes.is_empty() || window().any(|(_, role)| role == Role::Stray) => (Verdict::Suspect, None, 0),
             None => (Verdict::Stable, None, 0),
@@ -143,13 +143,20 @@ fn discounted(lane: &Lane, start: usize) -> impl Iterator<Item = Reason> {
 }
 
 /// Whether the runs since the last flake rule out the rate up to it.
-fn healing(lane: &Lane) -> Option<Reason> {
+fn healing(lane: &Lane, window_start: usize) -> Option<Reason> {
     /// The runs before its first flake that count towards the old rate. Without any, one flake
     /// would be a rate of 100%; with all, years of calm would hide a bad month.
     const LEAD_IN: usize = 100;
     let (before, after) = lane.roles.split_at(lane.roles.iter().rposition(|role| role.is_flake())? + 1);
-    let start = before.iter().position(|role| role.is_flake())?.saturating_sub(LEAD_IN);
-    let old: Rate = before[start..].iter().filter(|role| role.counts_in_rate()).map(|role| role.is_flake()).collect();
+    let first = before.iter().position(|role| role.is_flake())?;
+    let old: Rate = before[first.saturating_sub(LEAD_IN)..]
+        .iter()
+        .filter(|role| role.counts_in_rate())
+        .map(|role| role.is_flake())
+        .collect();
     let clean = after.iter().filter(|&&role| role == Role::Clean).count();
-    (clean >= old.clean_runs_to_rule_out()?).then_some(Reason::Healed { clean, old })
+    // Flakes come in bursts, so a calm that it has come back from before is no cure.
+    let calms = before[window_start.max(first).min(before.len())..].split(|role| role.is_flake());
+    let longest_calm = calms.map(<[Role]>::len).max().unwrap_or(0);
+    (clean >= old.clean_runs_to_rule_out()? && clean > longest_calm).then_some(Reason::Healed { clean, old })
 }

@@ -6,6 +6,7 @@ use foldhash::{HashMap, HashSet};
 use rayon::prelude::*;
 
 use super::frame::{Frame, Line, by_variant};
+use crate::model::text::go_parents;
 use crate::model::{Batch, Execution, History, RunId, Status, TestId, VariantId};
 
 const FEWEST_TESTS: usize = 10;
@@ -117,7 +118,7 @@ fn find_incidents(history: &History, frame: &Frame, mut onsets: BTreeMap<RunId, 
     // Shares of the suite, because a nightly run may be ten times a pull request's.
     let mut earlier: VecDeque<f64> = VecDeque::new();
     let mut times_together: HashMap<TestId, usize> = HashMap::default();
-    let mut incidents = Vec::new();
+    let (mut incidents, mut ordinary) = (Vec::new(), (0.0, 0.0));
     for batches in history.batches.chunk_by(|a, b| a.run == b.run) {
         let run = batches[0].run;
         let in_scope =
@@ -129,12 +130,15 @@ fn find_incidents(history: &History, frame: &Frame, mut onsets: BTreeMap<RunId, 
         let mut tests = onsets.remove(&run).unwrap_or_default();
         tests.dedup();
         let is_unusual = tests.len() >= FEWEST_TESTS && {
-            let usual = suite * median(earlier.iter().copied().chain([USUAL_AT_FIRST]));
+            // The long run allows for a busy day after a quiet weekend.
+            let usual = suite
+                * median(earlier.iter().copied().chain([USUAL_AT_FIRST])).max(ordinary.0 / f64::max(ordinary.1, 1.0));
             tests.len() as f64 > 2.0 * usual + 4.0 * usual.sqrt()
         };
         earlier.truncate(MEMORY - 1);
         earlier.push_front(tests.len() as f64 / suite);
         if !is_unusual {
+            ordinary = (ordinary.0 + tests.len() as f64, ordinary.1 + suite);
             continue;
         }
         let is_small = tests.len() as f64 <= SMALL_GROUP.0.max(suite * SMALL_GROUP.1);
@@ -170,7 +174,7 @@ fn find_echoes(history: &History, failing: &[TestId]) -> HashSet<(TestId, Job)> 
     let mut echoes = HashSet::default();
     for &subtest in failing {
         let id = &history[subtest].id;
-        for parent in id.match_indices('/').filter_map(|(at, _)| by_id.get(&id[..at])) {
+        for parent in go_parents(id).filter_map(|parent| by_id.get(parent)) {
             let failures = history[subtest].attempts.iter().filter(|attempt| attempt.status == Status::Fail);
             echoes.extend(failures.map(|attempt| (*parent, history[attempt.batch].job())));
         }

@@ -17,6 +17,8 @@ pub struct Sighting<'a> {
     pub failed_tries: usize,
     pub ways: Vec<Way>,
     pub in_incident: bool,
+    /// How many of the other variants of its run failed too.
+    pub siblings: Rate,
 }
 
 /// The flakes of a test, or those of one of its ways.
@@ -30,11 +32,11 @@ pub struct Flakes {
 }
 
 /// The failures in a row on one branch.
-pub struct Streak {
+struct Streak {
     /// Positions in the memory's failures.
     failures: Vec<usize>,
     /// The lowest odds that any of them had by itself.
-    pub odds: f64,
+    odds: f64,
     began_in_incident: bool,
 }
 
@@ -42,6 +44,7 @@ struct Failure {
     ways: Vec<Way>,
     commit: Option<u32>,
     tries: usize,
+    siblings: Rate,
     is_counted: bool,
 }
 
@@ -54,12 +57,16 @@ pub struct Memory<'a> {
     pub one_off_ways: usize,
     /// How often a flake failed again when it was retried.
     pub retries: Rate,
+    /// How often another variant failed beside a flake.
+    pub siblings: Rate,
     passed_commits: HashSet<u32>,
     failures: Vec<Failure>,
     /// By commit: the failures that a pass on it would prove.
     unproven: HashMap<u32, Vec<usize>>,
     streaks: HashMap<Option<&'a str>, Streak>,
     default_branch: Option<&'a str>,
+    /// The failures since the last pass on any branch.
+    unbroken: Option<Streak>,
 }
 
 impl Flakes {
@@ -75,8 +82,13 @@ impl Flakes {
 }
 
 impl Streak {
-    pub fn runs(&self) -> usize {
-        self.failures.len()
+    fn new(began_in_incident: bool) -> Self {
+        Self { failures: Vec::new(), odds: f64::INFINITY, began_in_incident }
+    }
+
+    fn extend(&mut self, failure: usize, odds: f64) {
+        self.failures.push(failure);
+        self.odds = self.odds.min(odds);
     }
 }
 
@@ -85,42 +97,56 @@ impl<'a> Memory<'a> {
         commit.is_some_and(|commit| self.passed_commits.contains(&commit))
     }
 
-    /// The streak that a failure continues: its branch's, or the one that its branch caught from the default branch.
-    pub fn streak_before(&self, sighting: &Sighting<'a>) -> Option<&Streak> {
+    /// The failures in a row that this one continues, and the lowest odds among them. They may be
+    /// on its branch, on its commit, or alike and on the default branch or on every branch.
+    pub fn streak_before(&self, sighting: &Sighting<'a>) -> (usize, f64) {
         let is_alike = |streak: &&Streak| {
             streak
                 .failures
                 .last()
                 .is_some_and(|&last| self.failures[last].ways.iter().any(|way| sighting.ways.contains(way)))
         };
-        let caught = self.streaks.get(&self.default_branch).filter(is_alike);
-        let longest = self.streaks.get(&sighting.branch).into_iter().chain(caught).max_by_key(|streak| streak.runs());
-        longest.filter(|_| !sighting.passed)
+        let caught = self.streaks.get(&self.default_branch).into_iter().chain(&self.unbroken).filter(is_alike);
+        let streaks = self
+            .streaks
+            .get(&sighting.branch)
+            .into_iter()
+            .chain(caught)
+            .map(|streak| (streak.failures.len(), streak.odds));
+        let on_commit = sighting
+            .commit
+            .and_then(|commit| self.unproven.get(&commit))
+            .map(|failures| (failures.len(), f64::INFINITY));
+        let all = streaks.chain(on_commit).filter(|_| !sighting.passed);
+        all.fold((0, f64::INFINITY), |(longest, lowest), (runs, odds)| (longest.max(runs), lowest.min(odds)))
     }
 
     /// `odds` are those of its failure by itself, if it failed.
     pub fn record(&mut self, sighting: Sighting<'a>, odds: f64) {
-        let Sighting { branch, on_default, commit, passed, failed_tries: tries, ways, in_incident } = sighting;
+        let Sighting { branch, on_default, commit, passed, failed_tries: tries, ways, in_incident, siblings } =
+            sighting;
         self.runs += 1;
         if on_default {
             self.default_branch = branch;
         }
         let failure = (tries > 0).then(|| {
-            self.failures.push(Failure { ways, commit, tries, is_counted: false });
+            self.failures.push(Failure { ways, commit, tries, siblings, is_counted: false });
             self.failures.len() - 1
         });
         if passed {
             self.passed_commits.extend(commit);
-            let earlier = commit.and_then(|commit| self.unproven.remove(&commit)).unwrap_or_default();
+            let mut earlier = commit.and_then(|commit| self.unproven.remove(&commit)).unwrap_or_default();
+            // A commit that was red for long and then passed had one outage, not many flakes.
+            earlier.truncate(if earlier.len() < LONG_STREAK { LONG_STREAK } else { 1 });
+            self.unbroken = None;
             let own = failure.filter(|_| !in_incident);
             self.retries.total += usize::from(own.is_some());
             earlier.into_iter().chain(own).for_each(|failure| self.count(failure, true));
             self.end_streak(branch, on_default);
         } else if let Some(failure) = failure {
-            let fresh = || Streak { failures: Vec::new(), odds, began_in_incident: in_incident };
-            let streak = self.streaks.entry(branch).or_insert_with(fresh);
-            streak.failures.push(failure);
-            streak.odds = streak.odds.min(odds);
+            self.unbroken.get_or_insert_with(|| Streak::new(in_incident)).extend(failure, odds);
+            let streak = self.streaks.entry(branch).or_insert_with(|| Streak::new(in_incident));
+            streak.extend(failure, odds);
             if let Some(commit) = commit.filter(|_| !in_incident && !streak.began_in_incident) {
                 self.unproven.entry(commit).or_default().push(failure);
             }
@@ -128,7 +154,7 @@ impl<'a> Memory<'a> {
     }
 
     fn end_streak(&mut self, branch: Option<&'a str>, on_default: bool) {
-        let is_brief = |streak: &Streak| streak.runs() < LONG_STREAK && !streak.began_in_incident;
+        let is_brief = |streak: &Streak| streak.failures.len() < LONG_STREAK && !streak.began_in_incident;
         let Some(streak) = self.streaks.remove(&branch).filter(is_brief) else { return };
         let mut ways = HashSet::default();
         for failure in streak.failures {
@@ -148,6 +174,7 @@ impl<'a> Memory<'a> {
         let known_at = (!std::mem::replace(&mut failure.is_counted, true)).then_some(self.runs);
         if known_at.is_some() {
             self.retries += Rate::new(failure.tries - 1, failure.tries - 1);
+            self.siblings += failure.siblings;
         }
         let note = |flakes: &mut Flakes| {
             flakes.known_at.extend(known_at);

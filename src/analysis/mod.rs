@@ -6,6 +6,7 @@ mod clusters;
 mod cost;
 mod evidence;
 mod frame;
+mod grounds;
 mod incidents;
 mod memory;
 mod odds;

@@ -24,7 +24,11 @@ const NEW_WAYS: f64 = 0.02;
 pub fn flakes_like<'m>(memory: &'m Memory, way: Way) -> Option<(&'m Flakes, bool)> {
     match way {
         None => Some((&memory.flakes, false)),
-        _ => memory.ways.get(&way).map(|same| (same, true)).or(memory.ways.get(&None).map(|blank| (blank, false))),
+        // Some reports keep no text for a try that was retried.
+        _ => {
+            let blank = memory.ways.get(&None).filter(|blank| 2 * blank.count() > memory.flakes.count());
+            memory.ways.get(&way).map(|same| (same, true)).or(blank.map(|blank| (blank, false)))
+        }
     }
 }
 
@@ -47,13 +51,15 @@ pub fn odds_by_itself(memory: &Memory, sighting: &Sighting) -> f64 {
         };
         let doubt = match flakes.is_proven || commit_passed {
             true => 0.0,
-            false => EPISODE_WAS_A_FAULT.powi(flakes.episodes as i32 + i32::from(memory.flakes.is_proven)),
+            false => EPISODE_WAS_A_FAULT.powi(flakes.episodes as i32),
         };
         let again = chance(flakes) * share;
         let fault = breaks * if matches { FAULT_LOOKS_ALIKE } else { 1.0 } + again * doubt * FAULT_RECURS;
         (again * (1.0 - doubt)).max(first_flake * if matches { FAULT_LOOKS_ALIKE } else { 1.0 }) / fault
     };
-    // A fault fails every retry.
+    // A fault fails every retry, and as a rule in every variant.
+    let is_everywhere = !sighting.passed && sighting.siblings.hits == sighting.siblings.total;
+    let siblings_fail = if is_everywhere { chance_of_streak(sighting.siblings.hits, memory.siblings) } else { 1.0 };
     let retries_fail = if sighting.passed { 1.0 } else { chance_of_streak(sighting.failed_tries - 1, memory.retries) };
-    sighting.ways.iter().map(odds).fold(f64::INFINITY, f64::min) * retries_fail
+    sighting.ways.iter().map(odds).fold(f64::INFINITY, f64::min) * retries_fail * siblings_fail
 }

@@ -91,7 +91,7 @@ impl<'a> Lane<'a> {
         self.roles[self.line[position]]
     }
 
-    fn recast(&mut self, streak: Range<usize>, recast: impl Fn(Role) -> Role) {
+    pub fn recast(&mut self, streak: Range<usize>, recast: impl Fn(Role) -> Role) {
         self.line[streak].iter().for_each(|&at| self.roles[at] = recast(self.roles[at]));
     }
 
@@ -109,8 +109,16 @@ impl<'a> Lane<'a> {
         for streak in recovered.iter().filter(|streak| streak.len() >= LONG_STREAK) {
             let others =
                 Rate::new(overall.hits.saturating_sub(streak.len()), overall.total.saturating_sub(streak.len()));
+            // A test that has turned very flaky is judged by its neighbourhood, not by its calm past.
+            let around = [
+                streak.start.saturating_sub(LATELY)..streak.start,
+                streak.end..self.line.len().min(streak.end + LATELY),
+            ];
+            let nearby =
+                around.into_iter().map(|stretch| self.red_rate(stretch)).filter(|rate| 2 * rate.total >= LATELY);
+            let chance = nearby.chain([others]).map(|rate| chance_of_streak(streak.len(), rate)).fold(0.0, f64::max);
             // Any run could have begun such a streak.
-            if !can_flake || chance_of_streak(streak.len(), others) * (overall.total as f64) < 10.0 * FALSE_REGRESSION {
+            if !can_flake || chance * (overall.total as f64) < 10.0 * FALSE_REGRESSION {
                 self.recast(streak.clone(), |role| if role == Role::Blip { Role::Fixed } else { role });
             }
         }

@@ -9,7 +9,7 @@ use foldhash::HashMap;
 use super::codeowners::CodeOwners;
 use super::source_file::{SourceIndex, class_path, scope_of};
 use super::{Desk, Home, demo};
-use crate::ingest::read_text;
+use crate::ingest::{SEPARATOR, read_text};
 use crate::model::{History, Test, TestId};
 
 /// In the order in which GitHub, then GitLab, looks.
@@ -73,12 +73,15 @@ impl Desk {
                 _ => path_in(root, test).or_else(|| index.file_of(test).map(String::from)),
             };
             let test = &history[test];
-            *by_source.entry((&test.file, scope_of(test))).or_insert_with(|| {
-                // With no such file in the checkout, the report's own path is the best guess.
-                groups
-                    .push(rules.of(&source(test).or(test.file.clone()).unwrap_or_else(|| class_path(scope_of(test)))));
-                groups.len() - 1
-            })
+            *by_source
+                .entry((&test.file, test.id.rsplit_once(SEPARATOR).map_or(&*test.id, |(scopes, _)| scopes)))
+                .or_insert_with(|| {
+                    // With no such file in the checkout, the report's own path is the best guess.
+                    groups.push(
+                        rules.of(&source(test).or(test.file.clone()).unwrap_or_else(|| class_path(scope_of(test)))),
+                    );
+                    groups.len() - 1
+                })
         };
         let by_test = history.test_ids().map(group).collect();
         let widest = groups.iter().map(|group| group.join(" ").len()).max().unwrap_or(0);

@@ -65,14 +65,25 @@ impl SourceIndex {
         let (scope, class) = (scope_of(test), class_path(scope_of(test)));
         let paths = test.file.iter().map(String::as_str).chain([scope]).map(|path| (stem(path), path));
         // A class's file has the class's name, and as much of its package as the project cares to repeat.
-        paths.chain([(class.rsplit('/').next()?, &*class)]).find_map(|(name, path)| {
+        // An id may also run on from its class with a point, or from a Rust crate to a module.
+        let module = test
+            .id
+            .split(SEPARATOR)
+            .nth(1)
+            .filter(|_| !scope.contains(['.', '/']))
+            .map(|module| format!("{module}.rs"));
+        let outer = class.rsplit_once('/').map(|(outer, _)| outer).filter(|_| !test.id.contains(SEPARATOR));
+        let classes =
+            [&*class].into_iter().chain(outer).map(|class| (class.rsplit('/').next().unwrap_or(class), class));
+        paths.chain(classes).chain(module.as_deref().map(|file| (stem(file), file))).find_map(|(name, path)| {
             let shared = |file: &&String| {
                 file.rsplit('/').skip(1).zip(path.rsplit('/').skip(1)).take_while(|(a, b)| a == b).count()
             };
             let files = self.by_stem.get(name)?;
             let best = files.iter().map(|file| shared(&file)).max()?;
             let mut fitting = files.iter().filter(|file| {
-                shared(file) == best && (path == class || file.ends_with(path.rsplit('/').next().unwrap_or(path)))
+                shared(file) == best
+                    && (class.starts_with(path) || file.ends_with(path.rsplit('/').next().unwrap_or(path)))
             });
             fitting.next().filter(|_| fitting.next().is_none()).map(String::as_str)
         })

@@ -8,7 +8,7 @@ use super::output::verdict_style;
 use super::{Exit, Session};
 use crate::analysis::{Analysis, Detector, Finding};
 use crate::app::{Desk, Owners, Story, find_test};
-use crate::model::text::{count, grouped};
+use crate::model::text::{count, grouped, hours};
 use crate::report::{Fit, json, wording};
 
 const STRIP_LENGTH: usize = 20;
@@ -67,11 +67,15 @@ impl Session {
             if !findings.is_empty() {
                 self.out.table(&columns, findings.iter().map(row))?;
             }
-            self.out.line(format_args!(
-                "{}\n{}",
-                wording::headline(&analysis, detector, usize::MAX),
-                wording::basis(&analysis)
-            ))?;
+            let headline = match &flags.owner {
+                Some(name) => format!(
+                    "{} of {name} · {} lost a week",
+                    count(findings.len(), "test"),
+                    hours(findings.iter().map(|finding| finding.cost.hours).sum())
+                ),
+                None => wording::headline(&analysis, detector, usize::MAX),
+            };
+            self.out.line(format_args!("{headline}\n{}", wording::basis(&analysis)))?;
         }
         Ok(Exit::Done)
     }

@@ -15,6 +15,7 @@ const PHRASES: [(Cause, &[&str]); 4] = [
         "outofmemory", "out of memory", "memoryerror", "cannot allocate memory", "oomkilled", "no space left", "enospc",
         "too many open files", "emfile", "address already in use", "eaddrinuse", "bindexception", "disk quota",
         "too many connections", "resource temporarily unavailable", "unable to create new native thread",
+        "database is locked", "being used by another process", "lock hold by",
     ]),
     (Cause::Network, &[
         "connection refused", "connectionrefused", "econnrefused", "connection reset", "connectionreset", "econnreset",
@@ -22,12 +23,12 @@ const PHRASES: [(Cause, &[&str]); 4] = [
         "connectionerror", "connecterror", "connectexception", "connecttimeout", "socketexception", "etimedout",
         "broken pipe", "brokenpipe", "socket hang up", "unknownhost", "no such host", "getaddrinfo", "eai_again",
         "name resolution", "name or service not known", "network is unreachable", "no route to host", "dial tcp",
-        "tls handshake", "net::err_", "remotedisconnected",
+        "tls handshake", "net::err_", "remotedisconnected", "fetch failed", "connection error",
     ]),
     (Cause::Timeout, &[
         "timed out", "timeouterror", "timeoutexception", "timeoutexpired", "timedout", "readtimeout", "timeout of",
         "timeout >", "timeout after", "timeout exceeded", "timeout waiting", "timeout expired", "i/o timeout",
-        "test timeout", "ms exceeded", "deadline exceeded", "deadline_exceeded", "deadline has elapsed",
+        "test timeout", "ms exceeded", "deadline exceeded", "deadline_exceeded", "deadline has elapsed", "elapsed(())",
     ]),
 ];
 
@@ -55,8 +56,10 @@ impl Cause {
         let said = lines.chain([kind]).collect::<Vec<_>>().join("\n").to_ascii_lowercase();
         let statement = Statement::new(kind, if message.is_empty() { trace } else { message });
         let shown = PHRASES.iter().find(|(_, phrases)| phrases.iter().any(|phrase| said.contains(phrase)));
+        let is_assertion =
+            statement.is_assertion() || ["should be ", "not invoked"].iter().any(|words| said.contains(words));
         let provider = status(&said).map(Cause::Provider);
-        provider.or(shown.map(|(cause, _)| *cause)).or(statement.is_assertion().then_some(Cause::Assertion))
+        provider.or(shown.map(|(cause, _)| *cause)).or(is_assertion.then_some(Cause::Assertion))
     }
 }
 

@@ -64,13 +64,14 @@ impl<'a> Statement<'a> {
                 lines.remove(0);
             }
         }
+        lines.dedup();
         let first = lines.first().copied().unwrap_or_default().to_ascii_lowercase();
         let is_comparison = compares(&first);
         let telling = match first.as_str() {
             // pytest explains an `assert` with the values of everything in it.
             line if line.starts_with("assert ") || line.contains("thread") || line.contains("dump") => 1,
             _ if is_comparison => COMPARISON_LINES,
-            line if line.ends_with(':') => 2,
+            line if line.ends_with([':', '(']) => 2,
             _ => 1,
         };
         let mut text = lines.iter().take(telling).map(|line| normalise(line)).collect::<Vec<_>>().join(" ");
@@ -85,7 +86,10 @@ impl<'a> Statement<'a> {
     }
 
     pub fn is_assertion(&self) -> bool {
-        self.is_comparison || ["Assert", "Comparison", "Expectation"].iter().any(|word| self.kind.contains(word))
+        self.is_comparison
+            || ["Assert", "Comparison", "Expectation", "Invoked", "Invocations"]
+                .iter()
+                .any(|word| self.kind.contains(word))
     }
 
     pub fn is_timeout(&self) -> bool {
@@ -97,7 +101,10 @@ impl<'a> Statement<'a> {
         // Placeholders start with `<`.
         let words = self.text.split(|c: char| !c.is_alphabetic() && c != '<');
         let mut words = words.filter(|word| word.len() > 2 && !word.starts_with('<'));
-        self.is_comparison || words.all(|word| STOCK_WORDS.iter().any(|stock| stock.eq_ignore_ascii_case(word)))
+        // JavaScript's null dereference names only the property.
+        self.is_comparison
+            || self.text.starts_with("Cannot read propert")
+            || words.all(|word| STOCK_WORDS.iter().any(|stock| stock.eq_ignore_ascii_case(word)))
     }
 
     /// For a comparison of long values: the words before them, and whether the actual one has more parts or fewer.

@@ -72,6 +72,10 @@ impl fmt::Display for Rate {
         let Some((value, (low, high))) = self.value().zip(self.interval()) else {
             return f.pad("–");
         };
+        // Whole numbers would hide an interval this narrow.
+        if high - low < 0.015 && (0.01..0.1).contains(&value) {
+            return f.pad(&format!("{:.1}% ({:.1}–{:.1})", 100.0 * value, 100.0 * low, 100.0 * high));
+        }
         f.pad(&format!("{} ({}–{})", percent(value), percent_number(low), percent_number(high)))
     }
 }

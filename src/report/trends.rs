@@ -19,7 +19,7 @@ pub fn staleness(analysis: &Analysis, now: Timestamp) -> Option<String> {
 /// Change points, and among them the events.
 pub fn changes(analysis: &Analysis, trends: &Trends) -> Listing {
     let change = |change: &Change| {
-        let what = change.test.map_or("the whole suite", |test| &analysis.history[test].id).to_owned();
+        let what = change.test.map_or("all flaky tests together", |test| &analysis.history[test].id).to_owned();
         let [before, after] = [change.before, change.after].map(|rate| percent(rate.value().unwrap_or(0.0)));
         let counts = format!("{}, then {}", wording::of(change.before), wording::of(change.after));
         let explanation = change.explained_by.as_ref().map_or("unexplained", |marker| &marker.text).to_owned();
@@ -49,8 +49,10 @@ pub fn changes(analysis: &Analysis, trends: &Trends) -> Listing {
         ("Failed", Fit::Extra),
         ("Explained by", Fit::Prose),
     ];
-    Listing::new("Changes", columns, rows)
-        .or("No failure rate has shifted. `flakedesk event add DATE TEXT` records a known change.")
+    Listing::new("Changes", columns, rows).or(match trends.days.len() {
+        0 | 1 => "Changes can be found only among runs of several days. --started-at or run.json gives a run its time.",
+        _ => "No failure rate has shifted. `flakedesk event add DATE TEXT` records a known change.",
+    })
 }
 
 pub fn dimensions(analysis: &Analysis, trends: &Trends) -> Listing {

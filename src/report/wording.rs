@@ -115,7 +115,7 @@ pub fn basis(analysis: &Analysis) -> String {
 
 /// A run's date, or failing that its id.
 pub fn day(history: &History, run: RunId) -> String {
-    history[run].started_at.map_or_else(|| history[run].run_id.clone(), |time| time.date())
+    history[run].started_at.map_or_else(|| format!("run {}", history[run].run_id), |time| time.date())
 }
 
 /// `2026-03-04 10:30 · main · 4be91c0 · run 812`.

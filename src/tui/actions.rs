@@ -163,7 +163,8 @@ impl Workbench {
             }
             (Pane::Clusters, None) => self.clusters.in_tests = self.clusters.selected(analysis).is_some(),
             (Pane::Pilot, None) => self.pilot.enter(snapshot),
-            (Pane::Backlog | Pane::Trends, None) => {}
+            (Pane::Trends, None) => self.warn("This row leads to no test".to_owned()),
+            (Pane::Backlog, None) => {}
         }
     }
 

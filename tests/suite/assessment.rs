@@ -57,9 +57,9 @@ fn an_outage_is_an_incident_and_teaches_nothing() {
 
 #[test]
 fn a_go_parent_is_as_bad_as_its_worst_subtest() {
-    let script = Script::default().test("p::T", "r.r.x.x").test("p::T/flaky", "r.r.x.x").test("p::T/new", "......y");
+    let script = Script::default().test("p::TestT", "r.r.x.x").test("p::TestT/flaky", "r.r.x.x").test("p::TestT/new", "......y");
     let history = script.desk().history().unwrap();
-    let parents = assess(&history, None, |_| true).into_iter().filter(|own| history[own.test].id == "p::T");
+    let parents = assess(&history, None, |_| true).into_iter().filter(|own| history[own.test].id == "p::TestT");
     assert_eq!(Vec::from_iter(parents.map(|own| own.assessment)), [Assessment::Flake, Assessment::Unknown]);
 }
 
@@ -84,4 +84,32 @@ fn later_runs_never_change_an_earlier_assessment() {
         assert_eq!(then, in_the_end[..then.len()], "after {runs} runs");
     }
     assert!(Assessment::WORDS.iter().all(|word| in_the_end.iter().any(|line| line.contains(&format!(" {word} ")))));
+}
+
+#[test]
+fn a_fault_does_not_borrow_the_credit_of_other_failures() {
+    let base = (passes(19) + "r").repeat(5);
+    // It was reverted, and has landed again.
+    assert_assessed("", &format!("{base}y......y"), Assessment::Unknown, "like this in 1 of");
+    // One commit was red for long and then passed.
+    let outage = format!("{}{}", passes(41), "=".repeat(30)) + &passes(64);
+    assert_assessed(
+        &outage,
+        &format!("{}{}{}xxxx", passes(40), "x".repeat(30), passes(61)),
+        Assessment::Real,
+        "4 runs in a row",
+    );
+    // It comes from a branch on which it kept failing.
+    assert_assessed("bbbb=", &format!("{base}xxxxx"), Assessment::Real, "5 runs in a row");
+}
+
+#[test]
+fn only_go_tests_have_subtests() {
+    let history = Script::default()
+        .test("api.js::GET /users", "..x.y")
+        .test("api.js::GET /users/1", "r.r.x")
+        .desk()
+        .history()
+        .unwrap();
+    assert!(assess(&history, None, |_| true).iter().all(|own| !own.reason(&history).contains("subtest")));
 }

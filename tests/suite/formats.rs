@@ -101,3 +101,29 @@ fn a_point_beside_decimal_commas_groups_digits() {
         ["1235", "2500", "8"]
     );
 }
+
+#[test]
+fn a_junit_dialect_is_told_from_its_lookalikes() {
+    let bun = r#"<testsuites name="bun test" skipped="0"><testsuite name="a.test.ts" hostname="vm7"><testcase name="a"/></testsuite></testsuites>"#;
+    assert_eq!(read(bun, "variant"), ["-"]);
+
+    let cypress = r#"<testsuites name="Mocha Tests"><testsuite name="Root Suite" file="e2e/login.cy.js"/>
+        <testsuite name="page"><testcase name="page loads" classname="loads"/></testsuite></testsuites>"#;
+    assert_has(&read(cypress, "test_id")[0], "e2e/login.cy.js::");
+
+    let java = |class| {
+        format!(
+            r#"<testsuite name="{class}">{0}{0}</testsuite>"#,
+            format_args!(r#"<testcase classname="{class}" name="a"/>"#)
+        )
+    };
+    let merged = format!(
+        r#"<testsuites>{}<testsuite name="pytest"><testcase classname="test_a" name="test_x"/></testsuite>{}</testsuites>"#,
+        java("a.A"),
+        java("a.B")
+    );
+    assert_eq!(
+        read(&merged, "test_id status"),
+        ["a.A::a pass", "a.A::a pass", "a.B::a pass", "a.B::a pass", "test_a.py::test_x pass"]
+    );
+}

@@ -69,3 +69,26 @@ fn owners_are_found_from_a_path_a_class_or_a_package() {
     }
     assert_has(&sandbox.refused("backlog --owner nobody"), "@edge, @shop/pay, @shop/web");
 }
+
+#[test]
+fn a_bad_change_that_was_rolled_back_is_still_a_change() {
+    let sandbox = ingested(Script::default().many(12, "t", &(passes(30) + "xxxxxxxxx" + &passes(9))).many(
+        40,
+        "calm",
+        &passes(48),
+    ));
+    sandbox.ok("event add 2026-02-04 new model");
+    let changes = sandbox.json("trends")["changes"].take();
+    assert_eq!(changes.as_array().unwrap().iter().filter(|change| change["explained_by"] == "new model").count(), 12);
+}
+
+#[test]
+fn a_wider_matrix_or_a_larger_suite_is_no_change() {
+    let (flaky, later) = ("r....".repeat(16), " ".repeat(40));
+    let script =
+        ["b", "c", "d"].iter().enumerate().fold(Script::default().on("a", "t", &flaky), |script, (shift, variant)| {
+            script.on(variant, "t", &format!("{later}{}", &flaky[shift + 1..shift + 41]))
+        });
+    let trends = ingested(script.many(30, "new", &(later.clone() + &passes(40)))).json("trends");
+    assert_eq!((&trends["changes"], &trends["suite_changes"]), (&json!([]), &json!([])));
+}

@@ -149,3 +149,14 @@ fn an_outage_that_lasts_two_runs_makes_no_test_flaky() {
         Script::default().runs("......=").many(40, "hit", "....xx...").many(9, "spared", &passes(9)).analyse();
     assert!(analysis.findings.iter().all(|finding| finding.verdict == Verdict::Stable));
 }
+
+#[test]
+fn a_test_that_turns_very_flaky_is_no_series_of_fixed_regressions() {
+    let (verdict, reasons) = judge("", &(passes(300) + &"xxxxxxx.xx.xxxxx.x.".repeat(6)));
+    assert!(verdict == Verdict::Flaky && !reasons.contains("regression"), "{reasons}");
+}
+
+#[test]
+fn a_calm_that_it_has_come_back_from_is_no_cure() {
+    assert_verdict("", &(".r".repeat(20) + &passes(40)).repeat(3), Verdict::Flaky, "60 times");
+}

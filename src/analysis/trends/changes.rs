@@ -15,7 +15,7 @@ const FALSE_DISCOVERIES: f64 = 0.05;
 /// The weekly pattern is estimated from this much of the history.
 const RECENT_WEEKS: Period = Period::days(8 * 7);
 /// A marker explains no shift that is further from it.
-const NEAR: Period = Period::WEEK;
+const NEAR: Period = Period::days(21);
 
 words! {
     pub enum Direction {
@@ -35,7 +35,7 @@ pub struct Change {
     pub explained_by: Option<Marker>,
 }
 
-/// A test's runs in the window, each with what it says about the test.
+/// A test's executions in the window, each with what it says about the test.
 pub type Explained = (TestId, Vec<(RunId, Role)>);
 
 struct Shift<'a> {
@@ -89,53 +89,44 @@ fn weekly_pattern(calendar: &Calendar, suite: &[Tally]) -> [f64; 7] {
 }
 
 impl<'a> Search<'a> {
-    fn tally(&self, day: usize, runs: f64, failures: f64) -> Tally {
-        Tally { runs, failures, exposure: runs * self.weekly[self.calendar.days[day].weekday()] }
-    }
-
-    fn series(&self, runs: &[(RunId, Role)]) -> Vec<Tally> {
-        let mut series = vec![Tally::default(); self.calendar.days.len()];
+    fn series(&self, executions: &[(RunId, Role)]) -> Vec<Tally> {
         // Work in progress, outages and what has been fixed since are not the test's level.
-        let tells = |role: Role| role == Role::Regressed || role.counts_in_rate() && role != Role::Branch;
-        for &(run, role) in runs.iter().filter(|(_, role)| tells(*role)) {
-            if let Some(day) = self.calendar.day_of(run) {
-                series[day] = series[day] + self.tally(day, 1.0, f64::from(role != Role::Clean));
-            }
-        }
-        series
+        self.tally(executions, |role| role == Role::Regressed || role.counts_in_rate() && role != Role::Branch)
     }
 
-    /// Flakes, of all attempts.
+    /// Flakes, of the executions of the tests that have any. A growing suite must not look like a healthier one.
     fn suite_series(&self, tests: &[Explained]) -> Vec<Tally> {
-        let Analysis { history, frame, .. } = self.analysis;
-        let mut series = vec![Tally::default(); self.calendar.days.len()];
-        let attempts = history
-            .batches
-            .iter()
-            .filter(|batch| frame.shows(batch))
-            .map(|batch| (batch.run, batch.attempts as f64, 0.0));
-        let flakes = tests
-            .iter()
-            .flat_map(|(_, runs)| runs)
-            .filter(|(_, role)| role.is_flake())
-            .map(|(run, _)| (*run, 0.0, 1.0));
-        for (run, runs, failures) in attempts.chain(flakes) {
+        let flaky = tests.par_iter().filter(|(_, executions)| executions.iter().any(|(_, role)| role.is_flake()));
+        let each = flaky.map(|(_, executions)| self.tally(executions, |role| role == Role::Clean || role.is_flake()));
+        each.reduce(
+            || vec![Tally::default(); self.calendar.days.len()],
+            |a, b| a.into_iter().zip(b).map(|(a, b)| a + b).collect(),
+        )
+    }
+
+    fn tally(&self, executions: &[(RunId, Role)], counts: impl Fn(Role) -> bool) -> Vec<Tally> {
+        let (mut series, mut last_failed) = (vec![Tally::default(); self.calendar.days.len()], None);
+        for &(run, role) in executions.iter().filter(|(_, role)| counts(*role)) {
             if let Some(day) = self.calendar.day_of(run) {
-                series[day] = series[day] + self.tally(day, runs, failures);
+                let (failed, exposure) = (role != Role::Clean, self.weekly[self.calendar.days[day].weekday()]);
+                let occasions = f64::from(failed && last_failed.replace(run) != Some(run));
+                series[day] = series[day] + Tally { runs: 1.0, failures: f64::from(failed), occasions, exposure };
             }
         }
         series
     }
 
     fn shift(&self, test: Option<TestId>, series: &[Tally], days: Range<usize>) -> Option<Shift<'a>> {
-        let (scan, dates) = (Scan::new(series, days)?, &self.calendar.days);
+        let (scan, dates) = (Scan::new(series, days.clone())?, &self.calendar.days);
         let unexplained = Shift { day: scan.day(), p_value: scan.p_value(), marker: None };
         let is_near = |marker: &&Marker| (marker.at - dates[unexplained.day]).0.abs() <= NEAR.0;
         let explain = |marker: &'a Marker| {
             let (day, p_value) = scan.at(dates.partition_point(|&date| date < marker.at.midnight()))?;
             // Each marker is one more chance to be lucky.
             let p_value = unexplained.p_value.min(p_value * self.markers.len() as f64);
-            test.is_none_or(|test| marker.touches(&self.analysis.history, test))
+            let is_worse = sum(&series[day..days.end]).level() > sum(&series[days.start..day]).level();
+            marker
+                .fits(self.analysis, test, is_worse, dates.get(days.end).copied())
                 .then_some((Shift { day, p_value, marker: Some(marker) }, day.abs_diff(unexplained.day)))
         };
         let nearest = self.markers.iter().filter(is_near).filter_map(explain).min_by_key(|(_, distance)| *distance);

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use crate::analysis::Analysis;
-use crate::model::{Event, History, Rate, RunId, Status, TestId, Timestamp};
+use crate::model::{BatchId, Event, Rate, RunId, Status, TestId, Timestamp};
 
 /// A key with more values names each attempt or machine, and compares nothing.
 const MOST_VALUES: usize = 50;
@@ -41,16 +41,28 @@ impl From<Event> for Marker {
 }
 
 impl Marker {
-    /// Whether the test ever ran under it.
-    pub(super) fn touches(&self, history: &History, test: TestId) -> bool {
-        let Some((key, value)) = &self.dimension else { return true };
-        let mut batches = history[test]
-            .attempts
-            .iter()
-            .map(|attempt| attempt.batch)
-            .rev()
-            .chain(history[test].passes.iter().copied().rev());
-        batches.any(|batch| history.dimensions(batch).get(key) == Some(value))
+    /// Whether most of what followed it happened under it: of the failures, if things got worse, or else of the passes.
+    pub(super) fn fits(
+        &self,
+        analysis: &Analysis,
+        test: Option<TestId>,
+        is_worse: bool,
+        until: Option<Timestamp>,
+    ) -> bool {
+        let (history, Some((key, value))) = (&*analysis.history, &self.dimension) else { return true };
+        let tests = test.map_or(&history.tests[..], |test| std::slice::from_ref(&history[test]));
+        let failures =
+            tests.iter().flat_map(|test| &test.attempts).filter(|attempt| is_worse && attempt.status == Status::Fail);
+        let passes =
+            tests.iter().filter(|test| !is_worse && test.ever_failed()).flat_map(|test| test.passes.iter().copied());
+        let follows = |&batch: &BatchId| {
+            history[history[batch].run]
+                .started_at
+                .is_some_and(|time| time >= self.at && until.is_none_or(|until| time < until))
+        };
+        let batches = failures.map(|attempt| attempt.batch).chain(passes).filter(follows);
+        let under: Rate = batches.map(|batch| history.dimensions(batch).get(key) == Some(value)).collect();
+        2 * under.hits > under.total
     }
 }
 

@@ -20,6 +20,9 @@ use crate::model::{Event, Period, Rate, RunId, Status, TestId, Timestamp};
 /// The lowest pass rate of each bar of the histogram, in percent.
 pub const PASS_RATE_FLOORS: [usize; 6] = [100, 99, 95, 90, 50, 0];
 
+/// A regression that comes back within so many runs was not fixed.
+const LASTING_FIX: usize = 10;
+
 #[derive(Clone, Debug)]
 pub struct Day {
     pub date: Timestamp,
@@ -88,7 +91,7 @@ impl Analysis {
 
         let failing = self.findings.par_iter().filter(|finding| finding.failed_runs > 0);
         let (tests, fixed): (Vec<Explained>, Vec<Vec<RunId>>) =
-            failing.map(|finding| self.explain_runs(finding)).unzip();
+            failing.map(|finding| self.explain_runs(finding, &markers)).unzip();
         let changes = changes::find(self, &calendar, &tests, &markers);
         for row in &mut dimensions {
             let own = Some((row.key.clone(), row.value.clone()));
@@ -122,23 +125,32 @@ impl Analysis {
         Payback { tests, fix_hours, saved_per_week, weeks: saved_per_week.payback_weeks(fix_hours) }
     }
 
-    /// A test's runs, each by its most telling variant, and the runs in which it was fixed.
-    fn explain_runs(&self, finding: &Finding) -> (Explained, Vec<RunId>) {
+    /// A test's executions, and the runs in which it was fixed.
+    fn explain_runs(&self, finding: &Finding, markers: &[Marker]) -> (Explained, Vec<RunId>) {
         let (mut runs, mut fixed) = (Vec::new(), Vec::new());
         for executions in by_variant(&self.frame.executions(&self.history, finding.test)) {
-            let lane = Lane::explain(finding.test, &executions, &self.frame, &self.neighbours);
-            runs.extend(executions.iter().map(|execution| execution.run).zip(lane.roles.iter().copied()));
-            let ended = lane
-                .streaks
-                .iter()
-                .filter(|streak| streak.len() >= LONG_STREAK && !lane.role_on_line(streak.end - 1).is_flake());
-            fixed.extend(ended.filter_map(|streak| Some(executions[*lane.line.get(streak.end)?].run)));
+            let mut lane = Lane::explain(finding.test, &executions, &self.frame, &self.neighbours);
+            let run_at = |lane: &Lane, position: usize| Some(executions[*lane.line.get(position)?].run);
+            for (at, streak) in
+                lane.streaks.clone().into_iter().enumerate().filter(|(_, streak)| streak.len() >= LONG_STREAK)
+            {
+                let role = lane.role_on_line(streak.start);
+                let lasted = lane.streaks.get(at + 1).is_none_or(|next| next.start - streak.end >= LASTING_FIX);
+                fixed.extend(run_at(&lane, streak.end).filter(|_| role == Role::Fixed && lasted));
+
+                // What broke at a known change is a change, even if it is over.
+                let began = run_at(&lane, streak.start).and_then(|run| self.history[run].started_at);
+                let is_at = |marker: &Marker| began.is_some_and(|began| (began - marker.at).0.abs() < Period::DAY.0);
+                if matches!(role, Role::Fixed | Role::Incident) && markers.iter().any(is_at) {
+                    lane.recast(streak, |_| Role::Regressed);
+                }
+            }
+            runs.extend(executions.iter().map(|execution| execution.run).zip(lane.roles));
         }
         // Branches from before a regression go on passing, and would blur its date.
         let tells = |run: RunId| finding.verdict != Verdict::Regression || self.frame.line(run) == Line::Default;
         runs.retain(|&(run, _)| self.frame.in_window(run) && tells(run));
-        runs.sort_by_key(|&(run, role)| (run, role == Role::Clean));
-        runs.dedup_by_key(|(run, _)| *run);
+        runs.sort_by_key(|(run, _)| *run);
         let last_flake = runs.iter().rfind(|(_, role)| role.is_flake()).map(|(run, _)| *run);
         fixed.extend(last_flake.filter(|_| finding.verdict == Verdict::Healed));
         fixed.sort_unstable();

@@ -5,11 +5,13 @@ use std::ops::{Add, Range, Sub};
 /// One flake, or two, is never a shift.
 const FEWEST_FAILURES: f64 = 3.0;
 
-/// One day's runs, or the sum over several days.
+/// One day's executions, or the sum over several days.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Tally {
     pub runs: f64,
     pub failures: f64,
+    /// The CI runs that those failures were in.
+    pub occasions: f64,
     /// The runs, each weighted by how failure-prone its day of the week is.
     pub exposure: f64,
 }
@@ -21,6 +23,7 @@ impl Add for Tally {
         Self {
             runs: self.runs + other.runs,
             failures: self.failures + other.failures,
+            occasions: self.occasions + other.occasions,
             exposure: self.exposure + other.exposure,
         }
     }
@@ -33,6 +36,7 @@ impl Sub for Tally {
         Self {
             runs: self.runs - other.runs,
             failures: self.failures - other.failures,
+            occasions: self.occasions - other.occasions,
             exposure: self.exposure - other.exposure,
         }
     }
@@ -70,7 +74,7 @@ impl Scan {
         for day in days.clone().filter(|&day| series[day].runs > 0.0) {
             let after = all - before;
             let worse_side = if after.level() > before.level() { after } else { before };
-            if before.runs > 0.0 && worse_side.failures >= FEWEST_FAILURES {
+            if before.runs > 0.0 && worse_side.occasions >= FEWEST_FAILURES {
                 let gain = before.log_likelihood() + after.log_likelihood() - all.log_likelihood();
                 splits.push((day, 2.0 * gain.max(0.0)));
             }
@@ -103,7 +107,7 @@ impl Scan {
     /// `None` if the shift is clearly at some other time.
     pub fn at(&self, day: usize) -> Option<(usize, f64)> {
         /// About the 95% confidence set of a change point.
-        const PLAUSIBLE: f64 = 7.0;
+        const PLAUSIBLE: f64 = 6.0;
         let &(day, statistic) = self.splits.iter().find(|(own, _)| *own >= day)?;
         (self.best - statistic <= PLAUSIBLE).then(|| (day, tail(statistic)))
     }

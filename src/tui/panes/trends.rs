@@ -146,7 +146,8 @@ impl Trends {
         let border = Rect { x: bottom.x + 1, width: bottom.width.saturating_sub(2), height: 1, ..bottom };
         frame.render_widget(Line::from_iter(LISTS.iter().zip(&*lists).map(tab)), border.intersection(bottom));
         if self.list == List::Payback {
-            let assumptions = wrap(&wording::assumptions(analysis), inner.width, theme::MUTED);
+            // The blank line takes the list's position.
+            let assumptions = wrap(&format!("\n{}", wording::assumptions(analysis)), inner.width, theme::MUTED);
             let [rows, below] = widgets::split_bottom(inner, assumptions.len() as u16, 3);
             frame.render_widget(Text::from(assumptions), below);
             inner = rows;

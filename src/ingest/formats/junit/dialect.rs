@@ -16,6 +16,7 @@ pub enum Dialect {
     Mocha,
     NodeTest,
     RSpec,
+    Bun,
     CTest,
 }
 
@@ -42,6 +43,7 @@ impl Dialect {
             (_, "vitest tests") => Self::Vitest,
             (_, "Mocha Tests" | "Root Suite") => Self::Mocha,
             (_, "rspec") => Self::RSpec,
+            (_, "bun test") => Self::Bun,
             (Self::Generic, _) if is_root && (xml.has_attribute("id") || xml.has_attribute("skipped")) => {
                 Self::MaybePlaywright
             }

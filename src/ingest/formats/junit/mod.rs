@@ -66,11 +66,24 @@ impl Document<'_, '_> {
             match xml.name() {
                 "testcase" => self.read_case(xml, index)?,
                 "testsuite" | "testsuites" => {
+                    let dialect = self.dialect;
+                    if xml.attributes(["name"])? == ["pytest"] {
+                        self.record_cases()?;
+                    }
+                    let inner = self.suites.len();
                     self.read_suite(xml, &self.suites[index].clone())?;
                     self.scope = None;
+                    // Cypress names the spec's file only on an empty suite that comes before its tests.
+                    if self.dialect == Dialect::Mocha
+                        && self.suites[inner].path.is_empty()
+                        && !self.suites[inner].file.is_empty()
+                    {
+                        self.suites[index].file = self.suites[inner].file.clone();
+                    }
                     // Each suite of a merged pytest report is a session of its own.
                     if self.dialect == Dialect::Pytest {
                         self.record_cases()?;
+                        self.dialect = dialect;
                     }
                 }
                 "properties" => self.suites[index].properties.read(xml)?,
