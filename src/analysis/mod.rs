@@ -7,6 +7,7 @@ mod cost;
 mod evidence;
 mod frame;
 mod grounds;
+mod hindcast;
 mod incidents;
 mod memory;
 mod odds;
@@ -29,6 +30,7 @@ use self::cost::Pricing;
 pub use self::evidence::{Evidence, Verdict};
 use self::frame::by_variant;
 pub use self::frame::{Frame, Line, Scope};
+use self::hindcast::Hindcasts;
 pub use self::incidents::Incident;
 use self::incidents::Neighbours;
 pub use self::reason::Reason;
@@ -36,7 +38,7 @@ use self::roles::Lane;
 pub use self::rules::{CostRules, DetectorRules, Rules};
 pub use self::timeline::{Durations, Timeline};
 pub use self::trends::{Change, Day, DimensionRate, Direction, Marker, PASS_RATE_FLOORS, Payback, Trends};
-use crate::model::{Execution, History, RunId, Status, TestId};
+use crate::model::{Execution, History, RunId, Status, Test, TestId};
 
 /// Everything that is concluded about one test.
 #[derive(Clone, Debug)]
@@ -98,10 +100,16 @@ pub struct Analysis {
     ranks: Vec<Option<usize>>,
     neighbours: Neighbours,
     clusters: OnceLock<Vec<Cluster>>,
+    assessed: OnceLock<Vec<Assessed>>,
+    hindcasts: Hindcasts,
 }
 
 impl Analysis {
     pub fn new(history: Arc<History>, scope: Scope, rules: Rules) -> Self {
+        Self::of_tests(history, scope, rules, |_| true)
+    }
+
+    fn of_tests(history: Arc<History>, scope: Scope, rules: Rules, wanted: fn(&Test) -> bool) -> Self {
         let frame = Frame::new(&history, &scope, rules.default_branch.as_deref());
         let neighbours = Neighbours::survey(&history, &frame).with_hindsight();
         let mut analysis = Self {
@@ -113,8 +121,10 @@ impl Analysis {
             ranks: Vec::new(),
             neighbours,
             clusters: OnceLock::new(),
+            assessed: OnceLock::new(),
+            hindcasts: Hindcasts::default(),
         };
-        analysis.findings = analysis.rank();
+        analysis.findings = analysis.rank(wanted);
         analysis.ranks = vec![None; analysis.history.tests.len()];
         for (rank, finding) in analysis.findings.iter().enumerate() {
             analysis.ranks[finding.test.index()] = Some(rank);
@@ -122,10 +132,10 @@ impl Analysis {
         analysis
     }
 
-    fn rank(&self) -> Vec<Finding> {
+    fn rank(&self, wanted: fn(&Test) -> bool) -> Vec<Finding> {
         let history = &*self.history;
         let pricing = Pricing::new(history, &self.frame, &self.neighbours, &self.rules.cost);
-        let tests = (0..history.tests.len()).into_par_iter().map(TestId::new);
+        let tests = (0..history.tests.len()).into_par_iter().map(TestId::new).filter(|&test| wanted(&history[test]));
         let mut findings: Vec<Finding> = tests.filter_map(|test| self.examine(test, &pricing)).collect();
         findings.par_sort_unstable_by(|a, b| {
             let tie = |finding: &Finding| {
@@ -238,6 +248,26 @@ impl Analysis {
             Some(format!("On {} ({}): {}", name(other), other.verdict, describe(other.reasons.first()?)))
         };
         sentences.into_iter().chain(others.iter().filter_map(chief)).collect()
+    }
+
+    /// What happened to it, in each variant, with no conclusion drawn.
+    pub fn facts(&self, finding: &Finding) -> Vec<String> {
+        let mut variants: Vec<&Evidence> = finding.evidence.iter().collect();
+        variants.sort_by_key(|evidence| evidence.variant);
+        let of_variant = |evidence: &Evidence| {
+            let place =
+                if variants.len() > 1 { format!("On {}: ", self.history[evidence.variant]) } else { String::new() };
+            let state = |reason: &Reason| {
+                format!("{place}{}.", reason.words(&self.history, self.frame.default_branch.as_deref()).0)
+            };
+            evidence.reasons.iter().map(state).collect::<Vec<_>>()
+        };
+        variants.iter().flat_map(|evidence| of_variant(evidence)).collect()
+    }
+
+    /// Every red execution, whatever the scope.
+    pub fn assessed(&self) -> &[Assessed] {
+        self.assessed.get_or_init(|| assess(&self.history, self.rules.default_branch.as_deref(), |_| true))
     }
 
     pub fn clusters(&self) -> &[Cluster] {

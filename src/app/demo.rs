@@ -4,7 +4,7 @@ use std::path::Path;
 
 use anyhow::{Result, ensure};
 
-use super::{Desk, Home, LabelImportOptions, Settings};
+use super::{Desk, FlagOptions, Home, LabelImportOptions, Settings};
 use crate::ingest::{Placement, Progress, Source};
 use crate::model::Timestamp;
 
@@ -42,7 +42,7 @@ impl Desk {
         let now = std::mem::replace(&mut self.now, || LABELS_AT);
         self.import_labels(LABELS, LabelImportOptions::default())?;
         (self.settings.author, self.now) = (author, now);
-        self.import_flags(VENDOR, FLAGS)?;
+        self.import_flags(VENDOR, FLAGS, FlagOptions::default())?;
         Ok(self)
     }
 }

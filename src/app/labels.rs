@@ -6,11 +6,12 @@ use anyhow::{Result, bail};
 use foldhash::HashMap;
 
 use super::Desk;
-use super::lookup::{Spellings, Unmatched, find_test};
+use super::lookup::{Spellings, find_test};
 use crate::ingest::lists::{self, Column};
+use crate::ingest::stated;
 use crate::model::text::count;
-use crate::model::{Judgement, Label, LabelSource, TestId};
-use crate::pilot::{Opinions, Truth};
+use crate::model::{Execution, History, Judgement, Label, LabelSource, Occasion, TestId};
+use crate::pilot::{Agreement, Opinions, Truth};
 use crate::store::LabelKey;
 
 #[derive(Clone, Copy, Debug, Default)]
@@ -24,9 +25,20 @@ pub struct LabelImportOptions {
 pub struct LabelImport {
     pub added: usize,
     pub unchanged: usize,
-    pub skipped: Vec<Unmatched>,
+    pub skipped: Vec<String>,
     /// Tests on which the file and the labels here now disagree.
     pub disputed: Vec<String>,
+    pub agreements: Vec<Agreement>,
+}
+
+fn check_failure(history: &History, test: TestId, Occasion { run_id, variant }: &Occasion) -> Result<(), String> {
+    let fits = |execution: &Execution| {
+        execution.failed()
+            && history[execution.run].run_id == *run_id
+            && variant.as_ref().is_none_or(|name| history[execution.variant] == *name)
+    };
+    let missing = || format!("{} did not fail in run {run_id}; `flakedesk show` lists its failures", history[test].id);
+    history.executions(test).iter().any(fits).then_some(()).ok_or_else(missing)
 }
 
 impl Desk {
@@ -39,7 +51,24 @@ impl Desk {
     /// A label by the current user, not yet recorded.
     pub fn draft_label(&self, test_id: String, judgement: Judgement, source: LabelSource) -> Label {
         let (author, made_at) = (self.settings.author.clone(), (self.now)());
-        Label { test_id, judgement, note: String::new(), author, made_at, source, blind: false, imported: false }
+        Label {
+            test_id,
+            failure: None,
+            judgement,
+            note: String::new(),
+            author,
+            made_at,
+            source,
+            blind: false,
+            imported: false,
+        }
+    }
+
+    /// A failure of the test, which must have happened.
+    pub fn failure_named(&self, test_id: &str, run_id: String, variant: Option<String>) -> Result<Occasion> {
+        let (history, failure) = (self.store.history()?, Occasion { run_id, variant });
+        check_failure(&history, find_test(&history.tests, test_id)?, &failure).map_err(anyhow::Error::msg)?;
+        Ok(failure)
     }
 
     pub fn label(&self, label: &Label) -> Result<LabelKey> {
@@ -53,9 +82,13 @@ impl Desk {
     /// Each author's current labels by test, or with `earlier` the ones that they replaced too.
     pub fn labels(&self, earlier: bool) -> Result<Vec<Label>> {
         let mut labels = self.store.labels()?;
-        labels.sort_by(|a, b| a.test_id.cmp(&b.test_id));
+        labels.sort_by(|a, b| (&a.test_id, &a.failure).cmp(&(&b.test_id, &b.failure)));
         let current = |labels: &[Label]| Opinions(labels.to_vec()).current().cloned().collect::<Vec<_>>();
-        Ok(if earlier { labels } else { labels.chunk_by(|a, b| a.test_id == b.test_id).flat_map(current).collect() })
+        Ok(if earlier {
+            labels
+        } else {
+            labels.chunk_by(|a, b| (&a.test_id, &a.failure) == (&b.test_id, &b.failure)).flat_map(current).collect()
+        })
     }
 
     /// Applies the whole file or, with every fault listed by line, none of it.
@@ -63,16 +96,16 @@ impl Desk {
         let mut rows = lists::read_labels(file)?;
         rows.sort_by_key(|row| row.at);
         self.store.transact(|| {
-            let tests = self.store.tests()?;
-            let by_id = tests.iter().enumerate().map(|(at, test)| (test.id.as_str(), TestId::new(at))).collect();
-            let (spellings, truth) = (Spellings::new(&tests), Truth::new(self.store.labels()?, &by_id));
+            let history = self.store.history()?;
+let tests = &history.tests; let by_id = tests.iter().enumerate().map(|(at, test)| (test.id.as_str(), TestId::new(at))).collect();
+            let (spellings, truth) = (Spellings::new(tests), Truth::new(self.store.labels()?, &by_id));
             let (mut done, mut faults, mut seen) = (LabelImport::default(), Vec::new(), HashMap::default());
             // A row with no label is one that nobody has got to yet.
             for row in rows.iter().filter(|row| !row.text(Column::Label).is_empty()) {
                 let (test, judgement) = match (spellings.find(row.text(Column::TestId), row.line), row.text(Column::Label).parse()) {
                     (Ok(test), Ok(judgement)) => (test, judgement),
                     (Err(unmatched), Ok(_)) => {
-                        if options.skip_unknown { done.skipped.push(unmatched) } else { faults.push(format!("{unmatched} (--skip-unknown leaves it out)")) }
+                        if options.skip_unknown { done.skipped.push(unmatched.to_string()) } else { faults.push(format!("{unmatched} (--skip-unknown leaves it out)")) }
                         continue;
                     }
                     (_, Err(word)) => {
@@ -81,12 +114,17 @@ impl Desk {
                     }
                 };
                 let label = self.imported_label(row, tests[test.index()].id.clone(), judgement);
-                let Label { test_id, author, .. } = &label;
-                if let Some(first) = seen.insert((test, author.clone(), row.at), row.line) {
+                let Label { test_id, author, failure, .. } = &label;
+if let Some(Err(missing)) = failure.as_ref().map(|failure| check_failure(&history, test, failure)) {
+let lines = if options.skip_unknown { &mut done.skipped } else { &mut faults };
+lines.push(format!("line {}: {missing}", row.line));
+continue;
+}
+if let Some(first) = seen.insert((test, failure.clone(), author.clone(), row.at), row.line) {
                     faults.push(format!("line {}: {test_id} is already labelled on line {first}", row.line));
                     continue;
                 }
-                let opinions = truth.opinions(test);
+                let opinions = truth.about(test, failure.as_ref());
                 match opinions.and_then(|opinions| opinions.by(author)) {
                     Some(own) if own.judgement == judgement && [&own.note, ""].contains(&&*label.note) => done.unchanged += 1,
                     Some(own) if row.at.is_some_and(|at| at < own.made_at) => done.unchanged += 1,
@@ -105,16 +143,17 @@ impl Desk {
             }
             let merged = Truth::new(self.store.labels()?, &by_id);
             let disputed = merged.iter().filter(|(test, opinions)| opinions.is_disputed() && !truth.opinions(*test).is_some_and(Opinions::is_disputed));
-            done.disputed = disputed.map(|(test, _)| tests[test.index()].id.clone()).collect();
-            Ok(done)
+            done.disputed = disputed.map(|(test, _)| tests[test.index()].id.clone()).collect(); done.agreements = merged.agreements(); Ok(done)
         })
     }
 
     fn imported_label(&self, row: &lists::Row, test_id: String, judgement: Judgement) -> Label {
         let draft = self.draft_label(test_id, judgement, row.text(Column::Source).parse().unwrap_or(LabelSource::File));
         Label {
+            failure: stated(row.text(Column::RunId))
+                .map(|run_id| Occasion { run_id, variant: stated(row.text(Column::Variant)) }),
             note: row.text(Column::Note).to_owned(),
-            author: crate::ingest::stated(row.text(Column::Author)).unwrap_or(draft.author),
+            author: stated(row.text(Column::Author)).unwrap_or(draft.author),
             made_at: row.at.unwrap_or(draft.made_at),
             blind: row.yes_or_no(Column::Blind) == Some(true),
             imported: true,

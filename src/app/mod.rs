@@ -9,7 +9,9 @@ mod ingest;
 mod labels;
 mod lookup;
 mod owners;
+mod pilot;
 mod settings;
+mod settings_file;
 mod source_file;
 mod trends;
 
@@ -20,17 +22,18 @@ use anyhow::{Context, Result};
 use foldhash::HashMap;
 
 pub use self::export::ExportRow;
-pub use self::flags::FlagImport;
+pub use self::flags::{FlagImport, FlagOptions};
 pub use self::ingest::Ingested;
 pub use self::labels::{LabelImport, LabelImportOptions};
 pub use self::lookup::{Unmatched, find_test};
 pub use self::owners::Owners;
+pub use self::pilot::trial_named;
 pub use self::settings::{Settings, history_path, variable};
 use crate::analysis::{Analysis, Scope, Timeline};
 use crate::failure::Failure;
 use crate::ingest::{Placement, Progress, Source};
 use crate::model::{FailureRef, History, TestId, Timestamp};
-use crate::pilot::{Comparison, Truth};
+use crate::pilot::Truth;
 use crate::store::Store;
 
 /// Where a desk's history lives.
@@ -128,10 +131,6 @@ impl Desk {
 
     pub fn truth(&self, history: &History) -> Result<Truth> {
         Ok(Truth::new(self.store.labels()?, &history.tests_by_id()))
-    }
-
-    pub fn compare(&self, analysis: &Analysis) -> Result<Comparison> {
-        Ok(Comparison::new(analysis, self.store.labels()?, &self.store.flags()?))
     }
 
     pub fn failure(&self, history: &History, failure: FailureRef) -> Result<Option<Failure>> {

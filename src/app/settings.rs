@@ -7,7 +7,7 @@ use anyhow::{Context, Result, anyhow, ensure};
 use serde::Deserialize;
 
 use crate::analysis::{CostRules, DetectorRules, Rules};
-use crate::model::Window;
+use crate::model::{Policy, Window};
 
 pub const SETTINGS_FILE: &str = "flakedesk.toml";
 const HISTORY_FILE: &str = ".flakedesk/history.db";
@@ -19,12 +19,21 @@ pub struct Settings {
     pub window: Window,
     pub detectors: DetectorRules,
     pub cost: CostRules,
+    pub pilot: Policy,
+    pub gate: GateRules,
     /// The project's folder: the nearest that holds the settings file or a checkout.
     #[serde(skip)]
     pub root: PathBuf,
     /// Whose name goes on labels.
     #[serde(skip)]
     pub author: String,
+}
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
+pub struct GateRules {
+    /// The detectors that may excuse a flake by themselves.
+    pub trust: Vec<String>,
 }
 
 pub fn variable(name: &str) -> Option<String> {
@@ -69,8 +78,9 @@ impl Settings {
         Ok(settings)
     }
 
-    fn check(&self) -> Result<()> {
-        let (detectors, cost) = (&self.detectors, &self.cost);
+    pub fn check(&self) -> Result<()> {
+        let (detectors, cost, pilot) = (&self.detectors, &self.cost, &self.pilot);
+        ensure!(pilot.labelled_flags > 0, "the setting labelled-flags is 0; a decision needs at least 1");
         for (name, value, most) in [
             ("flaky-threshold", detectors.flaky_threshold, 1.0),
             ("decay-threshold", detectors.decay_threshold, 1.0),
@@ -81,6 +91,10 @@ impl Settings {
             ("red-branch-minutes", cost.red_branch_minutes, 1e6),
             ("retry-minutes", cost.retry_minutes, 1e6),
             ("fix-hours", cost.fix_hours, 1e6),
+            ("promote-precision", pilot.promote_precision, 1.0),
+            ("promote-lower-bound", pilot.promote_lower_bound, 1.0),
+            ("rollback-precision", pilot.rollback_precision, 1.0),
+            ("max-false-positive-rate", pilot.max_false_positive_rate.unwrap_or(0.0), 1.0),
         ] {
             ensure!((0.0..=most).contains(&value), "the setting {name} is {value}; choose a value from 0 to {most}");
         }

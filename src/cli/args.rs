@@ -4,9 +4,13 @@ use std::path::PathBuf;
 
 use clap::{Args, CommandFactory, Parser, Subcommand, ValueEnum};
 
-use crate::analysis::Detector;
-use crate::ingest::{self, Layout};
-use crate::model::{Judgement, Period, Timestamp, Window};
+use super::backlog::BacklogFlags;
+use super::ingest::RunFlags;
+use super::labels::LabelArgs;
+use super::pilot::PilotCommand;
+use super::trends::EventCommand;
+use crate::ingest::Layout;
+use crate::model::Window;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -60,6 +64,8 @@ pub enum Format {
     Json,
     Csv,
     Jsonl,
+    #[value(alias = "md")]
+    Markdown,
 }
 
 #[derive(Subcommand)]
@@ -114,10 +120,11 @@ pub enum Command {
     /// Record whether a test is really flaky
     #[command(after_help = "Examples:
   flakedesk label test_reconnect flaky --note 'races with the broker'
+  flakedesk label test_reconnect real --run 812
   flakedesk label export > labels.csv
   flakedesk label import labels.csv")]
     Label(LabelArgs),
-    /// Score flaky-test detectors against the labels
+    /// Try a flaky-test detector against your labels, then promote it or roll it back
     #[command(subcommand)]
     Pilot(PilotCommand),
     /// Carry a renamed test's history and labels over to its new id
@@ -137,44 +144,11 @@ pub enum Command {
     Export,
 }
 
-#[derive(Args, Default)]
-#[command(next_help_heading = "The reports' run (otherwise from run.json, the CI environment or the paths)")]
-pub struct RunFlags {
-    /// The run's id
-    #[arg(long, value_name = "ID")]
-    pub run: Option<String>,
-    /// 1 for the first attempt, 2 for a re-run, and so on
-    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
-    pub run_attempt: Option<u32>,
-    /// The commit that was tested
-    #[arg(long, value_name = "SHA")]
-    pub commit: Option<String>,
-    /// The branch that was tested
-    #[arg(long)]
-    pub branch: Option<String>,
-    /// When the run started; UTC unless it says otherwise
-    #[arg(long, value_name = "TIME")]
-    pub started_at: Option<Timestamp>,
-    /// The system, browser or language version, as in a job matrix
-    #[arg(long)]
-    pub variant: Option<String>,
-    /// Anything else to compare failure rates by; may be repeated
-    #[arg(long, value_name = "KEY=VALUE", value_parser = dimension)]
-    pub dim: Vec<(String, String)>,
-    /// How the paths are laid out: {run} {attempt} {variant} {commit} {branch} {shard} and *
-    #[arg(long, value_name = "PATTERN")]
-    pub layout: Option<Layout>,
-}
-
 /// The command that `word` may be a mistyping of.
 pub fn similar_command(word: &str) -> Option<String> {
     let command = Cli::command();
     let likeness = command.get_subcommands().map(|known| (strsim::jaro(word, known.get_name()), known.get_name()));
     likeness.filter(|(likeness, _)| *likeness > 0.8).max_by(|a, b| a.0.total_cmp(&b.0)).map(|(_, name)| name.to_owned())
-}
-
-fn dimension(text: &str) -> Result<(String, String), &'static str> {
-    text.split_once('=').and_then(|(key, value)| ingest::dimension(key, value)).ok_or("write it as KEY=VALUE")
 }
 
 #[derive(Args, Default)]
@@ -185,99 +159,4 @@ pub struct Filter {
     /// Look only at this variant
     #[arg(long)]
     pub variant: Option<String>,
-}
-
-#[derive(Args, Default)]
-pub struct BacklogFlags {
-    /// Include stable tests
-    #[arg(long)]
-    pub all: bool,
-    /// evidence, sha-history, pass-rate, decay, retry or flip-rate [default: evidence]
-    #[arg(long, value_name = "NAME")]
-    pub detector: Option<Detector>,
-    /// List only the tests that CODEOWNERS gives to this owner
-    #[arg(long, value_name = "NAME")]
-    pub owner: Option<String>,
-    /// The half-life of the decay score [default: half the window]
-    #[arg(long, value_name = "LENGTH")]
-    pub half_life: Option<Period>,
-    #[command(flatten)]
-    pub filter: Filter,
-}
-
-#[derive(Args)]
-#[command(subcommand_negates_reqs = true)]
-pub struct LabelArgs {
-    /// Its id, or any part that fits one test
-    #[arg(required = true)]
-    pub test: Option<String>,
-    /// flaky, not-flaky or unsure
-    #[arg(required = true)]
-    pub label: Option<Judgement>,
-    /// Why you think so
-    #[arg(long, value_name = "TEXT")]
-    pub note: Option<String>,
-    /// Whose label it is [default: $FLAKEDESK_AUTHOR, else your login]
-    #[arg(long, value_name = "NAME", global = true)]
-    pub by: Option<String>,
-    #[command(subcommand)]
-    pub command: Option<LabelCommand>,
-}
-
-#[derive(Subcommand)]
-pub enum LabelCommand {
-    /// Add the labels of a CSV file with the columns test_id and label
-    Import {
-        /// - is standard input
-        file: PathBuf,
-        /// Let the file replace labels that the same person gave here
-        #[arg(long)]
-        overwrite: bool,
-        /// Leave out rows whose test is not in the history, instead of refusing the file
-        #[arg(long)]
-        skip_unknown: bool,
-    },
-    /// Write the labels as CSV
-    Export {
-        /// Include the labels that later ones replaced
-        #[arg(long)]
-        earlier: bool,
-    },
-}
-
-#[derive(Subcommand)]
-pub enum EventCommand {
-    /// Record a change
-    #[command(after_help = "Example:\n  flakedesk event add 2026-03-04 'CI image upgraded to 24.04'")]
-    Add {
-        /// The day, or the time
-        date: Timestamp,
-        /// What changed
-        #[arg(required = true)]
-        text: Vec<String>,
-    },
-    /// List the recorded changes
-    List,
-    /// Forget the changes of one day
-    Remove {
-        /// The day
-        date: Timestamp,
-        /// Only those whose text holds this
-        text: Option<String>,
-    },
-}
-
-#[derive(Subcommand)]
-pub enum PilotCommand {
-    /// Store another tool's flags: CSV with test_id, or one id per line
-    #[command(after_help = "Example:\n  flakedesk pilot import --detector acme flags.csv")]
-    Import {
-        /// A name for the tool
-        #[arg(long, value_name = "NAME")]
-        detector: String,
-        /// - is standard input
-        file: PathBuf,
-    },
-    /// Score every built-in and imported detector
-    Report,
 }

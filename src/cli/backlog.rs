@@ -2,18 +2,38 @@
 
 use anstyle::Style;
 use anyhow::{Context, Result, ensure};
+use clap::Args;
 
-use super::args::{BacklogFlags, Filter};
+use super::args::Filter;
 use super::output::verdict_style;
 use super::{Exit, Session};
 use crate::analysis::{Analysis, Detector, Finding};
 use crate::app::{Desk, Owners, Story, find_test};
+use crate::model::Period;
 use crate::model::text::{count, grouped, hours};
 use crate::report::{Fit, json, wording};
 
 const STRIP_LENGTH: usize = 20;
 const TIMELINE_LENGTH: usize = 60;
 const FAILURES_LISTED: usize = 10;
+
+#[derive(Args, Default)]
+pub struct BacklogFlags {
+    /// Include stable tests
+    #[arg(long)]
+    pub all: bool,
+    /// evidence, sha-history, pass-rate, decay, retry or flip-rate [default: evidence]
+    #[arg(long, value_name = "NAME")]
+    pub detector: Option<Detector>,
+    /// List only the tests that CODEOWNERS gives to this owner
+    #[arg(long, value_name = "NAME")]
+    pub owner: Option<String>,
+    /// The half-life of the decay score [default: half the window]
+    #[arg(long, value_name = "LENGTH")]
+    pub half_life: Option<Period>,
+    #[command(flatten)]
+    pub filter: Filter,
+}
 
 impl Session {
     pub(super) fn backlog(&mut self, mut desk: Desk, flags: &BacklogFlags) -> Result<Exit> {

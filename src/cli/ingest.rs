@@ -5,18 +5,52 @@ use std::sync::mpsc;
 use std::time::Duration;
 
 use anyhow::{Result, bail};
+use clap::Args;
 use indicatif::{ProgressBar, ProgressStyle};
 use serde_json::json;
 
-use super::args::RunFlags;
 use super::output::note;
 use super::{Exit, Session};
 use crate::app::{self, Desk, Home, Ingested};
-use crate::ingest::{CiRun, Origin, Placement, Progress, RunFacts, Source, commit, stated};
+use crate::ingest::{CiRun, Layout, Origin, Placement, Progress, RunFacts, Source, commit, stated};
+use crate::model::Timestamp;
 use crate::model::text::{count, grouped};
 
 /// Work that ends sooner than this shows no progress bar.
 const BLINK: Duration = Duration::from_millis(400);
+
+#[derive(Args, Default)]
+#[command(next_help_heading = "The reports' run (otherwise from run.json, the CI environment or the paths)")]
+pub struct RunFlags {
+    /// The run's id
+    #[arg(long, value_name = "ID")]
+    pub run: Option<String>,
+    /// 1 for the first attempt, 2 for a re-run, and so on
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
+    pub run_attempt: Option<u32>,
+    /// The commit that was tested
+    #[arg(long, value_name = "SHA")]
+    pub commit: Option<String>,
+    /// The branch that was tested
+    #[arg(long)]
+    pub branch: Option<String>,
+    /// When the run started; UTC unless it says otherwise
+    #[arg(long, value_name = "TIME")]
+    pub started_at: Option<Timestamp>,
+    /// The system, browser or language version, as in a job matrix
+    #[arg(long)]
+    pub variant: Option<String>,
+    /// Anything else to compare failure rates by; may be repeated
+    #[arg(long, value_name = "KEY=VALUE", value_parser = dimension)]
+    pub dim: Vec<(String, String)>,
+    /// How the paths are laid out: {run} {attempt} {variant} {commit} {branch} {shard} and *
+    #[arg(long, value_name = "PATTERN")]
+    pub layout: Option<Layout>,
+}
+
+fn dimension(text: &str) -> Result<(String, String), &'static str> {
+    text.split_once('=').and_then(|(key, value)| crate::ingest::dimension(key, value)).ok_or("write it as KEY=VALUE")
+}
 
 impl RunFlags {
     pub(super) fn placement(self) -> Placement {

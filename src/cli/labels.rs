@@ -1,14 +1,63 @@
 //! `label`, `label import` and `label export`.
 
-use anyhow::{Context, Result};
+use std::path::PathBuf;
 
-use super::args::{Format, LabelArgs, LabelCommand};
+use anyhow::{Context, Result};
+use clap::{Args, Subcommand};
+
+use super::args::Format;
 use super::output::note;
 use super::{Exit, Session, with_file};
 use crate::app::LabelImportOptions;
 use crate::model::text::count;
-use crate::model::{Label, LabelSource};
+use crate::model::{Judgement, Label, LabelSource};
 use crate::report;
+
+#[derive(Args)]
+#[command(subcommand_negates_reqs = true)]
+pub struct LabelArgs {
+    /// Its id, or any part that fits one test
+    #[arg(required = true)]
+    pub test: Option<String>,
+    /// flaky, not-flaky or unsure; with --run, flake or real
+    #[arg(required = true)]
+    pub label: Option<Judgement>,
+    /// Label its failure in this run, and not the test
+    #[arg(long, value_name = "ID")]
+    pub run: Option<String>,
+    /// Only the failure in this variant of that run
+    #[arg(long, requires = "run")]
+    pub variant: Option<String>,
+    /// Why you think so
+    #[arg(long, value_name = "TEXT")]
+    pub note: Option<String>,
+    /// Whose label it is [default: $FLAKEDESK_AUTHOR, else your login]
+    #[arg(long, value_name = "NAME", global = true)]
+    pub by: Option<String>,
+    #[command(subcommand)]
+    pub command: Option<LabelCommand>,
+}
+
+#[derive(Subcommand)]
+pub enum LabelCommand {
+    /// Add the labels of a CSV file with the columns test_id and label
+    Import {
+        /// - is standard input
+        file: PathBuf,
+        /// Let the file replace labels that the same person gave here
+        #[arg(long)]
+        overwrite: bool,
+        /// Leave out rows whose test is not in the history, instead of refusing the file
+        #[arg(long)]
+        skip_unknown: bool,
+    },
+    /// Write the labels as CSV
+    Export {
+        /// Include the labels that later ones replaced
+        #[arg(long)]
+        earlier: bool,
+    },
+}
 
 impl Session {
     pub(super) fn label(&mut self, args: LabelArgs) -> Result<Exit> {
@@ -18,9 +67,11 @@ impl Session {
             None => {
                 let (test, judgement) = args.test.zip(args.label).context("name a test and a label")?;
                 let label = desk.draft_label(desk.test_named(&test)?, judgement, LabelSource::Command);
-                let label = Label { note: args.note.unwrap_or_default(), ..label };
+                let failure = args.run.map(|run| desk.failure_named(&label.test_id, run, args.variant)).transpose()?;
+                let place = failure.as_ref().map(|failure| format!(" in run {}", failure.run_id)).unwrap_or_default();
+                let label = Label { failure, note: args.note.unwrap_or_default(), ..label };
                 desk.label(&label)?;
-                self.out.line(format_args!("Labelled {} {judgement}.", label.test_id))?;
+                self.out.line(format_args!("Labelled {}{place} {}.", label.test_id, label.word()))?;
             }
             Some(LabelCommand::Import { file, overwrite, skip_unknown }) => {
                 let done =
@@ -32,6 +83,7 @@ impl Session {
                 let unchanged =
                     if done.unchanged > 0 { format!("; {} already here", done.unchanged) } else { String::new() };
                 self.out.line(format_args!("Imported {}{unchanged}.", count(done.added, "label")))?;
+                done.agreements.iter().try_for_each(|own| self.out.line(report::pilot::agreement(own)))?;
             }
             Some(LabelCommand::Export { earlier }) => {
                 self.format([Format::Csv])?;

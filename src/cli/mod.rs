@@ -17,7 +17,9 @@ use std::process::ExitCode;
 use anyhow::{Context, Result, bail, ensure};
 use clap::{Parser, ValueEnum};
 
-use self::args::{BacklogFlags, Cli, Command, Filter, Format, Global, RunFlags};
+use self::args::{Cli, Command, Filter, Format, Global};
+use self::backlog::BacklogFlags;
+use self::ingest::RunFlags;
 use self::output::{Output, note};
 use crate::analysis::{Analysis, Scope};
 use crate::app::{self, Desk, Home, Settings};
@@ -28,6 +30,8 @@ use crate::tui::{self, Look};
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 enum Exit {
     Done = 0,
+    /// The gate blocks, or a check fails.
+    Finding = 1,
     /// It could not do its job, or some input was damaged.
     Trouble = 2,
 }

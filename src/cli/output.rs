@@ -76,6 +76,11 @@ impl Output {
         self.table(&listing.columns, listing.rows.iter().map(|row| (Style::new(), &row.cells)))
     }
 
+    /// Each after a blank line.
+    pub fn listings(&mut self, listings: &[Listing]) -> io::Result<()> {
+        listings.iter().try_for_each(|listing| self.line("").and_then(|()| self.listing(listing)))
+    }
+
     /// Each row's style goes to its first cell. A column with no text is left out.
     pub fn table(
         &mut self,

@@ -1,14 +1,38 @@
 //! `trends` and `event`.
 
 use anyhow::Result;
+use clap::Subcommand;
 use serde_json::json;
 
-use super::args::{EventCommand, Filter};
+use super::args::Filter;
 use super::{Exit, Session};
 use crate::app::Desk;
+use crate::model::Timestamp;
 use crate::report::{Fit, Listing, trends as report, wording};
 
 const DAYS_LISTED: usize = 14;
+
+#[derive(Subcommand)]
+pub enum EventCommand {
+    /// Record a change
+    #[command(after_help = "Example:\n  flakedesk event add 2026-03-04 'CI image upgraded to 24.04'")]
+    Add {
+        /// The day, or the time
+        date: Timestamp,
+        /// What changed
+        #[arg(required = true)]
+        text: Vec<String>,
+    },
+    /// List the recorded changes
+    List,
+    /// Forget the changes of one day
+    Remove {
+        /// The day
+        date: Timestamp,
+        /// Only those whose text holds this
+        text: Option<String>,
+    },
+}
 
 impl Session {
     pub(super) fn trends(&mut self, top: usize, filter: &Filter) -> Result<Exit> {
@@ -21,7 +45,7 @@ impl Session {
             let stale =
                 report::staleness(&analysis, (desk.now)()).map(|stale| format!("; {stale}")).unwrap_or_default();
             self.out.line(format_args!("{}{stale}.", wording::basis(&analysis)))?;
-            for listing in [
+            self.out.listings(&[
                 report::days(&trends.days[trends.days.len().saturating_sub(DAYS_LISTED)..]),
                 report::changes(&analysis, &trends),
                 report::dimensions(&analysis, &trends),
@@ -29,10 +53,7 @@ impl Session {
                 report::pass_rates(&trends),
                 report::fixes(&trends),
                 report::payback(&analysis, top),
-            ] {
-                self.out.line("")?;
-                self.out.listing(&listing)?;
-            }
+            ])?;
             self.out.line(wording::assumptions(&analysis))?;
         }
         Ok(Exit::Done)

@@ -2,9 +2,11 @@
 
 use std::io::Read;
 
+use serde_json::value::RawValue;
+
 use super::fault::Problem;
-use super::formats::json;
-use super::input::Input;
+use super::formats::json::{self, Members};
+use super::input::{Input, read_text};
 use super::number;
 use super::sheet::{self, HEAD_BYTES, Header, Sheet, is_null, yes_or_no};
 use crate::model::text::truncate;
@@ -16,11 +18,13 @@ words! {
         Label = "label" | "judgement" | "flaky" | "is_flaky" | "verdict" | "truth" | "ground_truth",
         Note = "note" | "notes" | "comment",
         Author = "author" | "labelled_by" | "labeled_by" | "by",
-        At = "at" | "labelled_at" | "labeled_at" | "flagged_at" | "date" | "timestamp" | "detected_at",
+        At = "at" | "labelled_at" | "labeled_at" | "flagged_at" | "date" | "timestamp" | "detected_at" | "generated_at",
         Source = "source",
         Blind = "blind",
         Score = "score" | "flakiness_score" | "flakiness" | "flaky_score" | "flake_rate" | "confidence",
-        Flagged = "flagged",
+        Flagged = "flagged" | "is_flagged",
+RunId = "run_id",
+Variant = "variant",
     }
 }
 
@@ -55,9 +59,12 @@ pub fn read_labels(source: impl Read) -> Result<Vec<Row>, Problem> {
     )
 }
 
-/// A table with `test_id`, or one id per line.
+/// A table with `test_id`, a JSON report with `tests[]`, or one id per line.
 pub fn read_flags(source: impl Read) -> Result<Vec<Row>, Problem> {
     let mut input = Input::text(source, None);
+    if input.peek(HEAD_BYTES)?.trim_ascii_start().starts_with(b"{") {
+        return read_report(&read_text(input)?);
+    }
     // Ids often hold commas, so a lone column is read by line.
     if let Some(header) = Header::find(input.peek(HEAD_BYTES)?, |names| names.len() > 1 && has(names, Column::TestId)) {
         return read_sheet(input, &header);
@@ -76,6 +83,33 @@ pub fn read_flags(source: impl Read) -> Result<Vec<Row>, Problem> {
         Ok(())
     })?;
     Ok(rows)
+}
+
+fn read_report(text: &str) -> Result<Vec<Row>, Problem> {
+    #[derive(serde::Deserialize)]
+    struct Report<'a> {
+        #[serde(borrow)]
+        tests: Vec<&'a RawValue>,
+    }
+    let row_of = |json: &str, line| {
+        let Members(members) = json::parse(json, line)?;
+        let names: Vec<String> = members.iter().map(|(name, _)| name.to_string()).collect();
+        let cell =
+            |column| position(&names, Column::ALL[column]).map(|at| members[at].1.to_string()).unwrap_or_default();
+        Ok::<_, Problem>(Row { cells: std::array::from_fn(cell), ..Row::new(line) })
+    };
+    let (Report { tests }, whole) = (json::parse(text, 1)?, row_of(text, 1)?);
+    let (mut rows, mut line, mut counted) = (Vec::new(), 1, 0);
+    for test in tests.into_iter().map(RawValue::get) {
+        let start = test.as_ptr().addr() - text.as_ptr().addr();
+        (line, counted) = (line + text[counted..start].matches('\n').count() as u64, start);
+        let mut row = row_of(test, line)?;
+        if row.text(Column::At).is_empty() {
+            row.cells[Column::At as usize] = whole.text(Column::At).to_owned();
+        }
+        rows.push(row);
+    }
+    with_scores_and_times(rows)
 }
 
 fn has(names: &[String], column: Column) -> bool {
@@ -102,12 +136,16 @@ fn read_sheet(input: Input, header: &Header) -> Result<Vec<Row>, Problem> {
         row.cells = std::array::from_fn(|column| {
             positions[column].and_then(|at| sheet.cells().nth(at)).unwrap_or_default().to_owned()
         });
-        let score = row.text(Column::Score);
-        if !is_null(score) {
-            let unreadable = || sheet.damaged(format!("the score `{}` is not a number", truncate(score, 40, "…")));
-            row.score = Some(number::parse(score, number::Comma::Decimal).ok_or_else(unreadable)?);
-        }
         rows.push(row);
+    }
+    with_scores_and_times(rows)
+}
+
+fn with_scores_and_times(mut rows: Vec<Row>) -> Result<Vec<Row>, Problem> {
+    for row in rows.iter_mut().filter(|row| !is_null(row.text(Column::Score))) {
+        let score = row.text(Column::Score);
+        let unreadable = || Problem::at(row.line, format!("the score `{}` is not a number", truncate(score, 40, "…")));
+        row.score = Some(number::parse(score, number::Comma::Decimal).ok_or_else(unreadable)?);
     }
     let order = DayOrder::proven_by(rows.iter().map(|row| row.text(Column::At)));
     for row in rows.iter_mut().filter(|row| !is_null(row.text(Column::At))) {

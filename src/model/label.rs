@@ -17,13 +17,34 @@ words! {
         Backlog = "backlog",
         Command = "command",
         File = "file",
+/// The queue drew it at random from the tests that a detector on trial flags...
+FlaggedSample = "queue-flagged",
+/// ...or from the other tests that failed.
+UnflaggedSample = "queue-unflagged",
+Disagreement = "queue-disagreement",
     }
+}
+
+impl LabelSource {
+    pub fn is_random(self) -> bool {
+        matches!(self, Self::FlaggedSample | Self::UnflaggedSample)
+    }
+}
+
+/// A run in which a test failed.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Occasion {
+    pub run_id: String,
+    /// `None` for every variant that failed.
+    pub variant: Option<String>,
 }
 
 /// A person's judgement, used as ground truth.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Label {
     pub test_id: String,
+    /// Set where the label is about one failure, and not about the test.
+    pub failure: Option<Occasion>,
     pub judgement: Judgement,
     pub note: String,
     pub author: String,
@@ -33,6 +54,17 @@ pub struct Label {
     pub blind: bool,
     /// It came in a file, so its author had not seen the labels that were here.
     pub imported: bool,
+}
+
+impl Label {
+    /// A failure is a flake or real; a test is flaky or not.
+    pub fn word(&self) -> &'static str {
+        match (&self.failure, self.judgement) {
+            (Some(_), Judgement::Flaky) => "flake",
+            (Some(_), Judgement::NotFlaky) => "real",
+            (_, judgement) => judgement.word(),
+        }
+    }
 }
 
 /// Another tool's opinion of a test.

@@ -130,6 +130,11 @@ impl Timestamp {
         (self.0.div_euclid(Period::DAY.0) + 3).rem_euclid(7) as usize
     }
 
+    /// The start of its week, where weeks count from `first`, which also takes in what came before.
+    pub fn week_from(self, first: Self) -> Self {
+        first + Period((self - first).0.max(0) / Period::WEEK.0 * Period::WEEK.0)
+    }
+
     pub fn monday(self) -> Self {
         self.midnight() - Period::days(self.weekday() as i64)
     }
@@ -240,6 +245,12 @@ impl TryFrom<String> for Period {
 
     fn try_from(text: String) -> Result<Self, TimeError> {
         text.parse()
+    }
+}
+
+impl Serialize for Period {
+    fn serialize<S: Serializer>(&self, out: S) -> Result<S::Ok, S::Error> {
+        out.collect_str(self)
     }
 }
 

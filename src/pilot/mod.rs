@@ -1,46 +1,103 @@
-//! Scores detectors against people's labels.
+//! Scores detectors against people's labels, and decides whether one may drive the gate.
 
+mod decision;
+mod estimate;
+mod population;
+mod rating;
 mod scorecard;
+mod stance;
 mod truth;
+mod weeks;
 
-use std::collections::BTreeMap;
+pub use self::decision::{Decision, Governance, Stage, Standing};
+pub use self::estimate::Estimate;
+pub use self::population::{Order, Population, Queue};
+pub use self::rating::{BEST, Criterion, Exposure, Offer, Rating, ToolKind};
+pub use self::scorecard::{Cell, Point, Scorecard};
+pub use self::stance::Stance;
+pub use self::truth::{Agreement, Opinions, Truth};
+pub use self::weeks::Week;
+use crate::analysis::{Analysis, Assessment, Detector};
+use crate::model::{Flag, Judgement, Label, Rate, TestId};
 
-pub use self::scorecard::{Cell, Scorecard};
-pub use self::truth::{Opinions, Truth};
-use crate::analysis::{Analysis, Detector};
-use crate::model::{Flag, Label, TestId, words};
+/// One detector: how it scores, and what follows from that.
+pub struct Trial {
+    pub card: Scorecard,
+    pub standing: Standing,
+}
 
-words! {
-    pub enum Decision {
-        Collect = "collect",
-    }
+/// How many of the failures that people labelled the gate assesses as flakes.
+#[derive(Clone, Copy, Default)]
+pub struct GateScore {
+    pub flakes: Rate,
+    pub real: Rate,
 }
 
 /// Every built-in and imported detector, side by side.
 pub struct Comparison {
     pub truth: Truth,
     /// The built-in detectors, then the imported ones by name.
-    pub cards: Vec<Scorecard>,
+    pub trials: Vec<Trial>,
+    /// The tests on which the detectors differ, most evenly split first.
+    pub disagreements: Vec<TestId>,
+    /// The tests on which people differ.
+    pub disputed: Vec<TestId>,
+    pub agreements: Vec<Agreement>,
+    pub gate: GateScore,
+    queues: [Queue; Order::ALL.len()],
 }
 
 impl Comparison {
-    pub fn new(analysis: &Analysis, labels: Vec<Label>, flags: &[Flag]) -> Self {
+    pub fn new(analysis: &Analysis, labels: Vec<Label>, flags: &[Flag], governance: &Governance) -> Self {
         let by_id = analysis.history.tests_by_id();
         let truth = Truth::new(labels, &by_id);
-        let mut cards: Vec<(&str, Vec<TestId>)> = Vec::new();
-        for &detector in Detector::ALL {
-            let flagged = analysis.findings.iter().filter(|finding| finding.is_flagged_by(detector));
-            cards.push((detector.word(), flagged.map(|finding| finding.test).collect()));
+        let governed = governance.steps.iter().map(|step| &step.detector).chain(governance.trusted).map(String::as_str);
+        let stances = Stance::all(analysis, flags, governed.clone(), &by_id);
+        let is_classic =
+            |stance: &Stance| stance.name.parse().is_ok_and(|detector: Detector| detector != Detector::Evidence);
+        let on_trial = |stance: &Stance| !is_classic(stance) || governed.clone().any(|name| name == stance.name);
+        let population = Population::new(analysis, &stances, on_trial, &truth);
+        let trial = |stance| {
+            let card = Scorecard::new(stance, &population);
+            Trial { standing: Standing::new(&card, analysis, &truth, governance), card }
+        };
+        Self {
+            trials: stances.into_iter().map(trial).collect(),
+            disagreements: population.disagreements(),
+            disputed: truth.disputed().collect(),
+            agreements: truth.agreements(),
+            gate: score_gate(analysis, &truth),
+            queues: std::array::from_fn(|at| population.queue(analysis, Order::ALL[at])),
+            truth,
         }
-        let mut imported: BTreeMap<&str, Vec<TestId>> = BTreeMap::new();
-        for flag in flags {
-            imported
-                .entry(&flag.detector)
-                .or_default()
-                .extend(by_id.get(flag.test_id.as_str()).filter(|_| flag.raised));
-        }
-        cards.extend(imported);
-        let cards = cards.into_iter().map(|(name, flagged)| Scorecard::new(name, &flagged, &truth, analysis)).collect();
-        Self { truth, cards }
     }
+
+    pub fn trial(&self, name: &str) -> Option<&Trial> {
+        self.trials.iter().find(|trial| trial.card.name() == name)
+    }
+
+    pub fn queue(&self, order: Order) -> &Queue {
+        &self.queues[order as usize]
+    }
+
+    pub fn flaggers(&self, test: TestId) -> Vec<&str> {
+        self.trials
+            .iter()
+            .filter(|trial| trial.card.stance.flagged.contains(&test))
+            .map(|trial| trial.card.name())
+            .collect()
+    }
+}
+
+fn score_gate(analysis: &Analysis, truth: &Truth) -> GateScore {
+    let mut score = GateScore::default();
+    for failure in if truth.failures.is_empty() { &[] } else { analysis.assessed() } {
+        let excused = failure.assessment == Assessment::Flake;
+        match truth.of_failure(&analysis.history, failure.test, &failure.execution).map(Opinions::judgement) {
+            Some(Judgement::Flaky) => score.flakes.record(excused),
+            Some(Judgement::NotFlaky) => score.real.record(excused),
+            Some(Judgement::Unsure) | None => {}
+        }
+    }
+    score
 }

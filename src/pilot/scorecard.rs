@@ -1,10 +1,9 @@
 //! One detector's confusion matrix.
 
-use foldhash::HashSet;
+use super::{Estimate, Population, Stance};
+use crate::model::{Judgement, TestId, words};
 
-use super::Truth;
-use crate::analysis::Analysis;
-use crate::model::{Judgement, Rate, TestId, words};
+const MOST_POINTS: usize = 24;
 
 words! {
     pub enum Cell {
@@ -16,31 +15,66 @@ words! {
     }
 }
 
+/// Precision and recall, had the detector flagged every score from `threshold` up.
+pub struct Point {
+    pub threshold: f64,
+    pub precision: f64,
+    pub recall: f64,
+}
+
 pub struct Scorecard {
-    pub name: String,
+    pub stance: Stance,
+    pub precision: Option<Estimate>,
+    pub recall: Option<Estimate>,
+    pub false_positive_rate: Option<Estimate>,
+    /// The estimates allow for the queue's sampling, so they are not the plain ratios of the cells.
+    pub is_weighted: bool,
+    /// Highest threshold first.
+    pub curve: Vec<Point>,
     /// Each in the backlog's order.
     cells: [Vec<TestId>; Cell::ALL.len()],
 }
 
+fn curve(stance: &Stance, population: &Population) -> Vec<Point> {
+    let labelled = population.tests().filter(|(_, label)| label.is_some());
+    let mut scores: Vec<f64> = labelled.filter_map(|(test, _)| stance.scores.get(&test).copied()).collect();
+    scores.sort_by(f64::total_cmp);
+    scores.dedup();
+    let point = |&threshold: &f64| {
+        let census = population.census(|test| stance.scores.get(&test) >= Some(&threshold));
+        Some(Point { threshold, precision: census.precision()?.value, recall: census.recall()?.value })
+    };
+    scores.iter().step_by(scores.len().div_ceil(MOST_POINTS).max(1)).rev().filter_map(point).collect()
+}
+
 impl Scorecard {
-    pub fn new(name: &str, flagged: &[TestId], truth: &Truth, analysis: &Analysis) -> Self {
-        let flagged: HashSet<TestId> = flagged.iter().copied().collect();
-        let mut card = Self { name: name.to_owned(), cells: Default::default() };
-        card.cells[Cell::Unlabelled as usize].extend(flagged.iter().filter(|&&test| truth.of(test).is_none()));
-        for (test, opinions) in truth.iter() {
-            let cell = match (flagged.contains(&test), opinions.judgement()) {
-                (_, Judgement::Unsure) => continue,
-                (true, Judgement::Flaky) => Cell::TruePositive,
-                (true, Judgement::NotFlaky) => Cell::FalsePositive,
-                (false, Judgement::Flaky) => Cell::FalseNegative,
-                (false, Judgement::NotFlaky) => Cell::TrueNegative,
+    pub fn new(stance: Stance, population: &Population) -> Self {
+        let mut cells: [Vec<TestId>; Cell::ALL.len()] = Default::default();
+        for (test, label) in population.tests() {
+            let cell = match (stance.flagged.contains(&test), label) {
+                (true, None) => Cell::Unlabelled,
+                (false, None) | (_, Some(Judgement::Unsure)) => continue,
+                (true, Some(Judgement::Flaky)) => Cell::TruePositive,
+                (true, Some(Judgement::NotFlaky)) => Cell::FalsePositive,
+                (false, Some(Judgement::Flaky)) => Cell::FalseNegative,
+                (false, Some(Judgement::NotFlaky)) => Cell::TrueNegative,
             };
-            card.cells[cell as usize].push(test);
+            cells[cell as usize].push(test);
         }
-        card.cells
-            .iter_mut()
-            .for_each(|tests| tests.sort_by_key(|&test| (analysis.rank_of(test).unwrap_or(usize::MAX), test)));
-        card
+        let census = population.census(|test| stance.flagged.contains(&test));
+        Self {
+            precision: census.precision(),
+            recall: census.recall(),
+            false_positive_rate: census.false_positive_rate(),
+            is_weighted: census.is_weighted(),
+            curve: curve(&stance, population),
+            cells,
+            stance,
+        }
+    }
+
+    pub fn name(&self) -> &str {
+        &self.stance.name
     }
 
     pub fn tests(&self, cell: Cell) -> &[TestId] {
@@ -51,19 +85,7 @@ impl Scorecard {
         self.tests(cell).len()
     }
 
-    fn share(&self, part: Cell, rest: Cell) -> Rate {
-        Rate::new(self.count(part), self.count(part) + self.count(rest))
-    }
-
-    pub fn precision(&self) -> Rate {
-        self.share(Cell::TruePositive, Cell::FalsePositive)
-    }
-
-    pub fn recall(&self) -> Rate {
-        self.share(Cell::TruePositive, Cell::FalseNegative)
-    }
-
-    pub fn false_positive_rate(&self) -> Rate {
-        self.share(Cell::FalsePositive, Cell::TrueNegative)
+    pub fn labelled_flags(&self) -> usize {
+        self.count(Cell::TruePositive) + self.count(Cell::FalsePositive)
     }
 }

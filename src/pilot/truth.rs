@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use foldhash::HashMap;
 
-use crate::model::{Judgement, Label, TestId};
+use crate::model::{Execution, History, Judgement, Label, Occasion, Rate, TestId};
 
 /// The labels of one test, in the order in which they were stored.
 #[derive(Clone, Debug, Default)]
@@ -30,6 +30,11 @@ impl Opinions {
         self.standing().any(|label| label.judgement == judgement)
     }
 
+    /// Whether the queue drew the test at random, whatever was said of it later.
+    pub fn is_sampled(&self) -> bool {
+        self.0.first().is_some_and(|label| label.source.is_random())
+    }
+
     pub fn is_disputed(&self) -> bool {
         self.stands(Judgement::Flaky) && self.stands(Judgement::NotFlaky)
     }
@@ -44,22 +49,74 @@ impl Opinions {
     }
 }
 
+/// How two people's labels of the same tests compare. `unsure` is left out.
+#[derive(Debug)]
+pub struct Agreement {
+    pub authors: [String; 2],
+    pub agreed: Rate,
+    /// Cohen's kappa: the agreement beyond chance. `None` where both always said the same word.
+    pub kappa: Option<f64>,
+}
+
 #[derive(Default)]
-pub struct Truth(BTreeMap<TestId, Opinions>);
+pub struct Truth {
+    tests: BTreeMap<TestId, Opinions>,
+    pub failures: BTreeMap<(TestId, Occasion), Opinions>,
+}
 
 impl Truth {
     pub fn new(labels: Vec<Label>, tests: &HashMap<&str, TestId>) -> Self {
         let mut truth = Self::default();
         for label in labels {
-            if let Some(&test) = tests.get(label.test_id.as_str()) {
-                truth.0.entry(test).or_default().0.push(label);
+            match (tests.get(label.test_id.as_str()), label.failure.clone()) {
+                (Some(&test), None) => truth.tests.entry(test).or_default().0.push(label),
+                (Some(&test), Some(failure)) => truth.failures.entry((test, failure)).or_default().0.push(label),
+                (None, _) => {}
             }
         }
         truth
     }
 
+    /// The labels of one failure, or with `None` of the test.
+    pub fn about(&self, test: TestId, failure: Option<&Occasion>) -> Option<&Opinions> {
+        failure.map_or(self.opinions(test), |failure| self.failures.get(&(test, failure.clone())))
+    }
+
+    /// Those of one variant's failure, or else of the whole run's.
+    pub fn of_failure(&self, history: &History, test: TestId, execution: &Execution) -> Option<&Opinions> {
+        let occasion = |variant| Occasion { run_id: history[execution.run].run_id.clone(), variant };
+        let mut variants =
+            [Some(history[execution.variant].clone()), None].into_iter().filter(|_| !self.failures.is_empty());
+        variants.find_map(|variant| self.failures.get(&(test, occasion(variant))))
+    }
+
+    pub fn disputed(&self) -> impl Iterator<Item = TestId> {
+        self.iter().filter(|(_, opinions)| opinions.is_disputed()).map(|(test, _)| test)
+    }
+
+    /// For each pair of people who labelled a test in common.
+    pub fn agreements(&self) -> Vec<Agreement> {
+        // How often each said flaky or not, against the other.
+        let mut pairs: BTreeMap<[&str; 2], [[usize; 2]; 2]> = BTreeMap::new();
+        for opinions in self.tests.values().filter(|opinions| opinions.0.len() > 1) {
+            let sure = || opinions.current().filter(|label| label.judgement != Judgement::Unsure);
+            for (a, b) in sure().flat_map(|a| sure().map(move |b| (a, b))).filter(|(a, b)| a.author < b.author) {
+                pairs.entry([&a.author, &b.author]).or_default()[a.judgement as usize][b.judgement as usize] += 1;
+            }
+        }
+        let agreement = |(authors, [[both, first], [second, neither]]): ([&str; 2], [[usize; 2]; 2])| {
+            let agreed = Rate::new(both + neither, both + first + second + neither);
+            let by_chance = ((both + first) * (both + second) + (neither + first) * (neither + second)) as f64
+                / agreed.total.pow(2) as f64;
+            let kappa =
+                agreed.value().filter(|_| by_chance < 1.0).map(|observed| (observed - by_chance) / (1.0 - by_chance));
+            Agreement { authors: authors.map(String::from), agreed, kappa }
+        };
+        pairs.into_iter().map(agreement).collect()
+    }
+
     pub fn opinions(&self, test: TestId) -> Option<&Opinions> {
-        self.0.get(&test)
+        self.tests.get(&test)
     }
 
     /// `None` for an unlabelled test, which is unknown and not a negative.
@@ -68,6 +125,6 @@ impl Truth {
     }
 
     pub fn iter(&self) -> impl ExactSizeIterator<Item = (TestId, &Opinions)> {
-        self.0.iter().map(|(test, opinions)| (*test, opinions))
+        self.tests.iter().map(|(test, opinions)| (*test, opinions))
     }
 }

@@ -80,10 +80,15 @@ pub fn write_json_lines(desk: &Desk, mut out: impl Write) -> Result<()> {
 }
 
 pub fn write_labels(labels: &[Label], out: impl Write) -> io::Result<()> {
-    let mut csv = Csv::new(out, "test_id,label,note,author,labelled_at,source,blind")?;
-    for Label { test_id, judgement, note, author, made_at, source, blind, .. } in labels {
-        csv.texts([test_id, judgement.word(), note, author, &made_at.to_string(), source.word()].map(Some))?;
-        csv.texts([word(*blind)])?;
+    let mut csv = Csv::new(out, "test_id,label,note,author,labelled_at,source,blind,run_id,variant")?;
+    for label in labels {
+        let Label { test_id, note, author, made_at, source, blind, failure, .. } = label;
+        csv.texts([test_id, label.word(), note, author, &made_at.to_string(), source.word()].map(Some))?;
+        csv.texts([
+            word(*blind),
+            failure.as_ref().map(|own| &*own.run_id),
+            failure.as_ref().and_then(|own| own.variant.as_deref()),
+        ])?;
         csv.end_row()?;
     }
     csv.0.flush()

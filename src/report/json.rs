@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 use crate::analysis::{Analysis, Cluster, Cost, Detector, Finding, Incident, Scores, Verdict};
 use crate::app::{Owners, Story};
 use crate::model::{Attempt, Execution, History, Rate, RunId};
-use crate::pilot::{Cell, Comparison, Decision, Scorecard, Truth};
+use crate::pilot::Truth;
 
 const SCHEMA: u32 = 1;
 
@@ -181,27 +181,4 @@ pub fn clusters(analysis: &Analysis) -> Value {
         "clusters": analysis.clusters().iter().map(cluster).collect::<Vec<_>>(),
         "incidents": analysis.incidents().iter().map(incident).collect::<Vec<_>>(),
     })
-}
-
-pub fn pilot(comparison: &Comparison) -> Value {
-    let detector = |card: &Scorecard| {
-        let (precision, recall, false_positives) = (card.precision(), card.recall(), card.false_positive_rate());
-        json!({
-            "name": card.name,
-            "tp": card.count(Cell::TruePositive),
-            "fp": card.count(Cell::FalsePositive),
-            "fn": card.count(Cell::FalseNegative),
-            "tn": card.count(Cell::TrueNegative),
-            "unlabelled_flags": card.count(Cell::Unlabelled),
-            "precision": precision.value(),
-            "precision_low": precision.low(),
-            "precision_high": precision.high(),
-            "recall": recall.value(),
-            "recall_low": recall.low(),
-            "recall_high": recall.high(),
-            "false_positive_rate": false_positives.value(),
-            "decision": Decision::Collect,
-        })
-    };
-    json!({ "labelled_tests": comparison.truth.iter().len(), "detectors": comparison.cards.iter().map(detector).collect::<Vec<_>>() })
 }

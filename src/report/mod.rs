@@ -4,6 +4,9 @@ pub mod attempts;
 pub mod gate;
 pub mod json;
 mod listing;
+pub mod markdown;
+pub mod memo;
+pub mod pilot;
 pub mod trends;
 pub mod wording;
 

@@ -4,7 +4,7 @@ use crate::analysis::{Analysis, Cluster, Detector, Durations, Finding, Line, Ver
 use crate::failure::Failure;
 use crate::model::text::{count, grouped, hours, millis, percent};
 use crate::model::{Execution, History, Judgement, Outcome, Rate, RunId, SignatureId};
-use crate::pilot::Opinions;
+use crate::pilot::{Estimate, Opinions};
 
 pub const LEGEND: &str = "· passed  ↻ passed on retry  ✗ failed  ! failed in an incident  ○ skipped";
 
@@ -50,10 +50,8 @@ pub fn of(rate: Rate) -> String {
 }
 
 /// `0.85 (0.64–0.95)`.
-pub fn fraction(rate: Rate) -> String {
-    rate.value()
-        .zip(rate.interval())
-        .map_or("–".to_owned(), |(value, (low, high))| format!("{value:.2} ({low:.2}–{high:.2})"))
+pub fn fraction(estimate: Option<Estimate>) -> String {
+    estimate.map_or("–".to_owned(), |Estimate { value, low, high }| format!("{value:.2} ({low:.2}–{high:.2})"))
 }
 
 pub fn cost(finding: &Finding) -> String {
@@ -157,7 +155,7 @@ pub fn predicate(verdict: Verdict) -> &'static str {
 pub fn label_details(opinions: &Opinions) -> Vec<String> {
     let line = |label: &crate::model::Label| {
         let note = if label.note.is_empty() { String::new() } else { format!(": {}", label.note) };
-        format!("Labelled {} by {} on {}{note}", label.judgement, label.author, label.made_at.date())
+        format!("Labelled {} by {} on {}{note}", label.word(), label.author, label.made_at.date())
     };
     opinions.current().map(line).collect()
 }
@@ -220,7 +218,7 @@ pub fn ascii(c: char) -> char {
         ("╭╮╰╯±", '+'),
         ("▸→›", '>'),
         ("←", '<'),
-        ("◆", '@'),
+        ("◆•", '@'),
         ("↑▲", '^'),
         ("↓", 'v'),
         ("▁", '_'),

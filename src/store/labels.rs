@@ -3,7 +3,7 @@
 use rusqlite::params;
 
 use super::{Result, Store};
-use crate::model::{Flag, Label, Timestamp};
+use crate::model::{Flag, Label, Occasion, Timestamp};
 
 /// A label's key in the store.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -15,12 +15,15 @@ impl Store {
     /// Every label that was not withdrawn, oldest first.
     pub fn labels(&self) -> Result<Vec<Label>> {
         let sql = format!(
-            "SELECT {CURRENT_NAME}, judgement, note, author, made_at, source, blind, imported FROM labels WHERE withdrawn_at IS NULL AND run_name IS NULL ORDER BY id"
+            "SELECT {CURRENT_NAME}, judgement, note, author, made_at, source, blind, imported, run_name, variant
+             FROM labels WHERE withdrawn_at IS NULL ORDER BY id"
         );
         self.rows(&sql, [], |row| {
             let (test_id, judgement, note, author) = (row.get(0)?, row.get(1)?, row.get(2)?, row.get(3)?);
+            let (run_id, variant): (Option<String>, _) = (row.get(8)?, row.get(9)?);
             Ok(Label {
                 test_id,
+                failure: run_id.map(|run_id| Occasion { run_id, variant }),
                 judgement,
                 note,
                 author,
@@ -33,10 +36,13 @@ impl Store {
     }
 
     pub fn add_label(&self, label: &Label) -> Result<LabelKey> {
-        let sql = "INSERT INTO labels (test_id, judgement, note, author, made_at, source, blind, imported)
-                   VALUES ((SELECT id FROM tests WHERE name = ?), ?, ?, ?, ?, ?, ?, ?)";
-        let Label { test_id, judgement, note, author, made_at, source, blind, imported } = label;
-        self.insert(sql, params![test_id, judgement, note, author, made_at, source, blind, imported]).map(LabelKey)
+        let sql =
+            "INSERT INTO labels (test_id, judgement, note, author, made_at, source, blind, imported, run_name, variant)
+            VALUES ((SELECT id FROM tests WHERE name = ?), ?, ?, ?, ?, ?, ?, ?, ?, ?)";
+        let Label { test_id, judgement, note, author, made_at, source, blind, imported, failure } = label;
+        let (run, variant) = (failure.as_ref().map(|own| &own.run_id), failure.as_ref().map(|own| &own.variant));
+        self.insert(sql, params![test_id, judgement, note, author, made_at, source, blind, imported, run, variant])
+            .map(LabelKey)
     }
 
     /// Puts the label before it back in force. The withdrawn one stays on record.

@@ -4,6 +4,7 @@ mod attempts;
 mod events;
 mod labels;
 mod load;
+mod pilots;
 mod spans;
 mod upkeep;
 mod values;

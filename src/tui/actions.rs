@@ -6,7 +6,7 @@ use super::overlay::{Overlay, Prompt, Purpose};
 use super::panes::Pane;
 use super::query::Query;
 use super::workbench::{Effect, Workbench};
-use super::worker::{Change, Job, Snapshot};
+use super::worker::{Change, Job, NewLabel, Snapshot};
 use crate::analysis::Scope;
 use crate::app::Home;
 use crate::model::{Judgement, TestId};
@@ -28,15 +28,20 @@ impl Workbench {
     }
 
     fn act_on(&mut self, action: Action, snapshot: &Snapshot) {
-        let neighbour = |offset: usize| Pane::ALL[(self.pane as usize + offset) % Pane::ALL.len()];
+        let neighbour = |offset: usize| Pane::TABS[(self.pane.tab() as usize + offset) % Pane::TABS.len()];
         match action {
             Action::Show(pane) => self.switch_to(pane, snapshot),
             Action::NextPane => self.switch_to(neighbour(1), snapshot),
-            Action::PreviousPane => self.switch_to(neighbour(Pane::ALL.len() - 1), snapshot),
+            Action::PreviousPane => self.switch_to(neighbour(Pane::TABS.len() - 1), snapshot),
             Action::Open => self.open(snapshot),
             Action::Back => self.back(snapshot),
             Action::Choose(topic) => self.overlay = Some(Overlay::Menu(self.menu(topic, snapshot))),
             Action::Undo => self.work(Job::Undo),
+            Action::StartQueue => self.go_to(Pane::Queue),
+            Action::SwitchOrder | Action::SwitchBlind => {
+                let said = self.queue.switch(action);
+                self.say(said)
+            }
             Action::Browse if matches!(snapshot.home, Home::Demo) => {
                 self.warn("The demo's runs are made up, so there is no page to open".to_owned())
             }
@@ -48,15 +53,16 @@ impl Workbench {
                     .map(|cluster| &snapshot.analysis.history[cluster.signature]);
                 signature.into_iter().for_each(|signature| self.copy(signature.title.clone()));
             }
-            Action::Label(_) | Action::Note | Action::Copy | Action::Edit => match self.selected_test(snapshot) {
-                Some(test) => self.act_on_test(action, test, snapshot),
-                None => {
-                    self.warn(format!("Select a test first; {} goes into a list of them", keys::name_of(Action::Open)))
+            Action::Label(_) | Action::LabelFailure(_) | Action::Note | Action::Copy | Action::Edit => {
+                match self.selected_test(snapshot) {
+                    Some(test) => self.act_on_test(action, test, snapshot),
+                    None => self
+                        .warn(format!("Select a test first; {} goes into a list of them", keys::name_of(Action::Open))),
                 }
-            },
+            }
             _ => match self.pane {
                 Pane::Backlog => self.backlog.act(action),
-                Pane::Timeline => self.timeline.act(action),
+                Pane::Timeline | Pane::Queue => self.timeline.act(action),
                 Pane::Clusters => self.clusters.act(action, &snapshot.analysis),
                 Pane::Trends => self.trends.act(action),
                 Pane::Pilot => self.pilot.act(action, snapshot),
@@ -72,7 +78,23 @@ impl Workbench {
         match (action, label) {
             (Action::Copy, _) => self.copy(test_id),
             (Action::Edit, _) => self.work(Job::Locate(snapshot.analysis.clone(), test)),
-            (Action::Label(judgement), _) => self.change(Change::Label { test_id, judgement, note }),
+            (Action::Label(judgement), _) if self.pane == Pane::Queue => {
+                let label = self.queue.label(test_id, judgement, snapshot);
+                self.change(Change::Label(label))
+            }
+            (Action::Label(judgement), _) => {
+                self.change(Change::Label(NewLabel { note, ..NewLabel::new(test_id, judgement) }))
+            }
+            (Action::LabelFailure(judgement), _) => match self.timeline.failure() {
+                None => self.warn(format!(
+                    "It did not fail in this run; {} goes to an older failure",
+                    keys::name_of(Action::OlderFailure)
+                )),
+                failure => self.change(Change::Label(NewLabel { failure, ..NewLabel::new(test_id, judgement) })),
+            },
+            _ if self.pane == Pane::Queue => {
+                self.overlay = Some(Overlay::Prompt(Prompt::new(Purpose::QueueNote, &self.queue.note)))
+            }
             (_, label) => {
                 let judgement = label.map_or(Judgement::Unsure, |opinions| opinions.judgement());
                 self.overlay = Some(Overlay::Prompt(Prompt::new(Purpose::Note { test_id, judgement }, &note)));
@@ -83,7 +105,7 @@ impl Workbench {
     pub(super) fn selected_test(&self, snapshot: &Snapshot) -> Option<TestId> {
         match self.pane {
             Pane::Backlog => self.backlog.selected(),
-            Pane::Timeline => self.timeline.test,
+            Pane::Timeline | Pane::Queue => self.timeline.test,
             Pane::Clusters => self.clusters.selected_test(&snapshot.analysis),
             Pane::Trends => self.trends.selected_test(&snapshot.analysis),
             Pane::Pilot => self.pilot.selected_test(snapshot),
@@ -124,7 +146,7 @@ impl Workbench {
     fn switch_to(&mut self, pane: Pane, snapshot: &Snapshot) {
         if pane == Pane::Timeline && self.pane != pane {
             let test = self.selected_test(snapshot).or(self.timeline.test).or(self.backlog.selected());
-            self.timeline.show(test, self.pane == Pane::Pilot, None);
+            self.timeline.show(test, self.pane.tab() == Pane::Pilot, None);
         }
         self.trail.clear();
         self.pane = pane;
@@ -164,7 +186,7 @@ impl Workbench {
             (Pane::Clusters, None) => self.clusters.in_tests = self.clusters.selected(analysis).is_some(),
             (Pane::Pilot, None) => self.pilot.enter(snapshot),
             (Pane::Trends, None) => self.warn("This row leads to no test".to_owned()),
-            (Pane::Backlog, None) => {}
+            (Pane::Backlog | Pane::Queue, None) => {}
         }
     }
 

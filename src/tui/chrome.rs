@@ -8,6 +8,7 @@ use ratatui::widgets::Clear;
 use super::keys::{self, Action, BINDINGS};
 use super::overlay::{self, Overlay};
 use super::panes::Pane;
+use super::panes::timeline::Purpose;
 use super::theme;
 use super::widgets::{self, text};
 use super::workbench::Workbench;
@@ -30,7 +31,8 @@ impl Workbench {
             }
             Some(snapshot) => match self.pane {
                 Pane::Backlog => self.backlog.draw(frame, body, &snapshot),
-                Pane::Timeline => self.timeline.draw(frame, body, &snapshot),
+                Pane::Timeline => self.timeline.draw(frame, body, &snapshot, Purpose::Browsing),
+                Pane::Queue => self.queue.draw(frame, body, &snapshot, &mut self.timeline),
                 Pane::Clusters => self.clusters.draw(frame, body, &snapshot),
                 Pane::Trends => self.trends.draw(frame, body, (self.now)()),
                 Pane::Pilot => self.pilot.draw(frame, body, &snapshot),
@@ -48,13 +50,13 @@ impl Workbench {
     fn draw_header(&self, frame: &mut Frame, area: Rect) {
         let tab = |&pane: &Pane| {
             let number = keys::name_of(Action::Show(pane));
-            if pane == self.pane {
+            if pane == self.pane.tab() {
                 vec![Span::styled(format!(" {number} {pane} "), theme::SELECTED.bold())]
             } else {
                 vec![Span::styled(format!(" {number} "), theme::ACCENT), Span::raw(format!("{pane} "))]
             }
         };
-        let mut tabs = Line::from_iter(Pane::ALL.iter().flat_map(tab));
+        let mut tabs = Line::from_iter(Pane::TABS.iter().flat_map(tab));
         let mut status = self.snapshot.as_ref().map(|snapshot| self.status(snapshot)).unwrap_or_default();
         let (name, room) = (Span::styled(" flakedesk ", theme::STRONG), usize::from(area.width));
         let width =
@@ -74,7 +76,7 @@ impl Workbench {
 
     /// Each part with its rank; the highest go first when space is short.
     fn status(&self, snapshot: &Snapshot) -> Vec<(u8, Span<'static>)> {
-        let analysis = if self.pane == Pane::Pilot { &snapshot.whole } else { &snapshot.analysis };
+        let analysis = if self.pane.tab() == Pane::Pilot { &snapshot.whole } else { &snapshot.analysis };
         let place = match snapshot.home {
             _ if self.is_busy() => Some("working…"),
             Home::Demo => Some("demo"),
@@ -127,7 +129,10 @@ impl Workbench {
                     .filter(|binding| binding.applies_to(self.pane))
                     .filter_map(|binding| Some((binding.hint?, binding.keys.first()?.symbol(self.look.ascii))))
                     .collect();
-                shown.extend((self.pane != Pane::Backlog).then(|| ((3, "back"), name(Action::Back))));
+                shown.extend(
+                    (self.pane != Pane::Backlog)
+                        .then(|| ((if self.pane == Pane::Queue { 7 } else { 3 }, "back"), name(Action::Back))),
+                );
                 shown.sort();
                 let alike = shown.chunk_by(|a, b| a.0.1 == b.0.1);
                 alike.map(|hints| (hints.iter().map(|(_, key)| key.as_str()).collect(), hints[0].0.1)).collect()

@@ -21,7 +21,11 @@ pub enum Action {
     Search,
     Choose(Topic),
     Label(Judgement),
+    LabelFailure(Judgement),
     Note,
+    StartQueue,
+    SwitchOrder,
+    SwitchBlind,
     Undo,
     Copy,
     Edit,
@@ -87,10 +91,12 @@ pub const BINDINGS: &[Binding] = {
     const ALL: &[Pane] = &[];
     const BACKLOG: &[Pane] = &[Pane::Backlog];
     const TIMELINE: &[Pane] = &[Pane::Timeline];
+    const QUEUE: &[Pane] = &[Pane::Queue];
+    const RUNS: &[Pane] = &[Pane::Timeline, Pane::Queue];
     const CLUSTERS: &[Pane] = &[Pane::Clusters];
     const TRENDS: &[Pane] = &[Pane::Trends];
     const PILOT: &[Pane] = &[Pane::Pilot];
-    const TESTS: &[Pane] = &[Pane::Backlog, Pane::Timeline, Pane::Pilot];
+    const TESTS: &[Pane] = &[Pane::Backlog, Pane::Timeline, Pane::Pilot, Pane::Queue];
     const SCOPED: &[Pane] = &[Pane::Backlog, Pane::Timeline, Pane::Clusters, Pane::Trends];
     const ENTER: &[Key] = &[Plain(K::Enter)];
     const LEFT: &[Key] = &[Plain(K::Left), key('h')];
@@ -103,23 +109,35 @@ pub const BINDINGS: &[Binding] = {
         on(BACKLOG, &[key('L')], Choose(Topic::Label), "Filter by label"),
         on(BACKLOG, &[key('O')], Choose(Topic::Owner), "Filter by owner"),
         on(BACKLOG, &[key('d')], Choose(Topic::Detector), "See another detector's backlog"),
-        on(TIMELINE, LEFT, Left, "Older run").hint(0, "run"),
-        on(TIMELINE, RIGHT, Right, "Newer run").hint(0, "run"),
-        on(TIMELINE, &[key('[')], OlderFailure, "Older failure").hint(1, "failure"),
-        on(TIMELINE, &[key(']')], NewerFailure, "Newer failure").hint(1, "failure"),
+        on(RUNS, LEFT, Left, "Older run").hint(0, "run"),
+        on(RUNS, RIGHT, Right, "Newer run").hint(0, "run"),
+        on(RUNS, &[key('[')], OlderFailure, "Older failure").hint(1, "failure"),
+        on(RUNS, &[key(']')], NewerFailure, "Newer failure").hint(1, "failure"),
         on(TIMELINE, ENTER, Open, "Open this failure's cluster").hint(2, "cluster"),
-        on(TIMELINE, &[key('o')], Browse, "Open this CI run in the browser").hint(9, "CI run"),
+        on(RUNS, &[key('F')], LabelFailure(Judgement::Flaky), "Label this one failure a flake"),
+        on(RUNS, &[key('R')], LabelFailure(Judgement::NotFlaky), "Label this one failure real"),
+        on(RUNS, &[key('o')], Browse, "Open this CI run in the browser").hint(9, "CI run"),
         on(CLUSTERS, ENTER, Open, "Go to the cluster's tests, then to a timeline").hint(2, "open"),
         on(CLUSTERS, &[key('/')], Search, "Search the signatures").hint(1, "search"),
         on(TRENDS, LEFT, Left, "Previous list").hint(0, "list"),
         on(TRENDS, RIGHT, Right, "Next list").hint(0, "list"),
         on(TRENDS, ENTER, Open, "Open the test's timeline, or the changes that a value explains").hint(2, "open"),
-        on(PILOT, LEFT, Left, "Previous cell of the matrix").hint(0, "cell"),
-        on(PILOT, RIGHT, Right, "Next cell of the matrix").hint(1, "cell"),
+        on(PILOT, LEFT, Left, "Previous cell of the matrix, or list").hint(0, "cell"),
+        on(PILOT, RIGHT, Right, "Next cell of the matrix, or list").hint(0, "cell"),
+        on(PILOT, &[key('L')], StartQueue, "Label tests from the queue").hint(1, "label queue"),
+        on(QUEUE, &[key('s')], SwitchOrder, "Switch between random order and disagreements first").hint(7, "order"),
+        on(QUEUE, &[key('b')], SwitchBlind, "Show or hide the detectors' opinions").hint(10, "blind"),
+        on(QUEUE, &[key('m')], Label(Judgement::Unsure), "Label it unsure (maybe)").hint(5, "unsure"),
         on(PILOT, ENTER, Open, "Go to the cell's tests, then to a timeline").hint(2, "open"),
         on(TESTS, &[key('f')], Label(Judgement::Flaky), "Label the test flaky").hint(4, "flaky"),
         on(TESTS, &[key('n')], Label(Judgement::NotFlaky), "Label it not flaky").hint(5, "not flaky"),
-        on(TESTS, &[key('m')], Label(Judgement::Unsure), "Label it unsure (maybe)").hint(13, "unsure"),
+        on(
+            &[Pane::Backlog, Pane::Timeline, Pane::Pilot],
+            &[key('m')],
+            Label(Judgement::Unsure),
+            "Label it unsure (maybe)",
+        )
+        .hint(13, "unsure"),
         on(TESTS, &[key('N')], Note, "Add a note to its label"),
         on(ALL, &[key('u')], Undo, "Undo the last change").hint(6, "undo"),
         on(ALL, &[key('y')], Copy, "Copy the test's id, or the signature").hint(8, "copy"),

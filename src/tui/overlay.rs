@@ -15,7 +15,7 @@ use super::panes::Pane;
 use super::theme;
 use super::widgets::{self, Column, Scroll, Table, text};
 use super::workbench::{Effect, Workbench};
-use super::worker::Change;
+use super::worker::{Change, NewLabel};
 use crate::model::Judgement;
 use crate::model::text::one_line;
 
@@ -34,7 +34,12 @@ pub struct Prompt {
 
 pub enum Purpose {
     Search,
-    Note { test_id: String, judgement: Judgement },
+    Note {
+        test_id: String,
+        judgement: Judgement,
+    },
+    /// It waits for the label, which moves the queue on.
+    QueueNote,
 }
 
 impl Prompt {
@@ -47,7 +52,7 @@ impl Prompt {
         let label = match self.purpose {
             Purpose::Search => " / ",
             Purpose::Note { judgement: Judgement::Unsure, .. } => " Note (with the label unsure): ",
-            Purpose::Note { .. } => " Note: ",
+            Purpose::Note { .. } | Purpose::QueueNote => " Note: ",
         };
         let room = usize::from(area.width).saturating_sub(label.len() + 1);
         let scroll = self.input.visual_scroll(room);
@@ -125,7 +130,11 @@ impl Workbench {
                 self.search();
             }
             (Purpose::Note { test_id, judgement }, _) if is_done => {
-                self.change(Change::Label { test_id: test_id.clone(), judgement: *judgement, note: text })
+                self.change(Change::Label(NewLabel { note: text, ..NewLabel::new(test_id.clone(), *judgement) }))
+            }
+            (Purpose::QueueNote, _) if is_done => {
+                self.queue.note = text;
+                self.say("The note will go with your label".to_owned())
             }
             _ => {}
         }

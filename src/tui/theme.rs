@@ -4,6 +4,7 @@ use ratatui::buffer::Buffer;
 use ratatui::style::{Color, Style};
 
 use crate::analysis::Verdict;
+use crate::pilot::Decision;
 use crate::report::wording;
 
 pub const PLAIN: Style = Style::new();
@@ -22,6 +23,14 @@ pub fn verdict(verdict: Verdict) -> Style {
         Verdict::Suspect => PLAIN,
         Verdict::Healed => GOOD,
         Verdict::Stable => MUTED,
+    }
+}
+
+pub fn decision(decision: Decision) -> Style {
+    match decision {
+        Decision::Collect => PLAIN,
+        Decision::Promote | Decision::Keep => GOOD.bold(),
+        Decision::Reject | Decision::RollBack => BAD.bold(),
     }
 }
 

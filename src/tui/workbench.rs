@@ -12,6 +12,7 @@ use super::panes::Pane;
 use super::panes::backlog::Backlog;
 use super::panes::clusters::Clusters;
 use super::panes::pilot::Pilot;
+use super::panes::queue::Queue;
 use super::panes::timeline::Timeline;
 use super::panes::trends::Trends;
 use super::query::Search;
@@ -52,6 +53,7 @@ pub struct Workbench {
     pub(super) clusters: Clusters,
     pub(super) trends: Trends,
     pub(super) pilot: Pilot,
+    pub(super) queue: Queue,
     pub(super) overlay: Option<Overlay>,
     pub(super) flash: Option<Flash>,
     pub(super) author: String,
@@ -77,6 +79,7 @@ impl Workbench {
             clusters: Clusters::default(),
             trends: Trends::default(),
             pilot: Pilot::default(),
+            queue: Queue::default(),
             overlay: None,
             flash: None,
             author: desk.settings.author.clone(),
@@ -116,7 +119,8 @@ impl Workbench {
                 let shift =
                     self.snapshot.as_ref().map(|old| super::panes::pilot::shift(&old.comparison, &snapshot.comparison));
                 self.adopt(snapshot.clone());
-                self.say(said + &shift.unwrap_or_default());
+                let opinions = self.queue.reveal(&snapshot).filter(|_| returns_to.is_none());
+                self.say(said + &opinions.or(shift).unwrap_or_default());
                 let history = &snapshot.whole.history;
                 if let Some(test) = returns_to.and_then(|id| history.test_ids().find(|&test| history[test].id == id)) {
                     self.backlog.seek(test);
@@ -160,11 +164,13 @@ impl Workbench {
     fn must_wait(&self, action: Action) -> bool {
         let is_loading = self.snapshot.is_none() && self.pending > 0
             || self.backlog.is_searching()
-            || self.pane == Pane::Timeline && self.timeline.is_loading()
+            || self.pane.shows_timeline() && self.timeline.is_loading()
             || self.pane == Pane::Trends && self.trends.is_loading();
         match action {
             Action::Help | Action::Quit | Action::Suspend | Action::Redraw | Action::Back | Action::Search => false,
-            Action::Label(_) | Action::Note => is_loading || self.pending > 0,
+            Action::Label(_) | Action::LabelFailure(_) | Action::Note | Action::StartQueue => {
+                is_loading || self.pending > 0
+            }
             _ => is_loading,
         }
     }
@@ -173,6 +179,10 @@ impl Workbench {
         let Some(snapshot) = &self.snapshot else { return };
         let job = match self.pane {
             Pane::Timeline => self.timeline.request(snapshot),
+            Pane::Queue => {
+                self.timeline.show(self.queue.current(snapshot), true, None);
+                self.timeline.request(snapshot)
+            }
             Pane::Clusters => self.clusters.request(&snapshot.analysis),
             Pane::Trends => self.trends.request(&snapshot.analysis),
             _ => None,

@@ -9,7 +9,7 @@ use crate::analysis::{Analysis, Scope, Trends};
 use crate::app::{Desk, Home, Owners, Story};
 use crate::failure::Failure;
 use crate::model::text::own_name;
-use crate::model::{FailureRef, Judgement, Label, LabelSource, TestId};
+use crate::model::{FailureRef, Judgement, Label, LabelSource, Occasion, TestId};
 use crate::pilot::Comparison;
 use crate::store::LabelKey;
 
@@ -47,7 +47,23 @@ impl Job {
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Change {
-    Label { test_id: String, judgement: Judgement, note: String },
+    Label(NewLabel),
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct NewLabel {
+    pub test_id: String,
+    pub failure: Option<Occasion>,
+    pub judgement: Judgement,
+    pub note: String,
+    pub source: LabelSource,
+    pub blind: bool,
+}
+
+impl NewLabel {
+    pub fn new(test_id: String, judgement: Judgement) -> Self {
+        Self { test_id, failure: None, judgement, note: String::new(), source: LabelSource::Backlog, blind: false }
+    }
 }
 
 pub enum Reply {
@@ -166,10 +182,12 @@ impl Worker {
 
     fn apply(&mut self, change: Change) -> Result<Done> {
         let (test_id, said, undo) = match change {
-            Change::Label { test_id, judgement, note } => {
-                let label = Label { note, ..self.desk.draft_label(test_id, judgement, LabelSource::Backlog) };
+            Change::Label(NewLabel { test_id, failure, judgement, note, source, blind }) => {
+                let label = Label { failure, note, blind, ..self.desk.draft_label(test_id, judgement, source) };
                 let noted = if label.note.is_empty() { "" } else { ", with a note" };
-                let said = format!("Labelled {} {judgement}{noted}", own_name(&label.test_id));
+                let place =
+                    label.failure.as_ref().map(|failure| format!(" in run {}", failure.run_id)).unwrap_or_default();
+                let said = format!("Labelled {}{place} {}{noted}", own_name(&label.test_id), label.word());
                 (label.test_id.clone(), said, Undo::Label(self.desk.label(&label)?))
             }
         };

@@ -57,7 +57,8 @@ fn an_outage_is_an_incident_and_teaches_nothing() {
 
 #[test]
 fn a_go_parent_is_as_bad_as_its_worst_subtest() {
-    let script = Script::default().test("p::TestT", "r.r.x.x").test("p::TestT/flaky", "r.r.x.x").test("p::TestT/new", "......y");
+    let script =
+        Script::default().test("p::TestT", "r.r.x.x").test("p::TestT/flaky", "r.r.x.x").test("p::TestT/new", "......y");
     let history = script.desk().history().unwrap();
     let parents = assess(&history, None, |_| true).into_iter().filter(|own| history[own.test].id == "p::TestT");
     assert_eq!(Vec::from_iter(parents.map(|own| own.assessment)), [Assessment::Flake, Assessment::Unknown]);

@@ -82,3 +82,60 @@ fn flags_are_matched_however_they_are_spelled_and_never_doubled() {
     assert_eq!(cells(&sandbox, "acme"), json!([1, 1, 0, 0, 1]));
     assert_has(&sandbox.refused("pilot import --detector decay f.txt"), "built-in");
 }
+
+#[test]
+fn two_peoples_labels_merge_with_their_agreement_and_conflicts() {
+    let (mine, theirs) = (history(), history());
+    for (test, my_label, their_label) in
+        [("flaky0", "y", "y"), ("flaky1", "y", "n"), ("calm0", "n", "n"), ("calm1", "n", "n")]
+    {
+        mine.ok(&format!("label {test} {my_label}"));
+        theirs.ok(&format!("label {test} {their_label} --by second"));
+    }
+    assert_has(
+        &mine.write("l.csv", theirs.ok("label export")).ok("label import l.csv"),
+        "lead and second agree on 3 of 4 tests (kappa 0.50)",
+    );
+    assert_has(&mine.ok("pilot report"), "lead: flaky; second: not-flaky");
+    assert_eq!(cells(&mine, "evidence"), json!([1, 0, 0, 2, 2]));
+    mine.ok("label flaky1 flaky");
+    assert_eq!(mine.json("pilot report")["disputed"], json!([]));
+}
+
+#[test]
+fn labelled_failures_score_the_gate() {
+    let (sandbox, copy) = (Sandbox::new(), Sandbox::new());
+    for sandbox in [&sandbox, &copy] {
+        sandbox.write("t.csv", Script::default().test("t", "r.r.x.y.x").csv()).ok("ingest t.csv");
+    }
+    ["flake --run 4", "real --run 6", "real --run 8"]
+        .iter()
+        .for_each(|label| drop(sandbox.ok(&format!("label t {label}"))));
+    assert_has(&sandbox.refused("label t real --run 5"), "did not fail in run 5");
+    copy.write("l.csv", sandbox.ok("label export")).ok("label import l.csv");
+    let report = copy.json("pilot report");
+    assert_eq!(report["gate"], json!({ "flakes": { "excused": 1, "of": 1 }, "real": { "excused": 1, "of": 2 } }));
+    assert_eq!(report["labelled_tests"], 0);
+}
+
+#[test]
+fn a_json_report_gives_flags_and_a_curve() {
+    let sandbox = history();
+    let test =
+        |name, score| format!("\n{{\"nodeid\": \"tests/test_a.py::test_{name}\", \"flakiness_score\": {score}}}");
+    let tests = [test("flaky0", 0.8), test("calm0", 0.2), test("calm1", 0.0), test("flaky0", 0.1), test("gone", 1.0)];
+    let said = sandbox
+        .write("r.json", format!("{{\"tests\": [{}]}}", tests.join(",")))
+        .run("pilot import --detector acme r.json")
+        .err;
+    ["line 5: it repeats the test on line 2", "line 6: `tests/test_a.py::test_gone`"]
+        .iter()
+        .for_each(|part| assert_has(&said, part));
+    sandbox.write("l.csv", "test_id,label\ntest_flaky0,flaky\ntest_calm0,no\ntest_calm1,no\n").ok("label import l.csv");
+    assert_eq!(cells(&sandbox, "acme"), json!([1, 1, 0, 1, 0]));
+    let curve = sandbox.json("pilot report")["detectors"][6]["curve"].take();
+    assert_eq!(
+        curve,
+        json!([{ "threshold": 0.8, "precision": 1.0, "recall": 1.0 }, { "threshold": 0.2, "precision": 0.5, "recall": 1.0 }])
+    );
+}

@@ -13,6 +13,7 @@ mod docs;
 mod formats;
 mod ingest;
 mod labels;
+mod pilot;
 mod placement;
 mod properties;
 mod simulation;

@@ -14,9 +14,15 @@ use crate::support::{Sandbox, assert_has};
 fn every_pane_at_two_sizes() {
     for (width, height) in [(80, 24), (160, 48)] {
         let mut screen = Screen::demo(width, height);
-        for (pane, keys) in
-            [("backlog", ""), ("timeline", "⏎"), ("clusters", "⏎"), ("trends", "4"), ("pilot", "5→→→→"), ("help", "1?")]
-        {
+        for (pane, keys) in [
+            ("backlog", ""),
+            ("timeline", "⏎"),
+            ("clusters", "⏎"),
+            ("trends", "4"),
+            ("pilot", "5G"),
+            ("queue", "L"),
+            ("help", "1?"),
+        ] {
             assert_snapshot!(format!("{pane}_{width}x{height}"), screen.press(keys).text());
         }
     }
@@ -132,7 +138,7 @@ fn random_keys_at_random_sizes_never_panic_or_leak_controls() {
     let hostile = "e\u{301}日本語👩‍👩‍👧\u{202e}\x1b[31m\t".repeat(9);
     let script =
         Script::default().runs("..b=").on("wide日本", &hostile, ".r.xy").test("a::b[", "xxx.s").many(12, "t", "..x..");
-    let keys: Vec<char> = "jkhlgG[]/12345⏎⏎⏎⎋⎋←→↑↓⇥⌫fnmNuysvLOdwbV?é".chars().collect();
+    let keys: Vec<char> = "jkhlgG[]/12345⏎⏎⏎⎋⎋←→↑↓⇥⌫fnmNFRuysvLOdwbV?é".chars().collect();
     let (mut screen, mut seed) = (Screen::open(script.desk(), Look::default(), 80, 24), 7_u64);
     let mut random = |below: usize| {
         seed = seed.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1_442_695_040_888_963_407);

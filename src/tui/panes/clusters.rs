@@ -133,7 +133,8 @@ impl Clusters {
         Scroll::default().draw(frame, inner, wrap(&failure.unwrap_or_default(), inner.width, theme::PLAIN));
         let inner =
             widgets::panel(frame, tests, &format!("Hits {}", count(cluster.tests.len(), "test")), self.in_tests);
-        let list = TestList { snapshot, analysis, rows: cluster.tests.len(), focused: self.in_tests, note_width: 6 };
+        let list =
+            TestList { snapshot, analysis, rows: cluster.tests.len(), focused: self.in_tests, note: ("Failed", 6) };
         list.draw(frame, inner, &mut self.test_cursor, |row| {
             (cluster.tests[row].0, format!("{}×", grouped(cluster.tests[row].1)))
         });

@@ -73,7 +73,8 @@ pub struct TestList<'a> {
     pub analysis: &'a Analysis,
     pub rows: usize,
     pub focused: bool,
-    pub note_width: usize,
+    /// The title and width of the caller's column.
+    pub note: (&'static str, usize),
 }
 
 impl TestList<'_> {
@@ -82,7 +83,7 @@ impl TestList<'_> {
             Column::fixed("Verdict", 10).optional(2),
             Column::flexible("Test", 24),
             Column::fixed("Label", 9).optional(3),
-            Column::fixed("Failed", self.note_width).right().optional(1),
+            Column::fixed(self.note.0, self.note.1).right().optional(1),
         ];
         Table { columns: &columns, rows: self.rows, focused: self.focused }.draw(
             frame,

@@ -9,24 +9,43 @@ use super::super::theme;
 use super::super::widgets::{self, Column, Cursor, Table, text};
 use super::super::worker::Snapshot;
 use super::evidence::TestList;
+use crate::model::TestId;
 use crate::model::text::count;
-use crate::model::{Judgement, TestId};
-use crate::pilot::{Cell, Comparison, Scorecard};
-use crate::report::wording;
+use crate::pilot::{Cell, Comparison, Trial};
+use crate::report::{pilot as report, wording};
+
+#[derive(Clone, Copy, PartialEq)]
+enum View {
+    Standing,
+    Cell(Cell),
+    Disagreements,
+    Disputes,
+}
+
+const VIEWS: [View; 8] = [
+    View::Standing,
+    View::Cell(Cell::TruePositive),
+    View::Cell(Cell::FalsePositive),
+    View::Cell(Cell::FalseNegative),
+    View::Cell(Cell::TrueNegative),
+    View::Cell(Cell::Unlabelled),
+    View::Disagreements,
+    View::Disputes,
+];
 
 #[derive(Default)]
 pub struct Pilot {
     /// The keys go to the cell's tests, not to the detectors.
     pub in_tests: bool,
     cursor: Cursor,
-    /// A position in [`Cell::ALL`].
-    cell: usize,
+    /// A position in [`VIEWS`].
+    view: usize,
     test_cursor: Cursor,
 }
 
 /// How a change moved the precision of `evidence`, to append to its description.
 pub fn shift(old: &Comparison, new: &Comparison) -> String {
-    let precision = |comparison: &Comparison| Some(format!("{:.2}", comparison.cards.first()?.precision().value()?));
+    let precision = |comparison: &Comparison| Some(format!("{:.2}", comparison.trials.first()?.card.precision?.value));
     match (precision(old), precision(new)) {
         (Some(old), Some(new)) if old != new => format!(" · precision {old} → {new}"),
         _ => String::new(),
@@ -35,7 +54,12 @@ pub fn shift(old: &Comparison, new: &Comparison) -> String {
 
 impl Pilot {
     fn tests<'a>(&self, snapshot: &'a Snapshot) -> &'a [TestId] {
-        snapshot.comparison.cards.get(self.cursor.index).map_or(&[], |card| card.tests(Cell::ALL[self.cell]))
+        match (VIEWS[self.view], snapshot.comparison.trials.get(self.cursor.index)) {
+            (View::Cell(cell), Some(trial)) => trial.card.tests(cell),
+            (View::Disagreements, _) => &snapshot.comparison.disagreements,
+            (View::Disputes, _) => &snapshot.comparison.disputed,
+            _ => &[],
+        }
     }
 
     pub fn selected_test(&self, snapshot: &Snapshot) -> Option<TestId> {
@@ -48,15 +72,18 @@ impl Pilot {
     }
 
     pub fn enter(&mut self, snapshot: &Snapshot) {
+        self.view = self.view.max(1);
         self.in_tests = !self.tests(snapshot).is_empty();
     }
 
     /// Keeps the selection across new labels and runs. A test that has left the cell gives way to the next.
     pub fn follow(&mut self, old: &Snapshot, new: &Snapshot) {
-        let name = old.comparison.cards.get(self.cursor.index).map(|card| &card.name);
+        let name = old.comparison.trials.get(self.cursor.index).map(|trial| trial.card.name());
         let id = self.selected_test(old).map(|test| &old.whole.history[test].id);
-        self.cursor
-            .keep(new.comparison.cards.iter().position(|card| Some(&card.name) == name), new.comparison.cards.len());
+        self.cursor.keep(
+            new.comparison.trials.iter().position(|trial| Some(trial.card.name()) == name),
+            new.comparison.trials.len(),
+        );
         let tests = self.tests(new);
         self.test_cursor.keep(tests.iter().position(|&test| Some(&new.whole.history[test].id) == id), tests.len());
         self.in_tests &= !tests.is_empty();
@@ -67,9 +94,9 @@ impl Pilot {
             Action::Move(step) if self.in_tests => {
                 return self.test_cursor.step(step, self.tests(snapshot).len());
             }
-            Action::Move(step) => self.cursor.step(step, snapshot.comparison.cards.len()),
-            Action::Left => self.cell = (self.cell + Cell::ALL.len() - 1) % Cell::ALL.len(),
-            Action::Right => self.cell = (self.cell + 1) % Cell::ALL.len(),
+            Action::Move(step) => self.cursor.step(step, snapshot.comparison.trials.len()),
+            Action::Left => self.view = (self.view + VIEWS.len() - 1) % VIEWS.len(),
+            Action::Right => self.view = (self.view + 1) % VIEWS.len(),
             _ => return,
         }
         (self.in_tests, self.test_cursor) = (false, Cursor::default());
@@ -77,7 +104,7 @@ impl Pilot {
 
     pub fn draw(&mut self, frame: &mut Frame, area: Rect, snapshot: &Snapshot) {
         let comparison = &*snapshot.comparison;
-        let height = (comparison.cards.len() as u16 + 3).min(area.height / 2);
+        let height = (comparison.trials.len() as u16 + 3).min(area.height / 2);
         let [top, bottom] = Layout::vertical([Constraint::Length(height), Constraint::Fill(1)]).areas(area);
         let inner = widgets::panel(
             frame,
@@ -85,23 +112,21 @@ impl Pilot {
             &format!("Detectors against {}", count(comparison.truth.iter().len(), "label")),
             !self.in_tests,
         );
-        self.draw_detectors(frame, inner, &comparison.cards);
-        let Some(card) = comparison.cards.get(self.cursor.index) else { return };
-
-        let (tests, cell) = (self.tests(snapshot), Cell::ALL[self.cell]);
-        let inner = widgets::panel(
-            frame,
-            bottom,
-            &format!("{}: {} {cell}", card.name, count(tests.len(), "test")),
-            self.in_tests,
-        );
+        self.draw_detectors(frame, inner, &comparison.trials);
+        let Some(trial) = comparison.trials.get(self.cursor.index) else { return };
+        let (tests, view) = (self.tests(snapshot), VIEWS[self.view]);
+        let title = match view {
+            View::Standing => return super::standing::draw(frame, bottom, comparison, trial),
+            View::Cell(cell) => format!("{}: {} {cell}", trial.card.name(), count(tests.len(), "test")),
+            View::Disagreements => format!("{} on which the detectors disagree", count(tests.len(), "test")),
+            View::Disputes => format!("{} with conflicting labels; yours settles it", count(tests.len(), "test")),
+        };
+        let inner = widgets::panel(frame, bottom, &title, self.in_tests);
         if tests.is_empty() {
-            let key = |judgement| keys::name_of(Action::Label(judgement));
             let advice = match comparison.truth.iter().len() {
                 0 => format!(
-                    "Nothing is labelled yet. Label tests with {} and {}, here or in the Backlog, or run `flakedesk label import FILE`.",
-                    key(Judgement::Flaky),
-                    key(Judgement::NotFlaky)
+                    "Nothing is labelled yet. {} opens the labelling queue, or run `flakedesk label import FILE`.",
+                    keys::name_of(Action::StartQueue)
                 ),
                 _ => format!(
                     "None. {} and {} show the other cells.",
@@ -112,18 +137,26 @@ impl Pilot {
             return widgets::advise(frame, inner, &advice);
         }
         let note = |test| {
+            if view == View::Disagreements {
+                return format!("{} of {}", comparison.flaggers(test).len(), comparison.trials.len());
+            }
             snapshot
                 .whole
                 .finding(test)
                 .map(|finding| format!("{}/{}", finding.failed_runs, finding.runs))
                 .unwrap_or_default()
         };
-        let list =
-            TestList { snapshot, analysis: &snapshot.whole, rows: tests.len(), focused: self.in_tests, note_width: 11 };
+        let list = TestList {
+            snapshot,
+            analysis: &snapshot.whole,
+            rows: tests.len(),
+            focused: self.in_tests,
+            note: (if view == View::Disagreements { "Flagged by" } else { "Failed" }, 11),
+        };
         list.draw(frame, inner, &mut self.test_cursor, |row| (tests[row], note(tests[row])));
     }
 
-    fn draw_detectors(&mut self, frame: &mut Frame, area: Rect, cards: &[Scorecard]) {
+    fn draw_detectors(&mut self, frame: &mut Frame, area: Rect, trials: &[Trial]) {
         let number = |title, width| Column::fixed(title, width).right();
         let columns = [
             Column::flexible("Detector", 11).up_to(24),
@@ -134,22 +167,44 @@ impl Pilot {
             number("Unl.", 4).optional(2),
             Column::fixed("Precision", 16).optional(1),
             Column::fixed("Recall", 16).optional(3),
-            Column::fixed("False positives", 16).optional(4),
+            Column::fixed("False positives", 16).optional(5),
+            Column::fixed(
+                "Decision",
+                trials
+                    .iter()
+                    .map(|trial| report::decision(&trial.standing).len())
+                    .max()
+                    .filter(|&widest| widest > 0)
+                    .map_or(0, |widest| widest.max(8)),
+            )
+            .optional(4),
         ];
-        let (selected, cell) = (self.cursor.index, Cell::ALL[self.cell]);
-        Table { columns: &columns, rows: cards.len(), focused: false }.draw(frame, area, &mut self.cursor, |row, _| {
-            let card = &cards[row];
-            let counts = Cell::ALL.iter().map(|&own| {
-                let style = if (row, own) == (selected, cell) { theme::SELECTED.bold() } else { theme::PLAIN };
-                Line::from(Span::styled(format!("{:>3}", card.count(own)), style))
-            });
-            let rates = [card.precision(), card.recall(), card.false_positive_rate()]
-                .map(|rate| Line::from(wording::fraction(rate)));
-            [text(&card.name, if row == selected { theme::STRONG } else { theme::PLAIN }).into()]
-                .into_iter()
-                .chain(counts)
-                .chain(rates)
-                .collect()
-        });
+        let (selected, view) = (self.cursor.index, VIEWS[self.view]);
+        Table { columns: &columns, rows: trials.len(), focused: false }.draw(
+            frame,
+            area,
+            &mut self.cursor,
+            |row, _| {
+                let Trial { card, standing } = &trials[row];
+                let counts = Cell::ALL.iter().map(|&own| {
+                    let style =
+                        if (row, View::Cell(own)) == (selected, view) { theme::SELECTED.bold() } else { theme::PLAIN };
+                    Line::from(Span::styled(format!("{:>3}", card.count(own)), style))
+                });
+                let rates = [card.precision, card.recall, card.false_positive_rate]
+                    .map(|rate| Line::from(wording::fraction(rate)));
+                let style = match (row == selected, view) {
+                    (true, View::Standing) => theme::SELECTED.bold(),
+                    (true, _) => theme::STRONG,
+                    (false, _) => theme::PLAIN,
+                };
+                [text(card.name(), style).into()]
+                    .into_iter()
+                    .chain(counts)
+                    .chain(rates)
+                    .chain([Span::styled(report::decision(standing), theme::decision(standing.decision)).into()])
+                    .collect()
+            },
+        );
     }
 }

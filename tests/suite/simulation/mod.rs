@@ -6,6 +6,7 @@ mod catalogue;
 mod messages;
 #[path = "../../demo_data/rng.rs"]
 mod rng;
+mod sampling;
 mod schedule;
 mod tally;
 mod trends;

@@ -1,26 +1,33 @@
 //! The Timeline: one test, run by run.
 
+mod charts;
+
 use std::sync::Arc;
 
 use ratatui::Frame;
 use ratatui::layout::{Constraint, Layout, Rect};
 use ratatui::text::{Line, Span, Text};
-use unicode_width::UnicodeWidthStr;
 
-use super::super::keys::{self, Action, Step};
-use super::super::menu::Topic;
-use super::super::theme;
-use super::super::widgets::{self, Scroll, text, wrap};
-use super::super::worker::{Job, Snapshot};
 use super::evidence;
 use crate::analysis::{Analysis, Finding};
 use crate::app::Story;
-use crate::model::text::{grouped, millis, shorten_id, truncate};
-use crate::model::{Attempt, Execution, Run, SignatureId, Status, TestId};
+use crate::model::text::{count, grouped, millis, shorten_id};
+use crate::model::{Attempt, Execution, Occasion, Run, SignatureId, Status, TestId};
 use crate::report::wording;
+use crate::tui::keys::{self, Action, Step};
+use crate::tui::menu::Topic;
+use crate::tui::theme;
+use crate::tui::widgets::{self, Scroll, text, wrap};
+use crate::tui::worker::{Job, Snapshot};
 
-const MOST_LANES: usize = 6;
-const NOTE_WIDTH: usize = 21;
+#[derive(Clone, Copy, PartialEq)]
+pub enum Purpose {
+    Browsing,
+    /// The reasons stay in view, even on a small screen.
+    Labelling,
+    /// As `Labelling`, with facts in place of any detector's opinion.
+    LabellingBlind,
+}
 
 #[derive(Default)]
 pub struct Timeline {
@@ -120,6 +127,16 @@ impl Timeline {
         attempts.find_map(|attempt| Some(attempt.failure?.signature))
     }
 
+    /// The failure under the cursor.
+    pub fn failure(&self) -> Option<Occasion> {
+        let (execution, _) = self.executions(self.cursor).into_iter().find(|(execution, _)| execution.failed())?;
+        let history = &self.loaded.as_ref()?.0.history;
+        Some(Occasion {
+            run_id: history[execution.run].run_id.clone(),
+            variant: Some(history[execution.variant].clone()).filter(|name| !name.is_empty()),
+        })
+    }
+
     pub fn act(&mut self, action: Action) {
         let runs = self.loaded.as_ref().map_or(0, |(_, story)| story.timeline.runs.len());
         let failed =
@@ -139,7 +156,7 @@ impl Timeline {
         }
     }
 
-    pub fn draw(&mut self, frame: &mut Frame, area: Rect, snapshot: &Snapshot) {
+    pub fn draw(&mut self, frame: &mut Frame, area: Rect, snapshot: &Snapshot, purpose: Purpose) {
         let Some((analysis, story)) = self.loaded.clone().filter(|_| self.test.is_some()) else {
             let advice = format!(
                 "Select a test in the Backlog ({}) to see it run by run.",
@@ -163,10 +180,14 @@ impl Timeline {
         };
         let label = snapshot.comparison.truth.opinions(self.test.unwrap_or(finding.test));
         let label = label.map(|opinions| format!(" · labelled {}", wording::label(Some(opinions)))).unwrap_or_default();
-        let summary = vec![
-            Span::styled(finding.verdict.word(), theme::verdict(finding.verdict)),
-            Span::raw(format!(" · {}{label}", wording::summary(finding))),
-        ];
+        let summary = if purpose == Purpose::LabellingBlind {
+            vec![Span::raw(format!("failed in {} of {}", grouped(finding.failed_runs), count(finding.runs, "run")))]
+        } else {
+            vec![
+                Span::styled(finding.verdict.word(), theme::verdict(finding.verdict)),
+                Span::raw(format!(" · {}{label}", wording::summary(finding))),
+            ]
+        };
         let width = usize::from(area.width.saturating_sub(4));
         let mut lines = vec![widgets::fit(summary.into(), width)];
         lines.extend(self.charts(&analysis, &story, width, area.height >= 32));
@@ -184,108 +205,40 @@ impl Timeline {
             );
         }
 
-        let [attempts, side] = widgets::split_right(rest, 35, 110);
+        let [attempts, side] = if purpose == Purpose::Browsing {
+            widgets::split_right(rest, 35, 110)
+        } else {
+            widgets::split_right(rest, 42, 60)
+        };
         let run =
             story.timeline.runs.get(self.cursor).map(|&run| wording::run(&analysis.history, run)).unwrap_or_default();
         let inner = widgets::panel(frame, attempts, &run, true);
-        let mut lines = self.attempts(&analysis, &story, inner.width);
-        let facts = |width| facts(snapshot, &analysis, finding, &story, width);
+        let mut lines = self.attempts(snapshot, &analysis, &story, inner.width);
+        let facts = |width| facts(snapshot, &analysis, finding, &story, width, purpose);
         if side.is_empty() {
             lines.extend([Line::default(), Line::styled("Why", theme::STRONG)].into_iter().chain(facts(inner.width)));
         } else {
-            let side = widgets::panel(frame, side, "Why", false);
+            let side =
+                widgets::panel(frame, side, if purpose == Purpose::LabellingBlind { "Facts" } else { "Why" }, false);
             Scroll::default().draw(frame, side, facts(side.width));
         }
         self.scroll.draw(frame, inner, lines);
     }
 
-    /// A strip per variant with the cursor under them, then rate and duration over the whole window.
-    fn charts(
-        &mut self,
-        analysis: &Analysis,
-        Story { timeline, .. }: &Story,
-        width: usize,
-        tall: bool,
-    ) -> Vec<Line<'static>> {
-        let history = &analysis.history;
-        let mut variants = timeline.variants.clone();
-        let urgency = |variant: &_| {
-            analysis
-                .finding(timeline.test)
-                .and_then(|finding| finding.evidence.iter().position(|evidence| evidence.variant == *variant))
-        };
-        variants.sort_by_key(|variant| urgency(variant).unwrap_or(usize::MAX));
-        variants.truncate(MOST_LANES);
-        let heading = variants.iter().map(|&variant| history[variant].width()).fold(8, usize::max).min(18) + 1;
-        let row = |name: &str, content: Line<'static>| {
-            let name = truncate(name, heading - 1, "…");
-            Line::from_iter(
-                [text(&name, theme::MUTED), Span::raw(" ".repeat(heading - name.width()))].into_iter().chain(content),
-            )
-        };
-        let length = width.saturating_sub(heading).max(1);
-        self.left = self
-            .left
-            .min(self.cursor.saturating_sub(length / 8))
-            .max((self.cursor + 1 + length / 8).saturating_sub(length))
-            .min(timeline.runs.len().saturating_sub(length));
-        let shown = &timeline.runs[self.left..timeline.runs.len().min(self.left + length)];
-        let lane = |&variant| {
-            let glyphs: String = shown
-                .iter()
-                .map(|&run| timeline.at(run, variant).map_or(' ', |(execution, _)| wording::glyph(analysis, execution)))
-                .collect();
-            row(if history[variant].is_empty() { "outcome" } else { &history[variant] }, widgets::strip(&glyphs))
-        };
-        let mut lines: Vec<Line> = variants.iter().map(lane).collect();
-        lines.extend(
-            wording::line_marks(analysis, shown)
-                .map(|(branch, marks)| row(&branch, Span::styled(marks, theme::MUTED).into())),
-        );
-        let day = timeline.runs.get(self.cursor).map(|&run| wording::day(history, run));
-        let (column, place) = (
-            self.cursor.saturating_sub(self.left),
-            format!(
-                "{}, run {} of {}",
-                day.unwrap_or_default(),
-                grouped(self.cursor + 1),
-                grouped(timeline.runs.len())
-            ),
-        );
-        let pointer = if column > place.len() {
-            format!("{place:>0$} ▲", column - 1)
-        } else {
-            format!("{:column$}▲ {place}", "")
-        };
-        lines.push(row("", Span::styled(pointer, theme::ACCENT).into()));
-
-        if tall {
-            lines.push(row("", Span::styled("The whole window:", theme::MUTED).into()));
-        }
-        let buckets = length.saturating_sub(NOTE_WIDTH + 1);
-        let rates = analysis.rates_over_time(timeline.executions.iter().map(|(execution, _)| execution), buckets);
-        let durations = wording::durations(&timeline.durations)
-            .map(|note| ("duration", analysis.durations_over_time(timeline, buckets), theme::PLAIN, note));
-        for (name, values, style, note) in
-            [("fails", rates.iter().map(|rate| rate.value()).collect(), theme::BAD, evidence::scale(&rates))]
-                .into_iter()
-                .chain(durations)
-        {
-            let mut bars = widgets::bars(&values, if tall { 2 } else { 1 }, style);
-            let last = bars.pop().unwrap_or_default();
-            lines.extend(bars.into_iter().map(|bar| row("", bar)));
-            lines.push(row(
-                name,
-                Line::from_iter(last.into_iter().chain([Span::styled(format!(" {note}"), theme::MUTED)])),
-            ));
-        }
-        lines.push(row("", evidence::time_axis(analysis, buckets)));
-        lines
-    }
-
-    fn attempts(&self, analysis: &Analysis, story: &Story, width: u16) -> Vec<Line<'static>> {
+    fn attempts(&self, snapshot: &Snapshot, analysis: &Analysis, story: &Story, width: u16) -> Vec<Line<'static>> {
         let (history, mut lines) = (&analysis.history, Vec::new());
         for (execution, attempts) in self.executions(self.cursor) {
+            let labels = snapshot
+                .comparison
+                .truth
+                .of_failure(history, story.timeline.test, execution)
+                .filter(|_| execution.failed());
+            lines.extend(
+                labels
+                    .into_iter()
+                    .flat_map(wording::label_details)
+                    .flat_map(|label| wrap(&label, width, theme::ACCENT.not_bold())),
+            );
             let mut previous = None;
             for (number, attempt) in (1..).zip(attempts) {
                 let (mark, outcome) = match attempt.status {
@@ -332,8 +285,18 @@ impl Timeline {
 }
 
 /// Reasons, signatures, and failure rates by dimension.
-fn facts(snapshot: &Snapshot, analysis: &Analysis, finding: &Finding, story: &Story, width: u16) -> Vec<Line<'static>> {
-    let mut lines = evidence::why(snapshot, analysis, finding, width);
+fn facts(
+    snapshot: &Snapshot,
+    analysis: &Analysis,
+    finding: &Finding,
+    story: &Story,
+    width: u16,
+    purpose: Purpose,
+) -> Vec<Line<'static>> {
+    let mut lines = match purpose {
+        Purpose::LabellingBlind => wrap(&analysis.facts(finding).join("\n"), width, theme::PLAIN),
+        _ => evidence::why(snapshot, analysis, finding, width),
+    };
     let mut section = |heading: &str, content: Vec<Line<'static>>| {
         if !content.is_empty() {
             lines.extend([Line::default(), text(heading, theme::STRONG).into()].into_iter().chain(content));

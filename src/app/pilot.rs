@@ -1,0 +1,89 @@
+//! A pilot's life: start, compare, promote, roll back.
+
+use std::path::PathBuf;
+
+use anyhow::{Result, bail, ensure};
+
+use super::Desk;
+use crate::analysis::{Analysis, Detector};
+use crate::model::{PilotStep, Policy, Step, Timestamp};
+use crate::pilot::{Comparison, Decision, Exposure, Governance, Offer, Rating, Stage, Trial};
+
+/// The detector with this name, or with none the only one whose pilot is under way.
+pub fn trial_named<'a>(comparison: &'a Comparison, name: Option<&str>) -> Result<&'a Trial> {
+    let is_meant = |trial: &&Trial| {
+        name.map_or(matches!(trial.standing.stage, Stage::Running | Stage::Promoted), |name| trial.card.name() == name)
+    };
+    let known = || comparison.trials.iter().map(|trial| trial.card.name()).collect::<Vec<_>>().join(", ");
+    match (&comparison.trials.iter().filter(is_meant).collect::<Vec<_>>()[..], name) {
+        ([only], _) => Ok(only),
+        (_, Some(name)) => bail!("there is no detector `{name}`; `pilot import` adds one to these: {}", known()),
+        (_, None) => bail!("say which detector with --detector: {}", known()),
+    }
+}
+
+impl Desk {
+    pub fn compare(&self, analysis: &Analysis) -> Result<Comparison> {
+        let (steps, settings) = (self.store.pilot_steps()?, &self.settings);
+        let governance =
+            Governance { steps: &steps, trusted: &settings.gate.trust, policy: &settings.pilot, now: (self.now)() };
+        Ok(Comparison::new(analysis, self.store.labels()?, &self.store.flags()?, &governance))
+    }
+
+    fn record(&self, detector: &str, step: Step, taken_at: Timestamp, policy: Option<Policy>) -> Result<()> {
+        let (detector, author) = (detector.to_owned(), self.settings.author.clone());
+        Ok(self.store.add_pilot_step(&PilotStep { detector, step, taken_at, author, policy })?)
+    }
+
+    /// Records the policy of the settings. Returns the day from which the pilot counts.
+    pub fn start_pilot(&self, comparison: &Comparison, detector: &str, since: Option<Timestamp>) -> Result<Timestamp> {
+        super::flags::check_name(detector)?;
+        let (now, standing) = ((self.now)(), comparison.trial(detector).map(|trial| &trial.standing));
+        ensure!(
+            detector.parse::<Detector>().is_err() || standing.is_some(),
+            "write `{detector}` as one of: {}",
+            Detector::WORDS.join(", ")
+        );
+        ensure!(
+            standing.is_none_or(|own| own.stage != Stage::Promoted),
+            "{detector} is promoted; `flakedesk pilot roll-back` it first"
+        );
+        ensure!(since <= Some(now), "a pilot cannot start in the future; leave out --since to start today");
+        let since = since.unwrap_or(now).midnight();
+        self.record(detector, Step::Start, since, Some(self.settings.pilot.clone()))?;
+        Ok(since)
+    }
+
+    /// Lets the gate trust the detector. Returns the settings file, which is to be committed.
+    pub fn promote(&self, Trial { card, standing }: &Trial, against_policy: bool) -> Result<PathBuf> {
+        let name = card.name();
+        ensure!(!self.settings.gate.trust.iter().any(|own| own == name), "{name} is promoted already");
+        ensure!(
+            matches!(standing.decision, Decision::Promote | Decision::Keep) || against_policy,
+            "the decision on {name} is {}. {} --force promotes it all the same.",
+            standing.decision,
+            standing.reason
+        );
+        self.take_step(name, Step::Promote)
+    }
+
+    pub fn roll_back(&self, Trial { card, standing }: &Trial) -> Result<PathBuf> {
+        ensure!(standing.stage == Stage::Promoted, "{} is not promoted, so there is nothing to roll back", card.name());
+        self.take_step(card.name(), Step::RollBack)
+    }
+
+    fn take_step(&self, detector: &str, step: Step) -> Result<PathBuf> {
+        self.store.transact(|| {
+            self.record(detector, step, (self.now)(), None)?;
+            self.write_trust(detector, step == Step::Promote)
+        })
+    }
+
+    pub fn rate(&self, analysis: &Analysis, trial: &Trial, mut offer: Offer) -> Result<Rating> {
+        if trial.card.name().parse::<Detector>().is_ok() {
+            offer.monthly_fee = offer.monthly_fee.or(Some(0.0));
+            offer.sends = offer.sends.or(Some(Exposure::Nothing));
+        }
+        Ok(Rating::new(offer, &trial.card, &analysis.history, self.store.masked_failures()?))
+    }
+}

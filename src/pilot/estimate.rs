@@ -1,0 +1,121 @@
+//! Precision and recall from labels, some of which were picked and some drawn at random.
+//!
+//! Every test's flag is known; only the share of flaky tests in each group has to be estimated.
+//! A picked label speaks for its own test, and a drawn one for its share of the unlabelled.
+
+use crate::model::Rate;
+
+/// With fewer drawn labels than this, one of them would swing every figure.
+const FEWEST_DRAWN: usize = 10;
+
+/// With its 95% interval.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Estimate {
+    pub value: f64,
+    pub low: f64,
+    pub high: f64,
+}
+
+impl Estimate {
+    pub fn of(rate: Rate) -> Option<Self> {
+        rate.value().zip(rate.interval()).map(|(value, (low, high))| Self { value, low, high })
+    }
+}
+
+/// One test that failed, was flagged or was labelled.
+#[derive(Clone, Copy)]
+pub struct Member {
+    /// Which of the queue's two pools it is in.
+    pub is_favoured: bool,
+    /// `None` while it is unlabelled.
+    pub is_flaky: Option<bool>,
+    pub was_drawn: bool,
+}
+
+/// Tests that are alike in this detector's flag and in their chance of being labelled.
+#[derive(Clone, Copy, Default)]
+struct Group {
+    tests: usize,
+    flaky: Rate,
+}
+
+/// By this detector's flag: the picked tests, then the rest of each of the queue's pools.
+#[derive(Default)]
+pub struct Census([[Group; 3]; 2]);
+
+/// Flaky and other tests, by this detector's flag.
+type Matrix = [[f64; 2]; 2];
+const FLAGGED: usize = 1;
+const FLAKY: usize = 1;
+
+impl Census {
+    /// Each member comes with this detector's flag.
+    pub fn new(members: impl Iterator<Item = (Member, bool)> + Clone) -> Self {
+        let is_sample =
+            members.clone().filter(|(member, _)| member.was_drawn && member.is_flaky.is_some()).count() >= FEWEST_DRAWN;
+        let mut census = Self::default();
+        for (member, flagged) in members.filter(|(member, _)| is_sample || member.is_flaky.is_some()) {
+            let is_picked = member.is_flaky.is_some() && !(is_sample && member.was_drawn);
+            let group =
+                &mut census.0[usize::from(flagged)][if is_picked { 0 } else { 1 + usize::from(member.is_favoured) }];
+            group.tests += 1;
+            member.is_flaky.into_iter().for_each(|is_flaky| group.flaky.record(is_flaky));
+        }
+        census
+    }
+
+    /// Whether some labels speak for unlabelled tests.
+    pub fn is_weighted(&self) -> bool {
+        self.0.iter().flatten().any(|group| group.tests > group.flaky.total)
+    }
+
+    pub fn precision(&self) -> Option<Estimate> {
+        self.share(|matrix| (matrix[FLAGGED][FLAKY], matrix[FLAGGED][0]))
+    }
+
+    pub fn recall(&self) -> Option<Estimate> {
+        self.share(|matrix| (matrix[FLAGGED][FLAKY], matrix[0][FLAKY]))
+    }
+
+    pub fn false_positive_rate(&self) -> Option<Estimate> {
+        self.share(|matrix| (matrix[FLAGGED][0], matrix[0][0]))
+    }
+
+    /// `count` gives a group's flaky and other tests.
+    fn matrix(&self, count: impl Fn((usize, usize), &Group) -> (f64, f64)) -> Matrix {
+        std::array::from_fn(|flagged| {
+            let counts = self.0[flagged].iter().enumerate().map(|(kind, group)| count((flagged, kind), group));
+            counts.fold([0.0; 2], |[others, flaky], own| [others + own.1, flaky + own.0])
+        })
+    }
+
+    /// The first of two cells, as a share of both.
+    fn share(&self, cells: fn(Matrix) -> (f64, f64)) -> Option<Estimate> {
+        let (hits, misses) =
+            cells(self.matrix(|_, group| (group.flaky.hits as f64, (group.flaky.total - group.flaky.hits) as f64)));
+        let plain = Estimate::of(Rate::new(hits as usize, (hits + misses) as usize))?;
+        if !self.is_weighted() {
+            return Some(plain);
+        }
+        let with = |moved: Option<((usize, usize), f64)>| {
+            let (hits, misses) = cells(self.matrix(|place, group| {
+                let flaky = moved
+                    .filter(|(own, _)| *own == place)
+                    .map(|(_, share)| share)
+                    .or(group.flaky.value())
+                    .unwrap_or(0.5);
+                (group.tests as f64 * flaky, group.tests as f64 * (1.0 - flaky))
+            }));
+            Some(hits / (hits + misses)).filter(|share| share.is_finite())
+        };
+        // Each group in turn goes to the ends of its Wilson interval, and the moves add up as independent errors do.
+        let (value, mut squares) = (with(None)?, [0.0; 2]);
+        for (flagged, kind) in (0..2).flat_map(|flagged| (0..3).map(move |kind| (flagged, kind))) {
+            let (low, high) = self.0[flagged][kind].flaky.interval().unwrap_or((0.0, 1.0));
+            for end in [low, high].into_iter().filter_map(|share| with(Some(((flagged, kind), share)))) {
+                squares[usize::from(end > value)] += (end - value).powi(2);
+            }
+        }
+        Some(Estimate { value, low: (value - squares[0].sqrt()).max(0.0), high: (value + squares[1].sqrt()).min(1.0) })
+    }
+}

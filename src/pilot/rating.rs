@@ -1,0 +1,112 @@
+//! Weighs a tool's accuracy against its cost, privacy and integration effort.
+
+use super::Scorecard;
+use crate::model::{History, Period, Rate, words};
+
+pub const BEST: f64 = 5.0;
+const MONTH: Period = Period::days(30);
+
+words! {
+    pub enum ToolKind {
+        Detector = "detector",
+        Analytics = "analytics",
+        Virtualisation = "virtualisation" | "virtualization",
+    }
+}
+
+words! {
+    /// What a tool receives, least first.
+    pub enum Exposure {
+        Nothing = "nothing",
+        /// Test names, outcomes, durations and commits.
+        Results = "results",
+        /// And the text of failures.
+        Failures = "failures",
+        /// And source code, or the traffic of services.
+        Source = "source",
+    }
+}
+
+words! {
+    pub enum Criterion {
+        Accuracy = "Accuracy",
+        Cost = "Cost",
+        Privacy = "Privacy",
+        Integration = "Integration",
+    }
+}
+
+/// What the lead knows of a tool. Ratings go from 1 to [`BEST`].
+#[derive(Clone, Copy, Debug)]
+pub struct Offer {
+    pub kind: ToolKind,
+    pub price_per_million: Option<f64>,
+    pub monthly_fee: Option<f64>,
+    pub monthly_budget: Option<f64>,
+    pub sends: Option<Exposure>,
+    pub integration: Option<f64>,
+    pub fidelity: Option<f64>,
+}
+
+pub struct Rating {
+    pub offer: Offer,
+    pub monthly_attempts: f64,
+    pub monthly_cost: Option<f64>,
+    /// Of the failures with text, those that held a credential.
+    pub masked: Rate,
+    /// By criterion; `None` where something is missing to rate it.
+    pub scores: [Option<f64>; Criterion::ALL.len()],
+}
+
+impl ToolKind {
+    /// In percent, by criterion.
+    pub fn weights(self) -> [u32; Criterion::ALL.len()] {
+        match self {
+            Self::Detector => [50, 20, 15, 15],
+            Self::Analytics => [30, 25, 25, 20],
+            Self::Virtualisation => [35, 20, 15, 30],
+        }
+    }
+}
+
+/// The attempts of the newest 30 days, or as many as a shorter history would have in them.
+fn monthly_attempts(history: &History) -> f64 {
+    let start = history.newest().map(|newest| newest - MONTH);
+    let recent =
+        history.batches.iter().filter(|batch| !history[batch.run].experiment && history[batch.run].started_at >= start);
+    let length = history
+        .newest()
+        .zip(history.runs.iter().find_map(|run| run.started_at))
+        .map_or(MONTH, |(last, first)| last - first);
+    recent.map(|batch| batch.attempts as f64).sum::<f64>() * MONTH.per(length.clamp(Period::DAY, MONTH))
+}
+
+impl Rating {
+    pub fn new(offer: Offer, card: &Scorecard, history: &History, masked: Rate) -> Self {
+        let monthly_attempts = monthly_attempts(history);
+        let parts = [offer.price_per_million.map(|price| price * monthly_attempts / 1e6), offer.monthly_fee];
+        let monthly_cost = parts.into_iter().flatten().reduce(|a, b| a + b);
+        let scaled = |share: f64| 1.0 + (BEST - 1.0) * share.clamp(0.0, 1.0);
+
+        let f1 = card
+            .precision
+            .zip(card.recall)
+            .map(|(p, r)| 2.0 * p.value * r.value / (p.value + r.value).max(f64::MIN_POSITIVE));
+        let accuracy = if offer.kind == ToolKind::Virtualisation { offer.fidelity } else { f1.map(scaled) };
+        let cost = monthly_cost
+            .and_then(|cost| if cost > 0.0 { Some(scaled(1.0 - cost / offer.monthly_budget?)) } else { Some(BEST) });
+        let privacy = offer
+            .sends
+            .map(|sends| BEST - sends as u8 as f64 - f64::from(sends >= Exposure::Failures && masked.hits > 0));
+        Self { offer, monthly_attempts, monthly_cost, masked, scores: [accuracy, cost, privacy, offer.integration] }
+    }
+
+    /// The weighted mean, once every criterion is rated. A mean of the others would flatter the tool.
+    pub fn total(&self) -> Option<f64> {
+        self.scores
+            .iter()
+            .zip(self.offer.kind.weights())
+            .map(|(score, weight)| Some((*score)? * f64::from(weight) / 100.0))
+            .sum()
+    }
+}

@@ -1,0 +1,78 @@
+//! Markdown in which other people's text stays text, and mentions nobody.
+
+use super::{Fit, Listing};
+use crate::model::text::one_line;
+
+/// A word joiner is invisible, and stops `@team`, `#12`, `:smile:` and addresses from becoming something else.
+const JOINER: char = '\u{2060}';
+
+pub fn text(text: &str) -> String {
+    let (line, mut escaped) = (one_line(text), String::new());
+    for (at, c) in line.char_indices() {
+        escaped.extend("\\`*_[]<>|~&$#".contains(c).then_some('\\'));
+        escaped.push(c);
+        let starts_link = "@#:".contains(c)
+            || c == '.' && line[..at].ends_with("www")
+            || c == '-' && line[..at].to_lowercase().ends_with("gh");
+        escaped
+            .extend((starts_link && line[at + 1..].starts_with(|next: char| !next.is_whitespace())).then_some(JOINER));
+    }
+    escaped
+}
+
+fn longest_backticks(text: &str) -> usize {
+    text.split(|c| c != '`').map(str::len).max().unwrap_or(0)
+}
+
+pub fn code(text: &str) -> String {
+    let (text, ticks) = (one_line(text), longest_backticks(text));
+    let (fence, padding) = ("`".repeat(ticks + 1), if ticks > 0 { " " } else { "" });
+    if text.is_empty() { text } else { format!("{fence}{padding}{text}{padding}{fence}") }
+}
+
+pub fn block(text: &str) -> String {
+    let text = crate::model::text::printable(text);
+    let fence = "`".repeat(longest_backticks(&text).max(2) + 1);
+    format!("{fence}text\n{text}\n{fence}\n")
+}
+
+/// At most `most` rows, and then how many more there are.
+pub fn table(listing: &Listing, most: usize) -> String {
+    if listing.rows.is_empty() {
+        return format!("{}\n", text(&listing.if_empty));
+    }
+    let line = |cells: Vec<String>| format!("| {} |\n", cells.join(" | "));
+    let cell = |(cell, (_, fit)): (&String, &(&str, Fit))| {
+        let cell = crate::model::text::truncate(cell, 300, "…");
+        // In a table, a bar ends the cell even inside code, and a backslash before it would undo its escape.
+        if *fit == Fit::TestId && !cell.contains("\\|") { code(&cell).replace('|', "\\|") } else { text(&cell) }
+    };
+    let mut table = line(listing.columns.iter().map(|(title, _)| title.to_string()).collect());
+    table += &line(
+        listing.columns.iter().map(|(_, fit)| if *fit == Fit::Right { "--:" } else { "---" }.to_owned()).collect(),
+    );
+    table.extend(
+        listing.rows.iter().take(most).map(|row| line(row.cells.iter().zip(&listing.columns).map(cell).collect())),
+    );
+    table.extend(
+        listing.rows.len().checked_sub(most).filter(|&more| more > 0).map(|more| format!("\nAnd {more} more.\n")),
+    );
+    table
+}
+
+/// A listing under its title.
+pub fn section(listing: &Listing, most: usize) -> String {
+    format!("\n## {}\n\n{}", text(&listing.title), table(listing, most))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn markup_and_mentions_are_defused() {
+        assert_eq!(text("<b>@team</b> #1 [a](b)\n|"), "\\<b\\>@\u{2060}team\\</b\\> \\#\u{2060}1 \\[a\\](b) \\|");
+        assert_eq!(code("a`b``c"), "``` a`b``c ```");
+        assert_eq!(block("```\n@team"), "````text\n```\n@team\n````\n");
+    }
+}

@@ -1,0 +1,205 @@
+//! The comparison of detectors, as listings, sentences and JSON.
+
+use serde_json::{Value, json};
+
+use super::{Fit, Listing, wording};
+use crate::model::text::{count, grouped};
+use crate::model::{History, Period, Policy, Rate, TestId};
+use crate::pilot::{Agreement, Cell, Comparison, GateScore, Point, Scorecard, Stage, Standing, Trial, Week};
+
+const BAR: usize = 20;
+
+pub fn decision(standing: &Standing) -> &'static str {
+    match standing.stage {
+        Stage::NotStarted => "",
+        Stage::RolledBack => "rolled back",
+        Stage::Running | Stage::Promoted => standing.decision.word(),
+    }
+}
+
+pub fn detectors(comparison: &Comparison) -> Listing {
+    let row = |Trial { card, standing }: &Trial| {
+        let [tp, fp, missed, tn, unlabelled] = std::array::from_fn(|at| grouped(card.count(Cell::ALL[at])));
+        let [precision, recall, false_positives] =
+            [card.precision, card.recall, card.false_positive_rate].map(wording::fraction);
+        (
+            None,
+            [
+                card.name().to_owned(),
+                tp,
+                fp,
+                missed,
+                tn,
+                unlabelled,
+                precision,
+                recall,
+                false_positives,
+                decision(standing).to_owned(),
+            ],
+        )
+    };
+    let number = |name| (name, Fit::Right);
+    let columns = [
+        ("Detector", Fit::Left),
+        number("TP"),
+        number("FP"),
+        number("FN"),
+        number("TN"),
+        number("Unl."),
+        ("Precision", Fit::Left),
+        ("Recall", Fit::Left),
+        ("False positives", Fit::Extra),
+        ("Decision", Fit::Left),
+    ];
+    Listing::new("Detectors", columns, comparison.trials.iter().map(row))
+}
+
+/// How to read the detectors' figures, and what else the labels show.
+pub fn notes(comparison: &Comparison) -> Vec<String> {
+    let basis = match comparison.trials.iter().any(|trial| trial.card.is_weighted) {
+        true => "The estimates allow for the queue's sampling",
+        false => "The figures count only the labelled tests",
+    };
+    let queue = comparison.queue(crate::pilot::Order::Random);
+    let labels = format!(
+        "{} labelled, {} to go. {basis}; intervals are 95%.",
+        count(queue.labelled, "test"),
+        grouped(queue.left)
+    );
+    [labels].into_iter().chain(gate(comparison.gate)).chain(comparison.agreements.iter().map(agreement)).collect()
+}
+
+fn gate(GateScore { flakes, real }: GateScore) -> Option<String> {
+    let told = format!(
+        "Of the labelled failures, the gate takes {} real faults and {} flakes for flakes.",
+        wording::of(real),
+        wording::of(flakes)
+    );
+    (flakes.total + real.total > 0).then_some(told)
+}
+
+pub fn agreement(Agreement { authors: [first, second], agreed, kappa }: &Agreement) -> String {
+    let kappa = kappa.map(|kappa| format!(" (kappa {kappa:.2})")).unwrap_or_default();
+    format!("{first} and {second} agree on {} tests{kappa}.", wording::of(*agreed))
+}
+
+pub fn policy(policy: &Policy) -> String {
+    let limit = policy
+        .max_false_positive_rate
+        .map(|limit| format!(", or with a false-positive rate over {limit:.2}"))
+        .unwrap_or_default();
+    format!(
+        "After {} and {}, promote at a precision of {:.2} with a lower bound of {:.2}. Roll back after two weeks in a row under {:.2}{limit}.",
+        count(policy.period.per(Period::DAY).ceil() as usize, "day"),
+        count(policy.labelled_flags, "labelled flag"),
+        policy.promote_precision,
+        policy.promote_lower_bound,
+        policy.rollback_precision,
+    )
+}
+
+/// A bar for each week, crossed by the rollback and promote lines.
+pub fn weeks(Standing { weeks, policy, .. }: &Standing) -> Listing {
+    let place = |share: f64| (share * BAR as f64).round() as usize;
+    let row = |week: &Week| {
+        let precision = week.precision.value().unwrap_or(0.0);
+        let mut bar: Vec<char> =
+            (0..BAR).map(|at| if (at as f64) < (precision * BAR as f64 + 1e-9).floor() { '█' } else { '·' }).collect();
+        let mut lines = [policy.rollback_precision, policy.promote_precision].map(place);
+        lines.sort_unstable();
+        lines.into_iter().rev().for_each(|at| bar.insert(at, '│'));
+        let remark = if week.is_bad(policy) {
+            "bad"
+        } else if week.counts(policy) {
+            ""
+        } else {
+            "too few"
+        };
+        let pooled = (week.until - week.from).per(Period::WEEK) as usize;
+        let from = format!("{}{}", week.from.date(), if pooled > 1 { format!(" ({pooled}w)") } else { String::new() });
+        (
+            None,
+            [
+                from,
+                bar.into_iter().collect(),
+                format!("{precision:.2}"),
+                wording::of(week.precision),
+                remark.to_owned(),
+            ],
+        )
+    };
+    let title =
+        format!("Weekly precision, with lines at {:.2} and {:.2}", policy.rollback_precision, policy.promote_precision);
+    let columns = [("Week of", Fit::Left), ("", Fit::Left), ("", Fit::Right), ("Right", Fit::Extra), ("", Fit::Left)];
+    Listing::new(title, columns, weeks.iter().map(row)).or("None of its flags is labelled yet.")
+}
+
+pub fn curve(card: &Scorecard) -> Listing {
+    let row = |point: &Point| {
+        (None, [format!("{:.3}", point.threshold), format!("{:.2}", point.precision), format!("{:.2}", point.recall)])
+    };
+    let columns = [("Score from", Fit::Right), ("Precision", Fit::Right), ("Recall", Fit::Right)];
+    Listing::new("By threshold", columns, card.curve.iter().map(row))
+        .or("It gives no scores, or none of the scored tests is labelled.")
+}
+
+/// Tests with their labels and flags.
+pub fn tests(title: &str, history: &History, comparison: &Comparison, tests: &[TestId]) -> Listing {
+    let row = |&test: &TestId| {
+        let labels = comparison.truth.opinions(test).into_iter().flat_map(|opinions| opinions.current());
+        let said = labels.map(|label| {
+            format!(
+                "{}: {}{}",
+                label.author,
+                label.word(),
+                if label.note.is_empty() { String::new() } else { format!(" ({})", label.note) }
+            )
+        });
+        (
+            Some(test),
+            [history[test].id.clone(), said.collect::<Vec<_>>().join("; "), comparison.flaggers(test).join(", ")],
+        )
+    };
+    Listing::new(
+        title,
+        [("Test", Fit::TestId), ("Labels", Fit::Prose), ("Flagged by", Fit::Prose)],
+        tests.iter().map(row),
+    )
+}
+
+pub fn json(history: &History, comparison: &Comparison) -> Value {
+    let ids = |tests: &[TestId]| Value::from_iter(tests.iter().map(|&test| history[test].id.as_str()));
+    let detector = |Trial { card, standing }: &Trial| {
+        let week = |week: &Week| {
+            json!({
+                "from": week.from, "until": week.until, "labelled_flags": week.precision.total, "precision": week.precision.value(),
+                "false_positive_rate": week.false_positive_rate.value(), "counts": week.counts(&standing.policy), "bad": week.is_bad(&standing.policy),
+            })
+        };
+        let mut body = json!({
+            "name": card.name(), "tp": card.count(Cell::TruePositive), "fp": card.count(Cell::FalsePositive), "fn": card.count(Cell::FalseNegative),
+            "tn": card.count(Cell::TrueNegative), "unlabelled_flags": card.count(Cell::Unlabelled),
+            "weighted": card.is_weighted, "stage": standing.stage, "decision": standing.decision, "reason": standing.reason, "policy": standing.policy,
+            "steps": Value::from_iter(standing.steps.iter().map(|step| json!({ "step": step.step, "at": step.taken_at, "by": step.author }))),
+            "weeks": Value::from_iter(standing.weeks.iter().map(week)),
+            "curve": Value::from_iter(card.curve.iter().map(|own| json!({ "threshold": own.threshold, "precision": own.precision, "recall": own.recall }))),
+        });
+        for (name, estimate) in
+            [("precision", card.precision), ("recall", card.recall), ("false_positive_rate", card.false_positive_rate)]
+        {
+            body[name] = json!(estimate.map(|own| own.value));
+            body[format!("{name}_low")] = json!(estimate.map(|own| own.low));
+            body[format!("{name}_high")] = json!(estimate.map(|own| own.high));
+        }
+        body
+    };
+    let excused = |rate: Rate| json!({ "excused": rate.hits, "of": rate.total });
+    let agreement = |own: &Agreement| json!({ "authors": own.authors, "agreed": own.agreed.hits, "of": own.agreed.total, "kappa": own.kappa });
+    json!({
+        "labelled_tests": comparison.truth.iter().len(),
+        "detectors": Value::from_iter(comparison.trials.iter().map(detector)),
+        "gate": { "flakes": excused(comparison.gate.flakes), "real": excused(comparison.gate.real) },
+        "agreement": Value::from_iter(comparison.agreements.iter().map(agreement)),
+        "disputed": ids(&comparison.disputed),
+    })
+}

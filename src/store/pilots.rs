@@ -1,0 +1,44 @@
+//! The steps of pilots, which are only ever added to.
+
+use rusqlite::params;
+
+use super::{Result, Store, StoreError};
+use crate::failure::MASK;
+use crate::model::{PilotStep, Rate};
+
+impl Store {
+    /// In the order in which they were taken.
+    pub fn pilot_steps(&self) -> Result<Vec<PilotStep>> {
+        let mut steps = Vec::new();
+        self.each_row("SELECT detector, step, taken_at, author, policy FROM pilot_steps ORDER BY id", [], |row| {
+            let policy = row
+                .get_ref(4)?
+                .as_str_or_null()?
+                .map(serde_json::from_str)
+                .transpose()
+                .map_err(|_| StoreError::Corrupt)?;
+            steps.push(PilotStep {
+                detector: row.get(0)?,
+                step: row.get(1)?,
+                taken_at: row.get(2)?,
+                author: row.get(3)?,
+                policy,
+            });
+            Ok(())
+        })?;
+        Ok(steps)
+    }
+
+    pub fn add_pilot_step(&self, PilotStep { detector, step, taken_at, author, policy }: &PilotStep) -> Result<()> {
+        let policy = policy.as_ref().map(|policy| serde_json::json!(policy).to_string());
+        let sql = "INSERT INTO pilot_steps (detector, step, taken_at, author, policy) VALUES (?, ?, ?, ?, ?)";
+        self.execute(sql, params![detector, step, taken_at, author, policy]).map(drop)
+    }
+
+    /// Of the failed attempts with any text, those in which a credential was masked.
+    pub fn masked_failures(&self) -> Result<Rate> {
+        let sql = "SELECT count(*) FILTER (WHERE instr(message, ?1) OR instr(trace, ?1)), count(*)
+            FROM attempts JOIN failures ON failures.id = failure_id";
+        Ok(self.rows(sql, [MASK], |row| Ok(Rate::new(row.get(0)?, row.get(1)?)))?.pop().unwrap_or_default())
+    }
+}

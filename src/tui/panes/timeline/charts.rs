@@ -1,0 +1,102 @@
+//! The Timeline's strips and sparklines.
+
+use ratatui::text::{Line, Span};
+use unicode_width::UnicodeWidthStr;
+
+use super::super::evidence;
+use super::Timeline;
+use crate::analysis::Analysis;
+use crate::app::Story;
+use crate::model::text::{grouped, truncate};
+use crate::report::wording;
+use crate::tui::theme;
+use crate::tui::widgets::{self, text};
+
+const MOST_LANES: usize = 6;
+const NOTE_WIDTH: usize = 21;
+
+impl Timeline {
+    /// A strip per variant with the cursor under them, then rate and duration over the whole window.
+    pub(super) fn charts(
+        &mut self,
+        analysis: &Analysis,
+        Story { timeline, .. }: &Story,
+        width: usize,
+        tall: bool,
+    ) -> Vec<Line<'static>> {
+        let history = &analysis.history;
+        let mut variants = timeline.variants.clone();
+        let urgency = |variant: &_| {
+            analysis
+                .finding(timeline.test)
+                .and_then(|finding| finding.evidence.iter().position(|evidence| evidence.variant == *variant))
+        };
+        variants.sort_by_key(|variant| urgency(variant).unwrap_or(usize::MAX));
+        variants.truncate(MOST_LANES);
+        let heading = variants.iter().map(|&variant| history[variant].width()).fold(8, usize::max).min(18) + 1;
+        let row = |name: &str, content: Line<'static>| {
+            let name = truncate(name, heading - 1, "…");
+            Line::from_iter(
+                [text(&name, theme::MUTED), Span::raw(" ".repeat(heading - name.width()))].into_iter().chain(content),
+            )
+        };
+        let length = width.saturating_sub(heading).max(1);
+        self.left = self
+            .left
+            .min(self.cursor.saturating_sub(length / 8))
+            .max((self.cursor + 1 + length / 8).saturating_sub(length))
+            .min(timeline.runs.len().saturating_sub(length));
+        let shown = &timeline.runs[self.left..timeline.runs.len().min(self.left + length)];
+        let lane = |&variant| {
+            let glyphs: String = shown
+                .iter()
+                .map(|&run| timeline.at(run, variant).map_or(' ', |(execution, _)| wording::glyph(analysis, execution)))
+                .collect();
+            row(if history[variant].is_empty() { "outcome" } else { &history[variant] }, widgets::strip(&glyphs))
+        };
+        let mut lines: Vec<Line> = variants.iter().map(lane).collect();
+        lines.extend(
+            wording::line_marks(analysis, shown)
+                .map(|(branch, marks)| row(&branch, Span::styled(marks, theme::MUTED).into())),
+        );
+        let day = timeline.runs.get(self.cursor).map(|&run| wording::day(history, run));
+        let (column, place) = (
+            self.cursor.saturating_sub(self.left),
+            format!(
+                "{}, run {} of {}",
+                day.unwrap_or_default(),
+                grouped(self.cursor + 1),
+                grouped(timeline.runs.len())
+            ),
+        );
+        let pointer = if column > place.len() {
+            format!("{place:>0$} ▲", column - 1)
+        } else {
+            format!("{:column$}▲ {place}", "")
+        };
+        lines.push(row("", Span::styled(pointer, theme::ACCENT).into()));
+
+        if tall {
+            lines.push(row("", Span::styled("The whole window:", theme::MUTED).into()));
+        }
+        let buckets = length.saturating_sub(NOTE_WIDTH + 1);
+        let rates = analysis.rates_over_time(timeline.executions.iter().map(|(execution, _)| execution), buckets);
+        let durations = wording::durations(&timeline.durations)
+            .map(|note| ("duration", analysis.durations_over_time(timeline, buckets), theme::PLAIN, note));
+        for (name, values, style, note) in
+            [("fails", rates.iter().map(|rate| rate.value()).collect(), theme::BAD, evidence::scale(&rates))]
+                .into_iter()
+                .chain(durations)
+        {
+            let mut bars = widgets::bars(&values, if tall { 2 } else { 1 }, style);
+            let last = bars.pop().unwrap_or_default();
+            lines.extend(bars.into_iter().map(|bar| row("", bar)));
+            lines.push(row(
+                name,
+                Line::from_iter(last.into_iter().chain([Span::styled(format!(" {note}"), theme::MUTED)])),
+            ));
+        }
+        lines.push(row("", evidence::time_axis(analysis, buckets)));
+        lines
+    }
+}

@@ -1,0 +1,188 @@
+//! A pilot from its start to a decision.
+
+use flakedesk::model::{Period, Timestamp};
+use serde_json::{Value, json};
+
+use crate::support::screen::Screen;
+use crate::support::script::Script;
+use crate::support::{Sandbox, assert_has};
+
+struct Pilot {
+    sandbox: Sandbox,
+    flagged: usize,
+}
+
+impl Pilot {
+    fn start(flags: &str) -> Self {
+        let sandbox = Sandbox::new();
+        sandbox.write("t.csv", Script::default().many(160, "t", "..").csv()).ok("ingest t.csv");
+        sandbox.ok(&format!("pilot start --detector acme {flags}"));
+        Self { sandbox, flagged: 0 }
+    }
+
+    fn long_ago() -> Self {
+        Self::start("--since 2020-01-06")
+    }
+
+    /// The vendor flags `of` more tests at `time`, and `right` of them are labelled flaky.
+    fn flags_at(&mut self, time: Timestamp, right: usize, of: usize) -> &mut Self {
+        let rows = |cell: &dyn Fn(usize) -> String| {
+            (0..of).map(|at| format!("t{},{}\n", self.flagged + at, cell(at))).collect::<String>()
+        };
+        self.sandbox
+            .write("f.csv", format!("test_id,flagged_at\n{}", rows(&|_| time.to_string())))
+            .ok("pilot import --detector acme f.csv");
+        self.sandbox
+            .write("l.csv", format!("test_id,label\n{}", rows(&|at| (at < right).to_string())))
+            .ok("label import l.csv");
+        self.flagged += of;
+        self
+    }
+
+    fn week(&mut self, week: i64, right: usize, of: usize) -> &mut Self {
+        self.flags_at("2020-01-07".parse::<Timestamp>().unwrap() + Period::days(7 * week), right, of)
+    }
+
+    #[track_caller]
+    fn assert_decides(&self, decision: &str, reason: &str) {
+        let card = self.sandbox.json("pilot report")["detectors"][6].take();
+        assert_eq!(card["decision"], decision, "{}", card["reason"]);
+        assert_has(card["reason"].as_str().unwrap(), reason);
+    }
+
+    fn promoted(flags: &str) -> Self {
+        let mut pilot = Self::start(&format!("--since 2020-01-06 {flags}"));
+        pilot.week(0, 36, 40).sandbox.ok("pilot promote");
+        pilot
+    }
+}
+
+#[test]
+fn the_policy_decides_before_a_promotion() {
+    Pilot::long_ago().week(0, 36, 40).assert_decides("promote", "0.90 (0.77–0.96)");
+    Pilot::long_ago().week(0, 34, 40).assert_decides("promote", "0.85 (0.71–0.93)");
+    Pilot::long_ago().week(0, 17, 20).assert_decides("collect", "more labels will tell");
+    Pilot::long_ago().week(0, 9, 10).assert_decides("collect", "It needs 10 more labelled flags.");
+    Pilot::long_ago().week(0, 30, 60).assert_decides("reject", "upper bound is under 0.85");
+    Pilot::start("--period 500w").week(0, 36, 40).assert_decides("collect", "more days");
+}
+
+#[test]
+fn one_bad_week_is_kept_and_two_in_a_row_are_rolled_back() {
+    let mut pilot = Pilot::promoted("");
+    pilot.week(5, 10, 20).assert_decides("keep", "a second in a row");
+    pilot.week(6, 14, 20).week(7, 10, 20).assert_decides("keep", "a second in a row");
+    pilot.sandbox.ok("pilot check");
+    pilot.week(8, 13, 20).assert_decides("roll-back", "Two weeks in a row");
+    assert_eq!(pilot.sandbox.run("pilot check").code, 1);
+
+    pilot.sandbox.ok("pilot roll-back");
+    pilot.sandbox.ok("pilot check");
+    assert_has(&pilot.sandbox.refused("pilot roll-back --detector acme"), "not promoted");
+}
+
+#[test]
+fn a_trigger_stays_fired_when_a_good_week_follows() {
+    let later = |weeks: i64| "2200-01-01".parse::<Timestamp>().unwrap() + Period::days(7 * weeks);
+    Pilot::promoted("")
+        .flags_at(later(0), 5, 20)
+        .flags_at(later(1), 5, 20)
+        .flags_at(later(2), 20, 20)
+        .assert_decides("roll-back", "Two weeks");
+}
+
+#[test]
+fn thin_weeks_are_pooled() {
+    let mut pilot = Pilot::promoted("");
+    pilot.week(5, 2, 5).week(6, 2, 5).assert_decides("keep", "within the policy");
+    pilot.week(7, 5, 5).week(8, 5, 5).assert_decides("keep", "from 2020-02-10 (precision 0.70)");
+}
+
+#[test]
+fn a_limit_on_false_positives_can_roll_back_too() {
+    Pilot::promoted("--max-false-positive-rate 0.2")
+        .week(5, 16, 20)
+        .week(6, 16, 20)
+        .assert_decides("roll-back", "false-positive rate 0.50");
+}
+
+#[test]
+fn promotion_is_explicit_and_reaches_the_settings_file() {
+    let mut pilot = Pilot::long_ago();
+    let settings = |pilot: &Pilot| std::fs::read_to_string(pilot.sandbox.path("flakedesk.toml")).unwrap();
+    assert_has(&pilot.week(0, 9, 10).sandbox.refused("pilot promote"), "the decision on acme is collect");
+    // The policy is the one that was recorded at the start.
+    pilot.sandbox.write("flakedesk.toml", "# Ours.\n[pilot]\npromote-precision = 0.99\n");
+    pilot.week(1, 27, 30).sandbox.ok("pilot promote --detector acme");
+    assert_eq!(settings(&pilot), "# Ours.\n[pilot]\npromote-precision = 0.99\n\n[gate]\ntrust = [\"acme\"]\n");
+    pilot.sandbox.ok("pilot roll-back");
+    assert_has(&settings(&pilot), "trust = []");
+    let steps = pilot.sandbox.json("pilot report")["detectors"][6]["steps"].take();
+    assert_eq!(
+        Value::from_iter(steps.as_array().unwrap().iter().map(|step| step["step"].clone())),
+        json!(["start", "promote", "roll-back"])
+    );
+}
+
+#[test]
+fn a_built_in_detectors_weeks_are_what_it_would_have_flagged_then() {
+    let sandbox = Sandbox::new();
+    // The second test is flagged in its second week, and is a regression by now.
+    let script = Script::default().test("early", "r....................").test("late", "........r.......xxxxx");
+    sandbox.write("t.csv", script.csv()).write("flakedesk.toml", "[pilot]\nlabelled-flags = 1").ok("ingest t.csv");
+    ["label early flaky", "label late not-flaky", "pilot start --detector evidence --since 2026-01-05"]
+        .iter()
+        .for_each(|command| drop(sandbox.ok(command)));
+    let weeks = sandbox.json("pilot report")["detectors"][0]["weeks"].take();
+    let weeks = weeks.as_array().unwrap().iter().map(|week| json!([week["from"], week["precision"]]));
+    assert_eq!(Value::from_iter(weeks), json!([["2026-01-05T00:00:00Z", 1.0], ["2026-01-12T00:00:00Z", 0.0]]));
+}
+
+#[test]
+fn the_memo_prices_the_real_volume() {
+    let mut pilot = Pilot::long_ago();
+    pilot.week(0, 36, 40).sandbox.ok("label t39 not-flaky --note \"ask @team <b>\"");
+    let memo = pilot.sandbox.ok("pilot memo --price 1000 --fee 40.40 --budget 100 --sends results --integration 3");
+    for part in [
+        "# Pilot of acme: promote it",
+        "50.00 a month, against a budget of 100.00, for 9,600 test results",
+        "**Total: 4.0 of 5**",
+        "ask @\u{2060}team \\<b\\>",
+    ] {
+        assert_has(&memo, part);
+    }
+    assert_has(&pilot.sandbox.ok("pilot memo --kind virtualisation --fidelity 2"), "| Accuracy | 35% | 2.0 |");
+}
+
+#[test]
+fn the_queue_is_blind_takes_one_key_a_test_and_can_be_undone() {
+    let mut screen = Screen::demo(80, 24);
+    let first = screen.press("5L").text();
+    assert!(
+        ["suspect", "regression", "stable", "healed", "flagged", "flake"].iter().all(|word| !first.contains(word)),
+        "{first}"
+    );
+    let after = screen.press("Nslow⏎f").text();
+    assert_has(&after, "flaky, with a note · verdict ");
+    assert_ne!(first.lines().nth(2), after.lines().nth(2));
+    assert_eq!(screen.press("u").text().lines().nth(2), first.lines().nth(2));
+    assert_has(&screen.type_ahead(&"n".repeat(60)).text(), "has a label");
+}
+
+#[test]
+fn the_queue_records_how_each_label_was_made_and_resumes() {
+    let sandbox = Sandbox::new();
+    sandbox
+        .write("t.csv", Script::default().many(4, "flaky", ".r...").many(4, "once", "..x..").csv())
+        .ok("ingest t.csv");
+    let open = || {
+        Screen::open(flakedesk::app::Desk::open(&sandbox.db(), Default::default()).unwrap(), Default::default(), 80, 24)
+    };
+    let left_at = open().press("5Lfffff").text();
+    assert_eq!(open().press("5L").text().lines().nth(2), left_at.lines().nth(2));
+    open().press("5Lsbn");
+    let labels = sandbox.ok("label export");
+    ["queue-flagged,true", "queue-unflagged,true", "queue-disagreement,false"]
+        .iter()
+        .for_each(|part| assert_has(&labels, part));
+}
