@@ -109,6 +109,7 @@ CREATE TABLE labels (
     source TEXT NOT NULL,
     blind INTEGER NOT NULL,
     imported INTEGER NOT NULL,
+    settles INTEGER NOT NULL,
     withdrawn_at INTEGER
 ) STRICT;
 
@@ -118,7 +119,8 @@ CREATE TABLE flags (
     test_id INTEGER NOT NULL REFERENCES tests,
     raised INTEGER NOT NULL,
     score REAL,
-    flagged_at INTEGER NOT NULL
+    flagged_at INTEGER NOT NULL,
+    imported_at INTEGER NOT NULL
 ) STRICT;
 
 CREATE TABLE pilot_steps (

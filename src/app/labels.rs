@@ -25,6 +25,8 @@ pub struct LabelImportOptions {
 pub struct LabelImport {
     pub added: usize,
     pub unchanged: usize,
+    /// Rows that the same person has replaced here since.
+    pub older: usize,
     pub skipped: Vec<String>,
     /// Tests on which the file and the labels here now disagree.
     pub disputed: Vec<String>,
@@ -61,6 +63,7 @@ impl Desk {
             source,
             blind: false,
             imported: false,
+            settles: false,
         }
     }
 
@@ -71,8 +74,13 @@ impl Desk {
         Ok(failure)
     }
 
-    pub fn label(&self, label: &Label) -> Result<LabelKey> {
-        Ok(self.store.add_label(label)?)
+    /// A label given `in_view` of other people's overrules them; one that is only passed on for someone does not.
+    pub fn label(&self, label: &Label, in_view: bool) -> Result<LabelKey> {
+        let is_others = |other: &Label| {
+            (&other.test_id, &other.failure) == (&label.test_id, &label.failure) && other.author != label.author
+        };
+        let settles = in_view && self.store.labels()?.iter().any(is_others);
+        Ok(self.store.add_label(&Label { settles, ..label.clone() })?)
     }
 
     pub fn undo_label(&self, label: LabelKey) -> Result<()> {
@@ -127,8 +135,8 @@ if let Some(first) = seen.insert((test, failure.clone(), author.clone(), row.at)
                 let opinions = truth.about(test, failure.as_ref());
                 match opinions.and_then(|opinions| opinions.by(author)) {
                     Some(own) if own.judgement == judgement && [&own.note, ""].contains(&&*label.note) => done.unchanged += 1,
-                    Some(own) if row.at.is_some_and(|at| at < own.made_at) => done.unchanged += 1,
-                    Some(own) if own.judgement != judgement && !options.overwrite && (row.at.is_none() || !own.imported) => faults.push(format!(
+                    Some(own) if !options.overwrite && row.at.is_some_and(|at| at < own.made_at) => done.older += 1,
+                    Some(own) if (own.judgement != judgement || !own.note.is_empty()) && !options.overwrite && (row.at.is_none() || !own.imported) => faults.push(format!(
                         "line {}: {author} has labelled {test_id} {} here (--overwrite replaces that; --by NAME keeps both)",
                         row.line, own.judgement
                     )),
@@ -157,6 +165,7 @@ if let Some(first) = seen.insert((test, failure.clone(), author.clone(), row.at)
             made_at: row.at.unwrap_or(draft.made_at),
             blind: row.yes_or_no(Column::Blind) == Some(true),
             imported: true,
+            settles: row.yes_or_no(Column::Settles) == Some(true),
             ..draft
         }
     }

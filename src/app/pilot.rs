@@ -45,7 +45,7 @@ impl Desk {
             Detector::WORDS.join(", ")
         );
         ensure!(
-            standing.is_none_or(|own| own.stage != Stage::Promoted),
+            !self.settings.gate.trust.iter().any(|own| own == detector),
             "{detector} is promoted; `flakedesk pilot roll-back` it first"
         );
         ensure!(since <= Some(now), "a pilot cannot start in the future; leave out --since to start today");

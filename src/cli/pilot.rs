@@ -3,7 +3,7 @@
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Result, ensure};
+use anyhow::{Result, bail, ensure};
 use clap::{Args, Subcommand};
 use serde_json::json;
 
@@ -33,6 +33,9 @@ pub enum PilotCommand {
         /// When the flags were raised, unless the file says [default: now]
         #[arg(long, value_name = "DATE")]
         flagged_at: Option<Timestamp>,
+        /// Forget all of this tool's earlier flags first, to correct a mistaken import
+        #[arg(long)]
+        replace: bool,
     },
     /// Start a pilot, recording the policy under [pilot] in flakedesk.toml
     #[command(after_help = "Example:\n  flakedesk pilot start --detector acme --since 2026-03-02")]
@@ -113,8 +116,8 @@ impl Session {
     pub(super) fn pilot(&mut self, command: PilotCommand) -> Result<Exit> {
         let mut desk = self.open()?;
         match command {
-            PilotCommand::Import { detector, file, threshold, flagged_at } => {
-                self.import_flags(&desk, &detector, &file, FlagOptions { threshold, flagged_at })?
+            PilotCommand::Import { detector, file, threshold, flagged_at, replace } => {
+                self.import_flags(&desk, &detector, &file, FlagOptions { threshold, flagged_at, replace })?
             }
             PilotCommand::Start { detector, since, period, max_false_positive_rate } => {
                 desk = Desk::create(&self.db, desk.settings)?;
@@ -180,11 +183,12 @@ impl Session {
         self.out.line(format_args!(
             "{detector}: {new}, {known} known already, {cleared} scored but not flagged, {unmatched} not matched."
         ))?;
-        ensure!(
-            unmatched == 0 || done.new + known + cleared > 0,
-            "no id in {} is a test in this history",
-            file.display()
-        );
+        if done.withdrawn > 0 {
+            note(format_args!(
+                "{} that it flagged before still count; --replace forgets earlier imports.",
+                count(done.withdrawn, "test")
+            ));
+        }
         Ok(())
     }
 
@@ -219,6 +223,14 @@ impl Session {
         detector.map(|name| trial_named(&comparison, Some(name))).transpose()?;
         let promoted = comparison.trials.iter().filter(|trial| trial.standing.stage == Stage::Promoted);
         let promoted: Vec<_> = promoted.filter(|trial| detector.is_none_or(|name| name == trial.card.name())).collect();
+        if let Some(blind) =
+            promoted.iter().find(|trial| trial.card.labelled_flags() == 0 && trial.standing.weeks.is_empty())
+        {
+            bail!(
+                "this history has no labelled flag of {}, so its trigger cannot be checked; import the labels and flags here",
+                blind.card.name()
+            );
+        }
         if self.wants_json()? {
             let each = promoted.iter().map(|own| json!({ "name": own.card.name(), "decision": own.standing.decision, "reason": own.standing.reason }));
             self.out.json(json!({ "detectors": each.collect::<Vec<_>>() }))?;

@@ -25,6 +25,8 @@ words! {
         Flagged = "flagged" | "is_flagged",
 RunId = "run_id",
 Variant = "variant",
+Settles = "settles",
+Status = "status" | "classification" | "prediction",
     }
 }
 
@@ -62,8 +64,13 @@ pub fn read_labels(source: impl Read) -> Result<Vec<Row>, Problem> {
 /// A table with `test_id`, a JSON report with `tests[]`, or one id per line.
 pub fn read_flags(source: impl Read) -> Result<Vec<Row>, Problem> {
     let mut input = Input::text(source, None);
-    if input.peek(HEAD_BYTES)?.trim_ascii_start().starts_with(b"{") {
-        return read_report(&read_text(input)?);
+    match input.peek(HEAD_BYTES)?.trim_ascii_start() {
+        [] => return Err(Problem::Refused("the file is empty; did the tool's export fail?".to_owned())),
+        [b'{', ..] => return read_report(&read_text(input)?),
+        [b'[', rest @ ..] if rest.trim_ascii_start().starts_with(b"{") => {
+            return read_report(&format!("{{\"tests\":{}}}", read_text(input)?));
+        }
+        _ => {}
     }
     // Ids often hold commas, so a lone column is read by line.
     if let Some(header) = Header::find(input.peek(HEAD_BYTES)?, |names| names.len() > 1 && has(names, Column::TestId)) {
@@ -74,7 +81,8 @@ pub fn read_flags(source: impl Read) -> Result<Vec<Row>, Problem> {
         let quoted = text.strip_prefix('"').and_then(|text| text.strip_suffix('"'));
         let id = quoted.map_or_else(|| text.to_owned(), |text| text.replace("\"\"", "\""));
         if sheet::column(&id) == Some(Column::TestId) {
-            rows.clear();
+            // A title may stand above the first header. Unlike an id, it is prose.
+            rows.retain(|row: &Row| !row.text(Column::TestId).contains(' ') || row.text(Column::TestId).contains("::"));
         } else if !id.starts_with('#') && !id.is_empty() {
             let mut row = Row::new(line);
             row.cells[Column::TestId as usize] = id;

@@ -52,8 +52,10 @@ pub struct Label {
     pub source: LabelSource,
     /// Given without seeing any detector's opinion.
     pub blind: bool,
-    /// It came in a file, so its author had not seen the labels that were here.
+    /// It came in a file, so a newer file may replace it.
     pub imported: bool,
+    /// It was given in view of other people's labels, and overrules them.
+    pub settles: bool,
 }
 
 impl Label {
@@ -76,4 +78,5 @@ pub struct Flag {
     pub raised: bool,
     pub score: Option<f64>,
     pub flagged_at: Timestamp,
+    pub imported_at: Timestamp,
 }

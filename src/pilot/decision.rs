@@ -48,6 +48,18 @@ pub struct Standing {
     pub reason: String,
 }
 
+impl Governance<'_> {
+    /// When a detector's pilot was started anew. The flags from before were those of the last pilot.
+    pub fn restart(&self, detector: &str) -> Option<Timestamp> {
+        self.steps
+            .iter()
+            .filter(|step| step.detector == detector && step.step == Step::Start)
+            .skip(1)
+            .last()
+            .map(|step| step.taken_at)
+    }
+}
+
 impl Standing {
     pub fn new(card: &Scorecard, analysis: &Analysis, truth: &Truth, governance: &Governance) -> Self {
         let mut steps: Vec<PilotStep> =
@@ -119,24 +131,28 @@ fn before_promotion(card: &Scorecard, policy: &Policy, time_left: Period) -> (De
 
 fn after_promotion(weeks: &[Week], policy: &Policy, promoted_at: Option<Timestamp>) -> (Decision, String) {
     let weeks = &weeks[..weeks.partition_point(|week| week.counts(policy))];
-    // Two bad weeks that it had recovered from before its promotion were forgiven by that.
-    let fires = |(at, pair): &(usize, &[Week])| {
-        pair.iter().all(|week| week.is_bad(policy))
-            && (at + 2 == weeks.len() || promoted_at.is_some_and(|time| time < pair[1].until))
+    // What was known at its promotion was accepted with it.
+    let fires = |pair: &&[Week]| {
+        pair.iter().all(|week| week.is_bad(policy)) && pair.iter().any(|week| Some(week.known_at) > promoted_at)
     };
     let describe = |week: &Week| {
         let rate = week.false_positive_rate.value().filter(|_| policy.max_false_positive_rate.is_some());
         let rate = rate.map(|rate| format!(", false-positive rate {rate:.2}")).unwrap_or_default();
-        format!("from {} (precision {:.2}{rate})", week.from.date(), week.precision.value().unwrap_or(0.0))
+        format!(
+            "from {} to {} (precision {:.2}{rate})",
+            week.from.date(),
+            (week.until - Period::DAY).date(),
+            week.precision.value().unwrap_or(0.0)
+        )
     };
-    match (weeks.windows(2).enumerate().find(fires), weeks.last()) {
-        (Some((_, pair)), _) => (
+    match (weeks.windows(2).find(fires), weeks.last()) {
+        (Some(pair), _) => (
             Decision::RollBack,
             format!("Two weeks in a row broke the policy: {} and {}.", describe(&pair[0]), describe(&pair[1])),
         ),
         (None, Some(last)) if last.is_bad(policy) => (
             Decision::Keep,
-            format!("The week {} broke the policy; a second in a row would roll it back.", describe(last)),
+            format!("The week {} broke the policy; another in a row would roll it back.", describe(last)),
         ),
         (None, Some(last)) => (Decision::Keep, format!("The latest week, {}, is within the policy.", describe(last))),
         (None, None) => (Decision::Keep, format!("No week has {} yet.", count(policy.labelled_flags, "labelled flag"))),

@@ -3,6 +3,8 @@
 //! Every test's flag is known; only the share of flaky tests in each group has to be estimated.
 //! A picked label speaks for its own test, and a drawn one for its share of the unlabelled.
 
+use std::collections::BTreeMap;
+
 use crate::model::Rate;
 
 /// With fewer drawn labels than this, one of them would swing every figure.
@@ -25,8 +27,9 @@ impl Estimate {
 /// One test that failed, was flagged or was labelled.
 #[derive(Clone, Copy)]
 pub struct Member {
-    /// Which of the queue's two pools it is in.
-    pub is_favoured: bool,
+    /// Which of the detectors on trial flag it, as bits. That sets its chance of being drawn, and a
+    /// detector that comes later then splits the groups instead of merging them.
+    pub pool: u64,
     /// `None` while it is unlabelled.
     pub is_flaky: Option<bool>,
     pub was_drawn: bool,
@@ -39,9 +42,11 @@ struct Group {
     flaky: Rate,
 }
 
-/// By this detector's flag: the picked tests, then the rest of each of the queue's pools.
+/// This detector's flag, and the pool; the picked tests have none.
+type Place = (usize, Option<u64>);
+
 #[derive(Default)]
-pub struct Census([[Group; 3]; 2]);
+pub struct Census(BTreeMap<Place, Group>);
 
 /// Flaky and other tests, by this detector's flag.
 type Matrix = [[f64; 2]; 2];
@@ -56,8 +61,7 @@ impl Census {
         let mut census = Self::default();
         for (member, flagged) in members.filter(|(member, _)| is_sample || member.is_flaky.is_some()) {
             let is_picked = member.is_flaky.is_some() && !(is_sample && member.was_drawn);
-            let group =
-                &mut census.0[usize::from(flagged)][if is_picked { 0 } else { 1 + usize::from(member.is_favoured) }];
+            let group = census.0.entry((usize::from(flagged), (!is_picked).then_some(member.pool))).or_default();
             group.tests += 1;
             member.is_flaky.into_iter().for_each(|is_flaky| group.flaky.record(is_flaky));
         }
@@ -66,7 +70,7 @@ impl Census {
 
     /// Whether some labels speak for unlabelled tests.
     pub fn is_weighted(&self) -> bool {
-        self.0.iter().flatten().any(|group| group.tests > group.flaky.total)
+        self.0.values().any(|group| group.tests > group.flaky.total)
     }
 
     pub fn precision(&self) -> Option<Estimate> {
@@ -82,11 +86,13 @@ impl Census {
     }
 
     /// `count` gives a group's flaky and other tests.
-    fn matrix(&self, count: impl Fn((usize, usize), &Group) -> (f64, f64)) -> Matrix {
-        std::array::from_fn(|flagged| {
-            let counts = self.0[flagged].iter().enumerate().map(|(kind, group)| count((flagged, kind), group));
-            counts.fold([0.0; 2], |[others, flaky], own| [others + own.1, flaky + own.0])
-        })
+    fn matrix(&self, count: impl Fn(Place, &Group) -> (f64, f64)) -> Matrix {
+        let mut matrix = Matrix::default();
+        for (&place, group) in &self.0 {
+            let (flaky, others) = count(place, group);
+            matrix[place.0] = [matrix[place.0][0] + others, matrix[place.0][FLAKY] + flaky];
+        }
+        matrix
     }
 
     /// The first of two cells, as a share of both.
@@ -97,7 +103,7 @@ impl Census {
         if !self.is_weighted() {
             return Some(plain);
         }
-        let with = |moved: Option<((usize, usize), f64)>| {
+        let with = |moved: Option<(Place, f64)>| {
             let (hits, misses) = cells(self.matrix(|place, group| {
                 let flaky = moved
                     .filter(|(own, _)| *own == place)
@@ -110,9 +116,9 @@ impl Census {
         };
         // Each group in turn goes to the ends of its Wilson interval, and the moves add up as independent errors do.
         let (value, mut squares) = (with(None)?, [0.0; 2]);
-        for (flagged, kind) in (0..2).flat_map(|flagged| (0..3).map(move |kind| (flagged, kind))) {
-            let (low, high) = self.0[flagged][kind].flaky.interval().unwrap_or((0.0, 1.0));
-            for end in [low, high].into_iter().filter_map(|share| with(Some(((flagged, kind), share)))) {
+        for (&place, group) in &self.0 {
+            let (low, high) = group.flaky.interval().unwrap_or((0.0, 1.0));
+            for end in [low, high].into_iter().filter_map(|share| with(Some((place, share)))) {
                 squares[usize::from(end > value)] += (end - value).powi(2);
             }
         }

@@ -51,8 +51,9 @@ impl Comparison {
     pub fn new(analysis: &Analysis, labels: Vec<Label>, flags: &[Flag], governance: &Governance) -> Self {
         let by_id = analysis.history.tests_by_id();
         let truth = Truth::new(labels, &by_id);
+        let is_current = |flag: &&Flag| Some(flag.flagged_at) >= governance.restart(&flag.detector);
         let governed = governance.steps.iter().map(|step| &step.detector).chain(governance.trusted).map(String::as_str);
-        let stances = Stance::all(analysis, flags, governed.clone(), &by_id);
+        let stances = Stance::all(analysis, flags.iter().filter(is_current), governed.clone(), &by_id);
         let is_classic =
             |stance: &Stance| stance.name.parse().is_ok_and(|detector: Detector| detector != Detector::Evidence);
         let on_trial = |stance: &Stance| !is_classic(stance) || governed.clone().any(|name| name == stance.name);

@@ -21,8 +21,8 @@ struct Entry {
     test: TestId,
     /// How many detectors flag it.
     flags: usize,
-    /// A detector on trial flags it. Some classic rule flags nearly every test that fails, which says little.
-    is_favoured: bool,
+    /// Which detectors on trial flag it, as bits. Some classic rule flags nearly every test that fails, which says little.
+    pool: u64,
     label: Option<Judgement>,
     was_drawn: bool,
 }
@@ -47,10 +47,13 @@ impl Population {
         let mut tests: Vec<TestId> = failed.chain(flagged).chain(truth.iter().map(|(test, _)| test)).collect();
         tests.sort_unstable_by_key(|&test| (analysis.rank_of(test).unwrap_or(usize::MAX), test));
         tests.dedup();
+        let on_trial: Vec<&Stance> = stances.iter().filter(|stance| on_trial(stance)).collect();
         let entry = |test| Entry {
             test,
             flags: stances.iter().filter(|stance| stance.flagged.contains(&test)).count(),
-            is_favoured: stances.iter().any(|stance| stance.flagged.contains(&test) && on_trial(stance)),
+            pool: on_trial
+                .iter()
+                .fold(0, |bits: u64, stance| bits.rotate_left(1) | u64::from(stance.flagged.contains(&test))),
             label: truth.of(test),
             was_drawn: truth.opinions(test).is_some_and(|opinions| opinions.is_sampled()),
         };
@@ -64,7 +67,7 @@ impl Population {
     pub(super) fn census(&self, is_flagged: impl Fn(TestId) -> bool + Copy) -> Census {
         let member = move |entry: &Entry| {
             let is_flaky = entry.label.map(|label| label == Judgement::Flaky);
-            (Member { is_favoured: entry.is_favoured, is_flaky, was_drawn: entry.was_drawn }, is_flagged(entry.test))
+            (Member { pool: entry.pool, is_flaky, was_drawn: entry.was_drawn }, is_flagged(entry.test))
         };
         Census::new(self.entries.iter().filter(|entry| entry.label != Some(Judgement::Unsure)).map(member))
     }
@@ -83,18 +86,18 @@ impl Population {
 
     /// The order depends only on the tests' ids, so the queue resumes by itself, and two people meet the same tests.
     pub fn queue(&self, analysis: &Analysis, order: Order) -> Queue {
-        let flagged = self.entries.iter().filter(|entry| entry.is_favoured).count();
+        let flagged = self.entries.iter().filter(|entry| entry.pool != 0).count();
         // The pools mix irregularly, because a fixed pattern would give the flags away.
         let place = |entry: &Entry| {
             let lot = xxhash_rust::xxh3::xxh3_64(analysis.history[entry.test].id.as_bytes()) as f64;
-            let pace = if entry.is_favoured {
+            let pace = if entry.pool != 0 {
                 flagged as f64 / FLAGGED_PER_UNFLAGGED
             } else {
                 (self.entries.len() - flagged) as f64
             };
             (Reverse(if order == Order::Random { 0 } else { self.dissent(entry) }), (lot * pace).to_bits())
         };
-        let source = |entry: &Entry| match (order, entry.is_favoured) {
+        let source = |entry: &Entry| match (order, entry.pool != 0) {
             (Order::Disagreements, _) => LabelSource::Disagreement,
             (Order::Random, false) => LabelSource::UnflaggedSample,
             (Order::Random, true) => LabelSource::FlaggedSample,

@@ -5,7 +5,15 @@ use std::collections::BTreeMap;
 use foldhash::{HashMap, HashSet};
 
 use crate::analysis::{Analysis, Detector};
-use crate::model::{Flag, TestId, Timestamp};
+use crate::model::{Flag, Period, TestId, Timestamp};
+
+#[derive(Clone, Copy)]
+pub struct FirstFlag {
+    pub test: TestId,
+    pub at: Timestamp,
+    /// By when the team could have known of it.
+    pub known_at: Timestamp,
+}
 
 #[derive(Default)]
 pub struct Stance {
@@ -13,15 +21,15 @@ pub struct Stance {
     pub flagged: HashSet<TestId>,
     /// Those above zero.
     pub scores: HashMap<TestId, f64>,
-    /// When an imported detector first flagged each test.
-    raised: HashMap<TestId, Timestamp>,
+    /// An imported detector's first flag on each test.
+    raised: Vec<FirstFlag>,
 }
 
 impl Stance {
     /// The built-in detectors, then by name those with `flags` or among `others`.
     pub fn all<'a>(
         analysis: &Analysis,
-        flags: &'a [Flag],
+        flags: impl Iterator<Item = &'a Flag>,
         others: impl Iterator<Item = &'a str>,
         tests: &HashMap<&str, TestId>,
     ) -> Vec<Self> {
@@ -41,7 +49,7 @@ impl Stance {
             let Some(&test) = tests.get(flag.test_id.as_str()) else { continue };
             stance.scores.extend(flag.score.map(|score| (test, score)));
             if flag.raised && stance.flagged.insert(test) {
-                stance.raised.insert(test, flag.flagged_at);
+                stance.raised.push(FirstFlag { test, at: flag.flagged_at, known_at: flag.imported_at });
             }
         }
         let named = |(name, mut stance): (&str, Self)| {
@@ -52,10 +60,14 @@ impl Stance {
     }
 
     /// When it first flagged each test that it ever did.
-    pub fn first_flagged(&self, analysis: &Analysis, since: Timestamp) -> Vec<(TestId, Timestamp)> {
+    pub fn first_flagged(&self, analysis: &Analysis, since: Timestamp) -> Vec<FirstFlag> {
         match self.name.parse() {
-            Ok(detector) => analysis.first_flagged(detector, since),
-            Err(_) => self.raised.iter().map(|(&test, &at)| (test, at)).collect(),
+            Ok(detector) => analysis
+                .first_flagged(detector, since)
+                .into_iter()
+                .map(|(test, at)| FirstFlag { test, at, known_at: at + Period::WEEK })
+                .collect(),
+            Err(_) => self.raised.clone(),
         }
     }
 }

@@ -20,10 +20,11 @@ impl Opinions {
         self.0.iter().filter(|&label| self.by(&label.author).is_some_and(|newest| std::ptr::eq(newest, label)))
     }
 
-    /// The labels that still have a say: one given here, in view of the others, overrules those before it.
+    /// The labels that still have a say: one that was given in view of the others overrules those before it.
     fn standing(&self) -> impl Iterator<Item = &Label> {
-        let overruled = &self.0[..self.0.iter().rposition(|label| !label.imported && !label.blind).unwrap_or(0)];
-        self.current().filter(move |&label| !overruled.as_ptr_range().contains(&std::ptr::from_ref(label)))
+        let place = |label: &Label| (label.made_at, std::ptr::from_ref(label));
+        let settled = self.0.iter().filter(|label| label.settles).map(place).max();
+        self.current().filter(move |label| Some(place(label)) >= settled)
     }
 
     fn stands(&self, judgement: Judgement) -> bool {

@@ -80,7 +80,7 @@ pub fn write_json_lines(desk: &Desk, mut out: impl Write) -> Result<()> {
 }
 
 pub fn write_labels(labels: &[Label], out: impl Write) -> io::Result<()> {
-    let mut csv = Csv::new(out, "test_id,label,note,author,labelled_at,source,blind,run_id,variant")?;
+    let mut csv = Csv::new(out, "test_id,label,note,author,labelled_at,source,blind,run_id,variant,settles")?;
     for label in labels {
         let Label { test_id, note, author, made_at, source, blind, failure, .. } = label;
         csv.texts([test_id, label.word(), note, author, &made_at.to_string(), source.word()].map(Some))?;
@@ -88,6 +88,7 @@ pub fn write_labels(labels: &[Label], out: impl Write) -> io::Result<()> {
             word(*blind),
             failure.as_ref().map(|own| &*own.run_id),
             failure.as_ref().and_then(|own| own.variant.as_deref()),
+            word(label.settles),
         ])?;
         csv.end_row()?;
     }

@@ -27,6 +27,11 @@ pub fn memo(
     };
     let reason = if standing.stage == Stage::NotStarted { "No pilot has started." } else { &standing.reason };
     let mut memo = format!("# Pilot of {name}: {advice}\n\n{}\n\n", text(reason));
+    if standing.stage == Stage::Promoted
+        && card.precision.is_none_or(|own| own.value < standing.policy.promote_precision)
+    {
+        memo += "**It is promoted, although its precision is under what the policy asks for a promotion.**\n\n";
+    }
     memo += &format!(
         "A promoted detector may let a build pass despite a failure that is assessed as a flake. This memo was written on {} from {}.\n",
         today.date(),
@@ -45,7 +50,8 @@ pub fn memo(
 
     memo +=
         &format!("\n## Figures\n\n{}\n\n{}\n", plain_figures(card), table(&pilot::detectors(comparison), usize::MAX));
-    memo += "TP: rightly flagged. FP: wrongly flagged. FN: missed. TN: rightly left alone. Unl.: flagged, with no label yet.\n\n";
+    memo += "TP: rightly flagged. FP: wrongly flagged. FN: missed. TN: rightly left alone. Unl.: flagged, with no label yet. \
+`evidence` is flakedesk's own detector, and the five after it are classic rules, for comparison.\n\n";
     memo.extend(
         pilot::notes(comparison).iter().chain([&provenance(comparison)]).map(|note| format!("- {}\n", text(note))),
     );
@@ -68,7 +74,9 @@ pub fn memo(
     let total = rating.total().map_or("There is no total until every row is rated".to_owned(), |total| {
         format!("**Total: {total:.1} of {BEST}**")
     });
-    memo + &format!("\n{total}, with the weights for {kind}. Scores go from 1 to {BEST}.\n")
+    memo + &format!(
+        "\n{total}, with the weights for {kind}. Scores go from 1 to {BEST}. They compare tools, and do not overrule the decision above.\n"
+    )
 }
 
 fn plain_figures(card: &Scorecard) -> String {
@@ -93,8 +101,8 @@ fn provenance(comparison: &Comparison) -> String {
         counted().filter(|own| own.current().all(|label| label.blind)).count(),
     );
     format!(
-        "Of the {} that count, {drawn} were drawn at random and {blind} were given without seeing any detector's opinion. Picked labels can flatter a detector.",
-        count(counted().count(), "label")
+        "Labels that count: {}. Drawn at random: {drawn}. Given without seeing any detector's opinion: {blind}. Picked labels can flatter a detector.",
+        counted().count()
     )
 }
 

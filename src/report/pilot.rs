@@ -104,7 +104,7 @@ pub fn weeks(Standing { weeks, policy, .. }: &Standing) -> Listing {
     let row = |week: &Week| {
         let precision = week.precision.value().unwrap_or(0.0);
         let mut bar: Vec<char> =
-            (0..BAR).map(|at| if (at as f64) < (precision * BAR as f64 + 1e-9).floor() { '█' } else { '·' }).collect();
+            (0..BAR).map(|at| if (at as f64) < (precision * BAR as f64 + 1e-9).floor() { '▇' } else { '·' }).collect();
         let mut lines = [policy.rollback_precision, policy.promote_precision].map(place);
         lines.sort_unstable();
         lines.into_iter().rev().for_each(|at| bar.insert(at, '│'));
@@ -116,7 +116,8 @@ pub fn weeks(Standing { weeks, policy, .. }: &Standing) -> Listing {
             "too few"
         };
         let pooled = (week.until - week.from).per(Period::WEEK) as usize;
-        let from = format!("{}{}", week.from.date(), if pooled > 1 { format!(" ({pooled}w)") } else { String::new() });
+        let from =
+            format!("{}{}", week.from.date(), if pooled > 1 { format!(" +{}w", pooled - 1) } else { String::new() });
         (
             None,
             [
@@ -130,7 +131,13 @@ pub fn weeks(Standing { weeks, policy, .. }: &Standing) -> Listing {
     };
     let title =
         format!("Weekly precision, with lines at {:.2} and {:.2}", policy.rollback_precision, policy.promote_precision);
-    let columns = [("Week of", Fit::Left), ("", Fit::Left), ("", Fit::Right), ("Right", Fit::Extra), ("", Fit::Left)];
+    let columns = [
+        ("Week of", Fit::Left),
+        ("Against the lines", Fit::Left),
+        ("Precision", Fit::Right),
+        ("Right", Fit::Extra),
+        ("", Fit::Left),
+    ];
     Listing::new(title, columns, weeks.iter().map(row)).or("None of its flags is labelled yet.")
 }
 

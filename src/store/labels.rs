@@ -1,4 +1,4 @@
-//! Labels and other tools' flags: people's work, which is only ever added to.
+//! Labels and other tools' flags: people's work. A label is never changed or deleted.
 
 use rusqlite::params;
 
@@ -15,7 +15,7 @@ impl Store {
     /// Every label that was not withdrawn, oldest first.
     pub fn labels(&self) -> Result<Vec<Label>> {
         let sql = format!(
-            "SELECT {CURRENT_NAME}, judgement, note, author, made_at, source, blind, imported, run_name, variant
+            "SELECT {CURRENT_NAME}, judgement, note, author, made_at, source, blind, imported, run_name, variant, settles
              FROM labels WHERE withdrawn_at IS NULL ORDER BY id"
         );
         self.rows(&sql, [], |row| {
@@ -31,18 +31,22 @@ impl Store {
                 source: row.get(5)?,
                 blind: row.get(6)?,
                 imported: row.get(7)?,
+                settles: row.get(10)?,
             })
         })
     }
 
     pub fn add_label(&self, label: &Label) -> Result<LabelKey> {
         let sql =
-            "INSERT INTO labels (test_id, judgement, note, author, made_at, source, blind, imported, run_name, variant)
-            VALUES ((SELECT id FROM tests WHERE name = ?), ?, ?, ?, ?, ?, ?, ?, ?, ?)";
-        let Label { test_id, judgement, note, author, made_at, source, blind, imported, failure } = label;
+            "INSERT INTO labels (test_id, judgement, note, author, made_at, source, blind, imported, run_name, variant, settles)
+            VALUES ((SELECT id FROM tests WHERE name = ?), ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)";
+        let Label { test_id, judgement, note, author, made_at, source, blind, imported, failure, settles } = label;
         let (run, variant) = (failure.as_ref().map(|own| &own.run_id), failure.as_ref().map(|own| &own.variant));
-        self.insert(sql, params![test_id, judgement, note, author, made_at, source, blind, imported, run, variant])
-            .map(LabelKey)
+        self.insert(
+            sql,
+            params![test_id, judgement, note, author, made_at, source, blind, imported, run, variant, settles],
+        )
+        .map(LabelKey)
     }
 
     /// Puts the label before it back in force. The withdrawn one stays on record.
@@ -52,8 +56,9 @@ impl Store {
 
     /// Oldest first.
     pub fn flags(&self) -> Result<Vec<Flag>> {
-        let sql =
-            format!("SELECT detector, {CURRENT_NAME}, raised, score, flagged_at FROM flags ORDER BY flagged_at, id");
+        let sql = format!(
+            "SELECT detector, {CURRENT_NAME}, raised, score, flagged_at, imported_at FROM flags ORDER BY flagged_at, id"
+        );
         self.rows(&sql, [], |row| {
             Ok(Flag {
                 detector: row.get(0)?,
@@ -61,12 +66,22 @@ impl Store {
                 raised: row.get(2)?,
                 score: row.get(3)?,
                 flagged_at: row.get(4)?,
+                imported_at: row.get(5)?,
             })
         })
     }
 
     pub fn add_flag(&self, flag: &Flag) -> Result<()> {
-        let sql = "INSERT INTO flags (detector, test_id, raised, score, flagged_at) VALUES (?, (SELECT id FROM tests WHERE name = ?), ?, ?, ?)";
-        self.execute(sql, params![flag.detector, flag.test_id, flag.raised, flag.score, flag.flagged_at]).map(drop)
+        let sql = "INSERT INTO flags (detector, test_id, raised, score, flagged_at, imported_at)
+            VALUES (?, (SELECT id FROM tests WHERE name = ?), ?, ?, ?, ?)";
+        self.execute(
+            sql,
+            params![flag.detector, flag.test_id, flag.raised, flag.score, flag.flagged_at, flag.imported_at],
+        )
+        .map(drop)
+    }
+
+    pub fn remove_flags(&self, detector: &str) -> Result<()> {
+        self.execute("DELETE FROM flags WHERE detector = ?", [detector]).map(drop)
     }
 }

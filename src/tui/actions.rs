@@ -72,20 +72,19 @@ impl Workbench {
 
     fn act_on_test(&mut self, action: Action, test: TestId, snapshot: &Snapshot) {
         let test_id = snapshot.analysis.history[test].id.clone();
-        let label = snapshot.comparison.truth.opinions(test);
-        let note =
-            label.and_then(|opinions| opinions.by(&self.author)).map(|label| label.note.clone()).unwrap_or_default();
-        match (action, label) {
-            (Action::Copy, _) => self.copy(test_id),
-            (Action::Edit, _) => self.work(Job::Locate(snapshot.analysis.clone(), test)),
-            (Action::Label(judgement), _) if self.pane == Pane::Queue => {
+        let own = snapshot.comparison.truth.opinions(test).and_then(|opinions| opinions.by(&self.author));
+        let note = own.map(|label| label.note.clone()).unwrap_or_default();
+        match action {
+            Action::Copy => self.copy(test_id),
+            Action::Edit => self.work(Job::Locate(snapshot.analysis.clone(), test)),
+            Action::Label(judgement) if self.pane == Pane::Queue => {
                 let label = self.queue.label(test_id, judgement, snapshot);
                 self.change(Change::Label(label))
             }
-            (Action::Label(judgement), _) => {
+            Action::Label(judgement) => {
                 self.change(Change::Label(NewLabel { note, ..NewLabel::new(test_id, judgement) }))
             }
-            (Action::LabelFailure(judgement), _) => match self.timeline.failure() {
+            Action::LabelFailure(judgement) => match self.timeline.failure() {
                 None => self.warn(format!(
                     "It did not fail in this run; {} goes to an older failure",
                     keys::name_of(Action::OlderFailure)
@@ -93,11 +92,15 @@ impl Workbench {
                 failure => self.change(Change::Label(NewLabel { failure, ..NewLabel::new(test_id, judgement) })),
             },
             _ if self.pane == Pane::Queue => {
-                self.overlay = Some(Overlay::Prompt(Prompt::new(Purpose::QueueNote, &self.queue.note)))
+                let note = self.queue.notes.get(&test_id).cloned().unwrap_or_default();
+                self.overlay = Some(Overlay::Prompt(Prompt::new(Purpose::QueueNote(test_id), &note)))
             }
-            (_, label) => {
-                let judgement = label.map_or(Judgement::Unsure, |opinions| opinions.judgement());
-                self.overlay = Some(Overlay::Prompt(Prompt::new(Purpose::Note { test_id, judgement }, &note)));
+            _ => {
+                let mut label = NewLabel { is_note: true, ..NewLabel::new(test_id, Judgement::Unsure) };
+                if let Some(own) = own {
+                    (label.judgement, label.source, label.blind) = (own.judgement, own.source, own.blind);
+                }
+                self.overlay = Some(Overlay::Prompt(Prompt::new(Purpose::Note(label), &note)));
             }
         }
     }

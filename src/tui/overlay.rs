@@ -34,12 +34,9 @@ pub struct Prompt {
 
 pub enum Purpose {
     Search,
-    Note {
-        test_id: String,
-        judgement: Judgement,
-    },
+    Note(NewLabel),
     /// It waits for the label, which moves the queue on.
-    QueueNote,
+    QueueNote(String),
 }
 
 impl Prompt {
@@ -51,8 +48,8 @@ impl Prompt {
     pub fn draw(&self, frame: &mut Frame, area: Rect) {
         let label = match self.purpose {
             Purpose::Search => " / ",
-            Purpose::Note { judgement: Judgement::Unsure, .. } => " Note (with the label unsure): ",
-            Purpose::Note { .. } | Purpose::QueueNote => " Note: ",
+            Purpose::Note(NewLabel { judgement: Judgement::Unsure, .. }) => " Note (with the label unsure): ",
+            Purpose::Note(_) | Purpose::QueueNote(_) => " Note: ",
         };
         let room = usize::from(area.width).saturating_sub(label.len() + 1);
         let scroll = self.input.visual_scroll(room);
@@ -129,11 +126,11 @@ impl Workbench {
                 self.backlog.retype(text);
                 self.search();
             }
-            (Purpose::Note { test_id, judgement }, _) if is_done => {
-                self.change(Change::Label(NewLabel { note: text, ..NewLabel::new(test_id.clone(), *judgement) }))
+            (Purpose::Note(label), _) if is_done => {
+                self.change(Change::Label(NewLabel { note: text, ..label.clone() }))
             }
-            (Purpose::QueueNote, _) if is_done => {
-                self.queue.note = text;
+            (Purpose::QueueNote(test_id), _) if is_done => {
+                self.queue.notes.insert(test_id.clone(), text);
                 self.say("The note will go with your label".to_owned())
             }
             _ => {}

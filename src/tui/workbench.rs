@@ -178,7 +178,10 @@ impl Workbench {
     fn request_details(&mut self) {
         let Some(snapshot) = &self.snapshot else { return };
         let job = match self.pane {
-            Pane::Timeline => self.timeline.request(snapshot),
+            Pane::Timeline => {
+                self.queue.revealed.extend(self.timeline.test.map(|test| snapshot.whole.history[test].id.clone()));
+                self.timeline.request(snapshot)
+            }
             Pane::Queue => {
                 self.timeline.show(self.queue.current(snapshot), true, None);
                 self.timeline.request(snapshot)

@@ -58,11 +58,21 @@ pub struct NewLabel {
     pub note: String,
     pub source: LabelSource,
     pub blind: bool,
+    /// It only adds a note to what its author said before, and so overrules nobody.
+    pub is_note: bool,
 }
 
 impl NewLabel {
     pub fn new(test_id: String, judgement: Judgement) -> Self {
-        Self { test_id, failure: None, judgement, note: String::new(), source: LabelSource::Backlog, blind: false }
+        Self {
+            test_id,
+            failure: None,
+            judgement,
+            note: String::new(),
+            source: LabelSource::Backlog,
+            blind: false,
+            is_note: false,
+        }
     }
 }
 
@@ -182,13 +192,13 @@ impl Worker {
 
     fn apply(&mut self, change: Change) -> Result<Done> {
         let (test_id, said, undo) = match change {
-            Change::Label(NewLabel { test_id, failure, judgement, note, source, blind }) => {
+            Change::Label(NewLabel { test_id, failure, judgement, note, source, blind, is_note }) => {
                 let label = Label { failure, note, blind, ..self.desk.draft_label(test_id, judgement, source) };
                 let noted = if label.note.is_empty() { "" } else { ", with a note" };
                 let place =
                     label.failure.as_ref().map(|failure| format!(" in run {}", failure.run_id)).unwrap_or_default();
                 let said = format!("Labelled {}{place} {}{noted}", own_name(&label.test_id), label.word());
-                (label.test_id.clone(), said, Undo::Label(self.desk.label(&label)?))
+                (label.test_id.clone(), said, Undo::Label(self.desk.label(&label, !blind && !is_note)?))
             }
         };
         self.undo.push((undo, Done { said: format!("Undone: {said}"), returns_to: Some(test_id) }));

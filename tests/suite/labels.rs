@@ -139,3 +139,31 @@ fn a_json_report_gives_flags_and_a_curve() {
         json!([{ "threshold": 0.8, "precision": 1.0, "recall": 1.0 }, { "threshold": 0.2, "precision": 0.5, "recall": 1.0 }])
     );
 }
+
+#[test]
+fn a_settled_conflict_stays_settled_in_another_history() {
+    let (mine, copy) = (history(), history());
+    mine.ok("label flaky0 flaky --by second");
+    mine.ok("label flaky0 not-flaky");
+    ["flaky --by second", "not-flaky --by third"]
+        .iter()
+        .for_each(|label| drop(mine.ok(&format!("label flaky1 {label}"))));
+    copy.write("l.csv", mine.ok("label export")).ok("label import l.csv");
+    assert_eq!(cells(&copy, "evidence"), json!([0, 1, 0, 0, 2]));
+    assert_eq!(copy.json("pilot report")["disputed"], json!(["tests/test_a.py::test_flaky1"]));
+}
+
+#[test]
+fn a_blank_is_no_flag_and_a_mistaken_import_can_be_replaced() {
+    let sandbox = history();
+    assert_has(
+        &sandbox.write("f.csv", "test_id,flagged\ntest_calm0,wobbly\n").refused("pilot import --detector acme f.csv"),
+        "line 2",
+    );
+    sandbox
+        .write("f.csv", "test_id,score\ntest_calm0,0.2\ntest_calm1,\ntest_calm2,0.9\n")
+        .ok("pilot import --detector acme f.csv");
+    assert_eq!(cells(&sandbox, "acme")[4], 2);
+    sandbox.ok("pilot import --detector acme f.csv --threshold 0.5 --replace");
+    assert_eq!(cells(&sandbox, "acme")[4], 1);
+}

@@ -70,8 +70,8 @@ fn the_policy_decides_before_a_promotion() {
 #[test]
 fn one_bad_week_is_kept_and_two_in_a_row_are_rolled_back() {
     let mut pilot = Pilot::promoted("");
-    pilot.week(5, 10, 20).assert_decides("keep", "a second in a row");
-    pilot.week(6, 14, 20).week(7, 10, 20).assert_decides("keep", "a second in a row");
+    pilot.week(5, 10, 20).assert_decides("keep", "another in a row");
+    pilot.week(6, 14, 20).week(7, 10, 20).assert_decides("keep", "another in a row");
     pilot.sandbox.ok("pilot check");
     pilot.week(8, 13, 20).assert_decides("roll-back", "Two weeks in a row");
     assert_eq!(pilot.sandbox.run("pilot check").code, 1);
@@ -83,19 +83,29 @@ fn one_bad_week_is_kept_and_two_in_a_row_are_rolled_back() {
 
 #[test]
 fn a_trigger_stays_fired_when_a_good_week_follows() {
-    let later = |weeks: i64| "2200-01-01".parse::<Timestamp>().unwrap() + Period::days(7 * weeks);
-    Pilot::promoted("")
-        .flags_at(later(0), 5, 20)
-        .flags_at(later(1), 5, 20)
-        .flags_at(later(2), 20, 20)
-        .assert_decides("roll-back", "Two weeks");
+    Pilot::promoted("").week(5, 5, 20).week(6, 5, 20).week(7, 20, 20).assert_decides("roll-back", "Two weeks");
+}
+
+#[test]
+fn weeks_that_were_known_at_the_promotion_fire_nothing() {
+    let mut pilot = Pilot::long_ago();
+    pilot.week(0, 100, 100).week(1, 13, 20).week(2, 13, 20).sandbox.ok("pilot promote");
+    pilot.sandbox.ok("pilot check");
+}
+
+#[test]
+fn a_check_with_nothing_to_check_by_is_not_green() {
+    assert_has(
+        &Sandbox::new().write("flakedesk.toml", "gate.trust = ['acme']").refused("pilot check"),
+        "no labelled flag",
+    );
 }
 
 #[test]
 fn thin_weeks_are_pooled() {
     let mut pilot = Pilot::promoted("");
     pilot.week(5, 2, 5).week(6, 2, 5).assert_decides("keep", "within the policy");
-    pilot.week(7, 5, 5).week(8, 5, 5).assert_decides("keep", "from 2020-02-10 (precision 0.70)");
+    pilot.week(7, 5, 5).week(8, 5, 5).assert_decides("keep", "from 2020-02-10 to 2020-03-08 (precision 0.70)");
 }
 
 #[test]
@@ -185,4 +195,18 @@ fn the_queue_records_how_each_label_was_made_and_resumes() {
     ["queue-flagged,true", "queue-unflagged,true", "queue-disagreement,false"]
         .iter()
         .for_each(|part| assert_has(&labels, part));
+}
+
+#[test]
+fn a_new_pilot_sets_the_flags_of_the_last_aside() {
+    let mut pilot = Pilot::long_ago();
+    pilot.week(0, 0, 60).week(5, 40, 40).sandbox.ok("pilot start --detector acme --since 2020-02-01");
+    pilot.assert_decides("promote", "on 40 labelled flags");
+}
+
+#[test]
+fn a_note_stays_with_its_test_and_overrules_nobody() {
+    let mut screen = Screen::demo(100, 30);
+    assert!(!screen.press("5LfNsecond⏎un").text().contains("flaky, with a note"));
+    assert_has(&screen.press("1/test_heartbeat⏎Nhm⏎⏎").text(), "labelled flaky");
 }

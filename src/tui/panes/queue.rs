@@ -1,6 +1,6 @@
 //! The labelling queue: one test at a time, one key a test.
 
-use foldhash::HashSet;
+use foldhash::{HashMap, HashSet};
 use ratatui::Frame;
 use ratatui::layout::{Constraint, Layout, Rect};
 use ratatui::text::{Line, Span};
@@ -16,20 +16,20 @@ use crate::pilot::Order;
 const GAUGE: usize = 16;
 
 pub struct Queue {
-    /// It goes with the next label.
-    pub note: String,
+    /// By test id. Each goes with its test's label.
+    pub notes: HashMap<String, String>,
     order: Order,
     is_blind: bool,
     /// The test whose label is on its way to the history.
     just_labelled: Option<String>,
     /// The tests whose flags have been shown, so that a label after an undo is not called blind.
-    revealed: HashSet<String>,
+    pub revealed: HashSet<String>,
 }
 
 impl Default for Queue {
     fn default() -> Self {
         Self {
-            note: String::new(),
+            notes: HashMap::default(),
             order: Order::Random,
             is_blind: true,
             just_labelled: None,
@@ -54,7 +54,6 @@ impl Queue {
 
     /// Says what it did.
     pub fn switch(&mut self, action: Action) -> String {
-        self.note.clear();
         match (action, self.order) {
             (Action::SwitchBlind, _) => {
                 self.is_blind = !self.is_blind;
@@ -80,7 +79,12 @@ impl Queue {
         let source = snapshot.comparison.queue(self.order).next.map_or(LabelSource::Backlog, |(_, source)| source);
         let blind = self.is_blind && !self.revealed.contains(&test_id);
         self.just_labelled = Some(test_id.clone());
-        NewLabel { note: std::mem::take(&mut self.note), source, blind, ..NewLabel::new(test_id, judgement) }
+        NewLabel {
+            note: self.notes.get(&test_id).cloned().unwrap_or_default(),
+            source,
+            blind,
+            ..NewLabel::new(test_id, judgement)
+        }
     }
 
     /// What the detectors say of the test that has just been labelled.
@@ -116,7 +120,7 @@ impl Queue {
             Span::styled("─".repeat(GAUGE - done), theme::MUTED),
             Span::raw(format!(" {} to go · {}", grouped(queue.left), self.order)),
             widgets::text(&mode, theme::PLAIN),
-            Span::raw(if self.note.is_empty() { "" } else { " · with a note" }),
+            Span::raw(if self.notes.contains_key(&snapshot.whole.history[test].id) { " · with a note" } else { "" }),
         ]);
         frame.render_widget(widgets::fit(progress, top.width.into()), top);
         timeline.draw(frame, rest, snapshot, if self.is_blind { Purpose::LabellingBlind } else { Purpose::Labelling });

@@ -16,8 +16,14 @@ fn the_intervals_cover_the_truth() {
     let script = Script::default().runs(".b.").many(TESTS, "t", "x..").many(1, "calm", "...");
     let (desk, analysis, policy) = (script.desk(), script.analyse(), Policy::default());
     let id = |test: usize| analysis.history.tests[test].id.clone();
-    let flag =
-        |test| Flag { detector: "acme".to_owned(), test_id: id(test), raised: true, score: None, flagged_at: START };
+    let flag = |test| Flag {
+        detector: "acme".to_owned(),
+        test_id: id(test),
+        raised: true,
+        score: None,
+        flagged_at: START,
+        imported_at: START,
+    };
     let flags: Vec<Flag> = (0..FLAGGED).map(flag).collect();
     let compare = |labels| {
         Comparison::new(
