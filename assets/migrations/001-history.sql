@@ -177,4 +177,6 @@ CROSS JOIN dimension_sets ON dimension_sets.id = batches.dimension_set_id
 CROSS JOIN tests AS reported ON reported.id = tries.test_id
 CROSS JOIN tests ON tests.id = coalesce(reported.alias_of, reported.id)
 LEFT JOIN failures ON failures.id = tries.failure_id
-LEFT JOIN signatures ON signatures.id = failures.signature_id;
+LEFT JOIN signatures ON signatures.id = failures.signature_id
+-- Its failures alone would give a false picture of a pruned run.
+WHERE NOT runs.pruned;

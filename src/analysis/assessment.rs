@@ -8,7 +8,7 @@ use super::grounds::Grounds;
 use super::incidents::Neighbours;
 use super::memory::{Memory, Sighting, Way};
 use super::odds::{flakes_like, odds_by_itself};
-use super::roles::{FALSE_REGRESSION, LONG_STREAK, chance_of_streak};
+use super::roles::{FALSE_REGRESSION, LONG_STREAK, SEVERAL_EPISODES, chance_of_streak};
 use crate::model::text::go_parents;
 use crate::model::{Execution, History, Rate, RunId, SignatureId, Status, TestId, words};
 
@@ -159,13 +159,15 @@ fn conclude(memory: &Memory, sighting: &Sighting, odds: f64, incident: Option<us
         _ => Assessment::Unknown,
     };
     let alike = sighting.ways.iter().map(|&way| flakes_like(memory, way).map_or(0, |(flakes, _)| flakes.count())).min();
+    let commit_passed = sighting.passed || memory.has_passed_on(sighting.commit);
     let grounds = Grounds {
         odds,
         flakes: Rate::new(memory.flakes.count(), memory.runs),
         alike: alike.unwrap_or(0),
+        is_flagged: commit_passed || memory.flakes.is_proven || memory.flakes.episodes >= SEVERAL_EPISODES,
         streak,
         tries: sighting.failed_tries,
-        commit_passed: sighting.passed || memory.has_passed_on(sighting.commit),
+        commit_passed,
         is_blind: sighting.ways.iter().any(|&way| flakes_like(memory, way).is_some_and(|(_, matches)| !matches)),
         is_familiar: false,
         incident,

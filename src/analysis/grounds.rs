@@ -13,6 +13,8 @@ pub struct Grounds {
     pub flakes: Rate,
     /// How many of those flakes could have been this one.
     pub alike: usize,
+    /// By this run, the `evidence` detector has the proof or the episodes to flag it.
+    pub is_flagged: bool,
     /// This failure included.
     pub streak: usize,
     pub tries: usize,
@@ -28,6 +30,14 @@ pub struct Grounds {
 }
 
 impl Assessed {
+    pub fn fails_always(&self) -> bool {
+        self.assessment == Assessment::Real && self.grounds.streak >= LONG_STREAK
+    }
+
+    pub fn fails_in_a_new_way(&self) -> bool {
+        self.grounds.flakes.hits > 0 && self.grounds.alike == 0
+    }
+
     /// One sentence, with its numbers.
     pub fn reason(&self, history: &History) -> String {
         let Grounds { odds, flakes, alike, streak, tries, commit_passed, is_blind, incident, subtest, .. } =

@@ -1,5 +1,6 @@
 //! Pure functions from a [`History`] to verdicts, scores, clusters and cost. No I/O, no clock.
 
+mod alerts;
 mod assessment;
 mod classic;
 mod clusters;
@@ -21,6 +22,7 @@ use std::sync::{Arc, OnceLock};
 
 use rayon::prelude::*;
 
+pub use self::alerts::Alert;
 pub use self::assessment::{Assessed, Assessment, assess};
 use self::classic::Classic;
 pub use self::classic::{Detector, Scores};
@@ -35,7 +37,7 @@ pub use self::incidents::Incident;
 use self::incidents::Neighbours;
 pub use self::reason::Reason;
 use self::roles::Lane;
-pub use self::rules::{CostRules, DetectorRules, Rules};
+pub use self::rules::{AlertRules, CostRules, DetectorRules, Rules};
 pub use self::timeline::{Durations, Timeline};
 pub use self::trends::{Change, Day, DimensionRate, Direction, Marker, PASS_RATE_FLOORS, Payback, Trends};
 use crate::model::{Execution, History, RunId, Status, Test, TestId};

@@ -9,6 +9,7 @@ pub struct Rules {
     pub default_branch: Option<String>,
     pub detectors: DetectorRules,
     pub cost: CostRules,
+    pub alerts: AlertRules,
 }
 
 /// The settings of the classic detectors.
@@ -64,5 +65,18 @@ impl Default for CostRules {
             waiting_share: 0.25,
             fix_hours: 4.0,
         }
+    }
+}
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
+pub struct AlertRules {
+    /// The share of a week's runs in which the team tolerates a flake.
+    pub flake_rate: f64,
+}
+
+impl Default for AlertRules {
+    fn default() -> Self {
+        Self { flake_rate: 0.1 }
     }
 }

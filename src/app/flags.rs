@@ -6,10 +6,10 @@ use anyhow::{Result, bail, ensure};
 use foldhash::HashMap;
 
 use super::Desk;
-use super::lookup::{Spellings, Unmatched};
+
 use crate::analysis::{Detector, Verdict};
 use crate::ingest::lists::{self, Column};
-use crate::model::{Flag, Judgement, Timestamp};
+use crate::model::{Flag, Judgement, Spellings, Timestamp, Unmatched};
 
 #[derive(Clone, Copy, Debug, Default)]
 pub struct FlagOptions {

@@ -117,6 +117,14 @@ impl Filing<'_> {
             }
             unknown.push((job, reports));
         }
+        if unknown.iter().any(|(_, reports)| !reports.is_empty()) && self.writer.store.is_pruned(run)? {
+            let reason = format!(
+                "run {} has been pruned, so it can take no more; `flakedesk runs delete` it first",
+                placed.run.run_id
+            );
+            self.done.remarks.faults.extend(placed.files.first().map(|file| file.fault(Problem::Refused(reason))));
+            return Ok(());
+        }
         unknown.into_iter().try_for_each(|(job, reports)| self.file_job(run, job, reports))?;
         if self.done.attempts > before {
             self.done

@@ -6,11 +6,11 @@ use anyhow::{Result, bail};
 use foldhash::HashMap;
 
 use super::Desk;
-use super::lookup::{Spellings, find_test};
+use super::lookup::find_test;
 use crate::ingest::lists::{self, Column};
 use crate::ingest::stated;
 use crate::model::text::count;
-use crate::model::{Execution, History, Judgement, Label, LabelSource, Occasion, TestId};
+use crate::model::{Execution, History, Judgement, Label, LabelSource, Occasion, Spellings, TestId};
 use crate::pilot::{Agreement, Opinions, Truth};
 use crate::store::LabelKey;
 

@@ -5,16 +5,21 @@ mod codeowners;
 mod demo;
 mod export;
 mod flags;
+mod gate;
 mod ingest;
 mod labels;
 mod lookup;
+mod overview;
 mod owners;
 mod pilot;
+mod quarantine;
 mod settings;
 mod settings_file;
 mod source_file;
 mod trends;
+mod upkeep;
 
+use std::cell::RefCell;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -23,12 +28,16 @@ use foldhash::HashMap;
 
 pub use self::export::ExportRow;
 pub use self::flags::{FlagImport, FlagOptions};
+pub use self::gate::Judged;
 pub use self::ingest::Ingested;
 pub use self::labels::{LabelImport, LabelImportOptions};
-pub use self::lookup::{Unmatched, find_test};
+pub use self::lookup::find_test;
+pub use self::overview::Overview;
 pub use self::owners::Owners;
 pub use self::pilot::trial_named;
+pub use self::quarantine::Edit;
 pub use self::settings::{Settings, history_path, variable};
+pub use self::upkeep::RunSummary;
 use crate::analysis::{Analysis, Scope, Timeline};
 use crate::failure::Failure;
 use crate::ingest::{Placement, Progress, Source};
@@ -53,6 +62,8 @@ pub enum Home {
 
 pub struct Desk {
     store: Store,
+    /// The demo's allowlist, which is in no file.
+    demo_allowlist: RefCell<String>,
     pub settings: Settings,
     pub home: Home,
     /// The clock, which tests replace.
@@ -94,11 +105,17 @@ impl Desk {
             Ok(Store::open(path)?)
         };
         let store = open().with_context(|| path.display().to_string())?;
-        Ok(Self { store, settings, home: Home::File(path.to_owned()), now: Timestamp::now })
+        Ok(Self {
+            store,
+            demo_allowlist: RefCell::default(),
+            settings,
+            home: Home::File(path.to_owned()),
+            now: Timestamp::now,
+        })
     }
 
     pub fn in_memory(home: Home, settings: Settings) -> Result<Self> {
-        Ok(Self { store: Store::in_memory()?, settings, home, now: Timestamp::now })
+        Ok(Self { store: Store::in_memory()?, demo_allowlist: RefCell::default(), settings, home, now: Timestamp::now })
     }
 
     /// Moves reports under inspection into the history on disk, and carries on there.

@@ -6,7 +6,7 @@ use std::str::FromStr;
 use anyhow::{Context, Result, anyhow, ensure};
 use serde::Deserialize;
 
-use crate::analysis::{CostRules, DetectorRules, Rules};
+use crate::analysis::{AlertRules, CostRules, DetectorRules, Rules};
 use crate::model::{Policy, Window};
 
 pub const SETTINGS_FILE: &str = "flakedesk.toml";
@@ -21,6 +21,9 @@ pub struct Settings {
     pub cost: CostRules,
     pub pilot: Policy,
     pub gate: GateRules,
+    pub alerts: AlertRules,
+    /// From the project's folder.
+    pub allowlist: Option<PathBuf>,
     /// The project's folder: the nearest that holds the settings file or a checkout.
     #[serde(skip)]
     pub root: PathBuf,
@@ -34,6 +37,8 @@ pub struct Settings {
 pub struct GateRules {
     /// The detectors that may excuse a flake by themselves.
     pub trust: Vec<String>,
+    /// They excuse only tests that have flaked in at least this share of their runs.
+    pub min_flake_rate: f64,
 }
 
 pub fn variable(name: &str) -> Option<String> {
@@ -90,6 +95,8 @@ impl Settings {
             ("red-default-minutes", cost.red_default_minutes, 1e6),
             ("red-branch-minutes", cost.red_branch_minutes, 1e6),
             ("retry-minutes", cost.retry_minutes, 1e6),
+            ("min-flake-rate", self.gate.min_flake_rate, 1.0),
+            ("flake-rate", self.alerts.flake_rate, 1.0),
             ("fix-hours", cost.fix_hours, 1e6),
             ("promote-precision", pilot.promote_precision, 1.0),
             ("promote-lower-bound", pilot.promote_lower_bound, 1.0),
@@ -106,6 +113,7 @@ impl Settings {
             default_branch: self.default_branch.clone(),
             detectors: self.detectors.clone(),
             cost: self.cost.clone(),
+            alerts: self.alerts.clone(),
         }
     }
 }

@@ -5,12 +5,15 @@ use std::path::PathBuf;
 use clap::{Args, CommandFactory, Parser, Subcommand, ValueEnum};
 
 use super::backlog::BacklogFlags;
+use super::gate::GateFlags;
 use super::ingest::RunFlags;
 use super::labels::LabelArgs;
 use super::pilot::PilotCommand;
+use super::quarantine::QuarantineCommand;
 use super::trends::EventCommand;
+use super::upkeep::RunsCommand;
 use crate::ingest::Layout;
-use crate::model::Window;
+use crate::model::{Period, Window};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -53,6 +56,9 @@ pub struct Global {
     /// [default: main or master, else the commonest branch]
     #[arg(long, global = true, value_name = "NAME")]
     pub default_branch: Option<String>,
+    /// The quarantine [default: .github/flake-allowlist.yml]
+    #[arg(long, global = true, value_name = "FILE")]
+    pub allowlist: Option<PathBuf>,
     /// Draw with ASCII characters only
     #[arg(long, global = true, env = "FLAKEDESK_ASCII", value_parser = clap::builder::FalseyValueParser::new())]
     pub ascii: bool,
@@ -66,6 +72,8 @@ pub enum Format {
     Jsonl,
     #[value(alias = "md")]
     Markdown,
+    Html,
+    Prometheus,
 }
 
 #[derive(Subcommand)]
@@ -103,7 +111,7 @@ pub enum Command {
     #[command(after_help = "Example:\n  flakedesk trends --window 12w --top 10")]
     Trends {
         /// Give the payback of fixing up to this many of the costliest tests
-        #[arg(long, value_name = "N", default_value_t = 5)]
+        #[arg(long, value_name = "N", default_value_t = crate::report::trends::USUAL_TOP)]
         top: usize,
         #[command(flatten)]
         filter: Filter,
@@ -111,11 +119,29 @@ pub enum Command {
     /// Record known changes, such as a new CI image, that may explain a trend
     #[command(subcommand)]
     Event(EventCommand),
-    /// Judge failures
-    Gate {
-        /// Show what the gate would have said of every stored run
-        #[arg(long, required = true)]
-        replay: bool,
+    /// Judge a run's failures, storing nothing; exit 1 if any blocks
+    #[command(
+        after_help = "Examples:\n  flakedesk gate reports/ --variant linux\n  flakedesk gate --replay --window 30d"
+    )]
+    Gate(GateFlags),
+    /// Keep the allowlist of tests whose failures do not block
+    #[command(
+        subcommand,
+        after_help = "Examples:
+  flakedesk quarantine add test_reconnect --tracking '#412' --expires 2026-04-01
+  flakedesk quarantine filter pytest | xargs -L1 pytest"
+    )]
+    Quarantine(QuarantineCommand),
+    /// Write the whole picture as Markdown, HTML, JSON or Prometheus metrics
+    #[command(
+        after_help = "Examples:\n  flakedesk report --format html > flaky.html\n  flakedesk report --fail-on-alert >> \"$GITHUB_STEP_SUMMARY\""
+    )]
+    Report {
+        /// Exit 1 on an unexplained worsening, a new signature, or a flake rate over the tolerance
+        #[arg(long, alias = "fail-on-alerts")]
+        fail_on_alert: bool,
+        #[command(flatten)]
+        filter: Filter,
     },
     /// Record whether a test is really flaky
     #[command(after_help = "Examples:
@@ -127,6 +153,22 @@ pub enum Command {
     /// Try a flaky-test detector against your labels, then promote it or roll it back
     #[command(subcommand)]
     Pilot(PilotCommand),
+    /// List the runs, or delete some
+    #[command(after_help = "Examples:\n  flakedesk runs --window 7d\n  flakedesk runs delete 812")]
+    Runs {
+        #[command(subcommand)]
+        command: Option<RunsCommand>,
+    },
+    /// Reduce old runs to each test's outcomes and signatures
+    #[command(after_help = "Example:\n  flakedesk prune --older-than 26w --dry-run")]
+    Prune {
+        /// Counted from the newest run
+        #[arg(long, value_name = "LENGTH", default_value = "90d")]
+        older_than: Period,
+        /// Only say what would go
+        #[arg(long)]
+        dry_run: bool,
+    },
     /// Carry a renamed test's history and labels over to its new id
     #[command(after_help = "Example:\n  flakedesk alias test_reconect test_reconnect")]
     Alias {

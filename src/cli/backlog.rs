@@ -7,13 +7,12 @@ use clap::Args;
 use super::args::Filter;
 use super::output::verdict_style;
 use super::{Exit, Session};
-use crate::analysis::{Analysis, Detector, Finding};
+use crate::analysis::{Analysis, Detector};
 use crate::app::{Desk, Owners, Story, find_test};
 use crate::model::Period;
 use crate::model::text::{count, grouped, hours};
-use crate::report::{Fit, json, wording};
+use crate::report::{Fit, json, summary, wording};
 
-const STRIP_LENGTH: usize = 20;
 const TIMELINE_LENGTH: usize = 60;
 const FAILURES_LISTED: usize = 10;
 
@@ -54,38 +53,8 @@ impl Session {
         if as_json {
             self.out.json(json::backlog(&analysis, &owners, detector, &findings))?;
         } else if !analysis.findings.is_empty() {
-            let row = |finding: &&Finding| {
-                let verdict = finding.verdict_by(detector);
-                let score = finding.score_by(detector).map(|score| format!("{score:.3}")).unwrap_or_default();
-                let (id, strip) =
-                    (analysis.history[finding.test].id.clone(), wording::strip(&analysis, finding, STRIP_LENGTH));
-                let variant = wording::deciding_variant(&analysis, finding).to_owned();
-                (
-                    verdict_style(verdict),
-                    [
-                        verdict.to_string(),
-                        id,
-                        variant,
-                        score,
-                        wording::fails(finding),
-                        strip,
-                        wording::cost(finding),
-                        owners.of(finding.test).join(" "),
-                    ],
-                )
-            };
-            let columns = [
-                ("Verdict", Fit::Left),
-                ("Test", Fit::TestId),
-                ("Variant", Fit::Left),
-                ("Score", Fit::Right),
-                ("Fails", Fit::Left),
-                ("Latest runs", Fit::Extra),
-                ("Cost/wk", Fit::Right),
-                ("Owner", Fit::Extra),
-            ];
             if !findings.is_empty() {
-                self.out.table(&columns, findings.iter().map(row))?;
+                self.out.rows(&summary::backlog(&analysis, &owners, detector, &findings))?;
             }
             let headline = match &flags.owner {
                 Some(name) => format!(
@@ -202,36 +171,7 @@ impl Session {
             self.out.json(json::clusters(&analysis))?;
             return Ok(Exit::Done);
         }
-        let clusters = analysis.clusters().iter().map(|cluster| {
-            let (first, last) = (wording::day(history, cluster.first_seen), wording::day(history, cluster.last_seen));
-            let (mark, title) = (wording::cluster_mark(cluster).to_owned(), history[cluster.signature].title.clone());
-            (
-                Style::new(),
-                [
-                    grouped(cluster.runs.len()),
-                    grouped(cluster.tests.len()),
-                    first,
-                    last,
-                    mark,
-                    wording::cause(history, cluster.signature),
-                    title,
-                ],
-            )
-        });
-        if analysis.clusters().is_empty() {
-            self.out.line("No failure in this window has any text to group by.")?;
-        } else {
-            let columns = [
-                ("Failures", Fit::Right),
-                ("Tests", Fit::Right),
-                ("First seen", Fit::Extra),
-                ("Last seen", Fit::Left),
-                ("", Fit::Left),
-                ("Cause", Fit::Extra),
-                ("Signature", Fit::Prose),
-            ];
-            self.out.table(&columns, clusters)?;
-        }
+        self.out.rows(&summary::clusters(&analysis))?;
         let incidents = analysis.incidents().iter().map(|incident| {
             let cause =
                 analysis.cause_of(incident).map_or(wording::NO_TEXT, |signature| &history[signature].title).to_owned();

@@ -1,21 +1,134 @@
 //! `gate`.
 
-use anyhow::Result;
+use std::io::Write;
+use std::path::PathBuf;
 
+use anstyle::AnsiColor;
+use anyhow::{Context, Result};
+use clap::Args;
+use serde_json::json;
+
+use super::args::Format;
+use super::ingest::{RunFlags, read, sources};
+use super::output::note;
 use super::{Exit, Session};
-use crate::analysis::{Frame, Scope, assess};
-use crate::report::gate;
+use crate::app::{Desk, Home, Judged, variable};
+use crate::gate::Ruling;
+use crate::report::gate as report;
+
+#[derive(Args)]
+pub struct GateFlags {
+    /// The run's reports, folders or archives; - is standard input
+    #[arg(value_name = "PATH", required_unless_present = "replay")]
+    paths: Vec<PathBuf>,
+    /// Show instead what the gate would have said of the stored runs
+    #[arg(long, conflicts_with = "paths")]
+    replay: bool,
+    #[command(flatten)]
+    run: RunFlags,
+}
 
 impl Session {
-    pub(super) fn replay(&mut self) -> Result<Exit> {
-        let (history, branch) = (self.open()?.history()?, self.settings.default_branch.as_deref());
-        let frame = Frame::new(&history, &Scope { window: self.settings.window, ..Scope::default() }, branch);
-        let failures = assess(&history, branch, |run| frame.in_window(run));
-        if self.wants_json()? {
-            self.out.json(gate::json(&history, &failures))?;
+    pub(super) fn gate(&mut self, GateFlags { paths, replay, run }: GateFlags) -> Result<Exit> {
+        if replay {
+            return self.replay();
+        }
+        let format = self.format([Format::Table, Format::Json, Format::Markdown])?;
+        let reports = Desk::in_memory(Home::Missing(self.db.clone()), self.settings.clone())?;
+        let done = read(&reports, &sources(paths)?, &run.placement())?;
+
+        let mut problems: Vec<String> =
+            done.remarks.faults.iter().map(|fault| format!("A report cannot be read: {fault}")).collect();
+        if problems.is_empty() && done.attempts == 0 {
+            problems.push("No report holds any test; did the test step run?".to_owned());
+        }
+        let is_damaged = !problems.is_empty();
+        problems.extend(done.remarks.run_errors.iter().map(|error| format!("Failed outside any test, in {error}")));
+
+        let desk = self.open()?;
+        if let Home::Missing(path) = &desk.home {
+            note(format_args!(
+                "There is no history at {}, so only the allowlist can excuse a failure.",
+                path.display()
+            ));
+        }
+        let judged = desk.gate(&reports)?;
+        report::warnings(&judged).iter().for_each(note);
+        let blocks = !problems.is_empty() || judged.rulings.iter().any(Ruling::blocks);
+        match format {
+            Format::Json => self
+                .out
+                .json(json!({ "blocks": blocks, "problems": problems, "failures": report::failures(&judged) }))?,
+            Format::Markdown => self.out.document(&report::job_summary(&judged, &problems))?,
+            _ => self.rulings(&judged, &problems, blocks)?,
+        }
+        if variable("GITHUB_ACTIONS").is_some() {
+            self.tell_github(&judged, &problems, format == Format::Table)?;
+        }
+        Ok(if is_damaged {
+            Exit::Trouble
+        } else if blocks {
+            Exit::Finding
         } else {
-            self.out.listing(&gate::listing(&history, &failures))?;
-            self.out.line(gate::summary(&failures))?;
+            Exit::Done
+        })
+    }
+
+    fn rulings(&mut self, judged: &Judged, problems: &[String], blocks: bool) -> Result<()> {
+        let history = &judged.history;
+        for ruling in
+            judged.rulings.iter().filter(|own| !own.blocks()).chain(judged.rulings.iter().filter(|own| own.blocks()))
+        {
+            let (own, colour) = (&ruling.failure, if ruling.blocks() { AnsiColor::Red } else { AnsiColor::Green });
+            let variant =
+                Some(&history[own.execution.variant]).filter(|name| !name.is_empty()).map(|name| format!(" on {name}"));
+            self.out.styled(&format!("{:<8}", report::outcome(ruling)), colour.on_default().bold())?;
+            self.out.line(format_args!(
+                " {:<8} {}{}",
+                own.assessment,
+                history[own.test].id,
+                variant.unwrap_or_default()
+            ))?;
+            for line in [report::title(judged, ruling), &own.reason(history), &report::consequence(judged, ruling)] {
+                if !line.is_empty() {
+                    self.out.line(format_args!("         {line}"))?;
+                }
+            }
+        }
+        problems.iter().try_for_each(|problem| self.out.line(problem))?;
+        Ok(self.out.heading(format_args!(
+            "{}. {}",
+            if blocks { "Blocked" } else { "Passed" },
+            report::summary(judged)
+        ))?)
+    }
+
+    fn tell_github(&mut self, judged: &Judged, problems: &[String], on_stdout: bool) -> Result<()> {
+        let commands: String = report::annotations(judged, problems).into_iter().map(|line| line + "\n").collect();
+        // The runner reads both streams, and a document must stay whole.
+        if on_stdout {
+            self.out.document(&commands)?
+        } else {
+            std::io::stderr().write_all(commands.as_bytes())?
+        }
+        if let Some(path) = variable("GITHUB_STEP_SUMMARY") {
+            let file = std::fs::OpenOptions::new().append(true).create(true).open(&path);
+            file.and_then(|mut file| file.write_all(report::job_summary(judged, problems).as_bytes()))
+                .with_context(|| path.clone())?;
+        }
+        Ok(())
+    }
+
+    fn replay(&mut self) -> Result<Exit> {
+        let (as_json, judged) = (self.wants_json()?, self.open()?.replay(self.settings.window)?);
+        report::warnings(&judged).iter().for_each(note);
+        if as_json {
+            self.out.json(json!({ "failures": report::failures(&judged) }))?;
+        } else {
+            if !judged.rulings.is_empty() {
+                self.out.rows(&report::replay(&judged))?;
+            }
+            self.out.line(report::summary(&judged))?;
         }
         Ok(Exit::Done)
     }

@@ -74,7 +74,7 @@ pub(super) fn sources(paths: Vec<PathBuf>) -> Result<Vec<Source>> {
 }
 
 /// Ingests under a progress bar, and says what was inferred and what went wrong.
-pub(super) fn read(desk: &Desk, sources: &[Source], placement: &Placement) -> Result<(Ingested, Exit)> {
+pub(super) fn read(desk: &Desk, sources: &[Source], placement: &Placement) -> Result<Ingested> {
     let (progress, (finished, waiting)) = (Progress::default(), mpsc::channel());
     let done = std::thread::scope(|scope| {
         scope.spawn(|| show_progress(&progress, waiting));
@@ -83,12 +83,15 @@ pub(super) fn read(desk: &Desk, sources: &[Source], placement: &Placement) -> Re
         done
     })?;
     explain(&done, placement);
+    Ok(done)
+}
+
+fn exit_after(done: &Ingested) -> Result<Exit> {
     let remarks = &done.remarks;
     if remarks.reports == 0 && remarks.faults.is_empty() {
         bail!("found no test report; have the test runner write JUnit XML, and point at that file or its folder");
     }
-    let exit = if remarks.faults.is_empty() { Exit::Done } else { Exit::Trouble };
-    Ok((done, exit))
+    Ok(if remarks.faults.is_empty() { Exit::Done } else { Exit::Trouble })
 }
 
 /// Draws until the other end of `waiting` is dropped.
@@ -154,7 +157,8 @@ fn explain(done: &Ingested, placement: &Placement) {
 impl Session {
     pub(super) fn ingest(&mut self, paths: Vec<PathBuf>, flags: RunFlags) -> Result<Exit> {
         let (as_json, sources) = (self.wants_json()?, sources(paths)?);
-        let (done, exit) = read(&Desk::create(&self.db, self.settings.clone())?, &sources, &flags.placement())?;
+        let done = read(&Desk::create(&self.db, self.settings.clone())?, &sources, &flags.placement())?;
+        let exit = exit_after(&done)?;
         if as_json {
             let damaged = done
                 .remarks
@@ -198,7 +202,8 @@ impl Session {
         let home =
             Home::Memory { sources: sources.clone(), placement: Box::new(placement.clone()), file: self.db.clone() };
         let desk = Desk::in_memory(home, self.settings.clone())?;
-        let (done, exit) = read(&desk, &sources, &placement)?;
+        let done = read(&desk, &sources, &placement)?;
+        let exit = exit_after(&done)?;
         if done.remarks.reports > 0 {
             let faults = &done.remarks.faults;
             let notice = faults

@@ -7,6 +7,8 @@ mod ingest;
 mod labels;
 mod output;
 mod pilot;
+mod quarantine;
+mod report;
 mod trends;
 mod upkeep;
 
@@ -23,7 +25,7 @@ use self::ingest::RunFlags;
 use self::output::{Output, note};
 use crate::analysis::{Analysis, Scope};
 use crate::app::{self, Desk, Home, Settings};
-use crate::report;
+use crate::report::attempts;
 use crate::tui::{self, Look};
 
 /// How a command ended, which is its exit code.
@@ -61,6 +63,7 @@ fn run(Cli { paths, layout, global, command }: Cli) -> Result<Exit> {
     let mut settings = Settings::load(&folder)?;
     settings.window = global.window.unwrap_or(settings.window);
     settings.default_branch = global.default_branch.clone().or(settings.default_branch);
+    settings.allowlist = global.allowlist.as_ref().map(|path| folder.join(path)).or(settings.allowlist);
     let mut session =
         Session { db: app::history_path(global.db.clone(), &folder), out: Output::new(global.ascii), global, settings };
     let exit = match command {
@@ -78,7 +81,11 @@ fn run(Cli { paths, layout, global, command }: Cli) -> Result<Exit> {
         Some(Command::Clusters(filter)) => session.clusters(&filter)?,
         Some(Command::Trends { top, filter }) => session.trends(top, &filter)?,
         Some(Command::Event(command)) => session.event(command)?,
-        Some(Command::Gate { .. }) => session.replay()?,
+        Some(Command::Gate(flags)) => session.gate(flags)?,
+        Some(Command::Quarantine(command)) => session.quarantine(command)?,
+        Some(Command::Report { fail_on_alert, filter }) => session.report(fail_on_alert, &filter)?,
+        Some(Command::Runs { command }) => session.runs(command)?,
+        Some(Command::Prune { older_than, dry_run }) => session.prune(older_than, dry_run)?,
         Some(Command::Label(args)) => session.label(args)?,
         Some(Command::Pilot(command)) => session.pilot(command)?,
         Some(Command::Alias { old, new, .. }) => session.alias(&old, new.as_deref())?,
@@ -156,8 +163,8 @@ impl Session {
     fn export(&mut self) -> Result<Exit> {
         let desk = self.open()?;
         match self.format([Format::Csv, Format::Jsonl])? {
-            Format::Jsonl => report::attempts::write_json_lines(&desk, &mut self.out.out)?,
-            _ => report::attempts::write_csv(&desk, &mut self.out.out)?,
+            Format::Jsonl => attempts::write_json_lines(&desk, &mut self.out.out)?,
+            _ => attempts::write_csv(&desk, &mut self.out.out)?,
         }
         Ok(Exit::Done)
     }

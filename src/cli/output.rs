@@ -2,20 +2,36 @@
 
 use std::fmt::Display;
 use std::io::{self, BufWriter, Stdout, Write};
+use std::sync::LazyLock;
 
 use anstyle::{AnsiColor, Style};
 use serde::Serialize;
 use unicode_width::UnicodeWidthStr;
 
 use crate::analysis::Verdict;
+use crate::app::variable;
 use crate::model::text::{one_line, printable, shorten_id, truncate};
-use crate::report::{Fit, Listing, json, wording};
+use crate::report::{Fit, Listing, Row, json, wording};
 
 const NARROWEST_FLEXIBLE: usize = 26;
 
 /// Progress and diagnostics. A closed standard error is nobody's loss.
 pub fn note(text: impl Display) {
-    writeln!(io::stderr(), "{}", printable(&text.to_string())).ok();
+    writeln!(io::stderr(), "{}", defused(printable(&text.to_string()))).ok();
+}
+
+static IN_CI: LazyLock<bool> =
+    LazyLock::new(|| ["GITHUB_ACTIONS", "TF_BUILD"].into_iter().any(|name| variable(name).is_some()));
+
+/// CI runners take commands from the log: `##[` and `##vso[` anywhere, and `::` at the start of a line.
+fn defused(text: String) -> String {
+    if !*IN_CI {
+        return text;
+    }
+    let line = |line: &str| {
+        if line.trim_start().starts_with("::") { line.replacen("::", "\u{2060}::", 1) } else { line.to_owned() }
+    };
+    text.split_inclusive('\n').map(line).collect::<String>().replace("##[", "## [").replace("##vso[", "## vso[")
 }
 
 pub fn verdict_style(verdict: Verdict) -> Style {
@@ -45,6 +61,13 @@ impl Output {
     }
 
     pub fn json(&mut self, body: impl Serialize) -> io::Result<()> {
+        if *IN_CI {
+            return writeln!(
+                self.out,
+                "{}",
+                serde_json::to_string_pretty(&json::document(body))?.replace("##", "#\\u0023")
+            );
+        }
         serde_json::to_writer_pretty(&mut self.out, &json::document(body))?;
         writeln!(self.out)
     }
@@ -59,7 +82,7 @@ impl Output {
     }
 
     pub fn styled(&mut self, text: &str, style: Style) -> io::Result<()> {
-        let (mut text, style) = (printable(text), if self.coloured { style } else { Style::new() });
+        let (mut text, style) = (defused(printable(text)), if self.coloured { style } else { Style::new() });
         if self.ascii {
             text = text.chars().map(wording::ascii).collect();
         }
@@ -70,10 +93,22 @@ impl Output {
         if !listing.title.is_empty() {
             self.heading(&listing.title)?;
         }
+        self.rows(listing)
+    }
+
+    /// A listing without its title.
+    pub fn rows(&mut self, listing: &Listing) -> io::Result<()> {
         if listing.rows.is_empty() {
             return self.line(&listing.if_empty);
         }
-        self.table(&listing.columns, listing.rows.iter().map(|row| (Style::new(), &row.cells)))
+        let has_verdicts = listing.columns.first().is_some_and(|(title, _)| *title == "Verdict");
+        let style = |row: &Row| row.cells[0].parse().ok().filter(|_| has_verdicts).map_or(Style::new(), verdict_style);
+        self.table(&listing.columns, listing.rows.iter().map(|row| (style(row), &row.cells)))
+    }
+
+    /// A finished document, as it is.
+    pub fn document(&mut self, text: &str) -> io::Result<()> {
+        self.out.write_all(text.as_bytes())
     }
 
     /// Each after a blank line.

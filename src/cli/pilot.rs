@@ -1,6 +1,5 @@
 //! The `pilot` commands.
 
-use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail, ensure};
@@ -261,6 +260,6 @@ impl Session {
         if rating.total().is_none() {
             note("Part of the scorecard is not rated; `flakedesk pilot memo --help` lists what it needs.");
         }
-        Ok(self.out.out.write_all(memo::memo(&analysis, &comparison, trial, &rating, (desk.now)()).as_bytes())?)
+        Ok(self.out.document(&memo::memo(&analysis, &comparison, trial, &rating, (desk.now)()))?)
     }
 }

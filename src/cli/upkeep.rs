@@ -1,10 +1,115 @@
 //! Looking after the history.
 
 use anyhow::Result;
+use clap::Subcommand;
+use serde_json::{Value, json};
 
 use super::{Exit, Session};
+use crate::app::RunSummary;
+use crate::model::text::{count, grouped, short_commit};
+use crate::model::{Period, Window};
+use crate::report::{Fit, Listing};
+
+#[derive(Subcommand)]
+pub enum RunsCommand {
+    /// Delete runs, so that their reports can be ingested again. Labels stay
+    Delete {
+        #[arg(value_name = "ID", required = true)]
+        ids: Vec<String>,
+    },
+}
+
+fn size(runs: &[RunSummary]) -> String {
+    format!("{} of {}", count(runs.iter().map(|own| own.attempts).sum(), "attempt"), count(runs.len(), "run"))
+}
+
+fn document(runs: &[RunSummary]) -> Value {
+    let run = |own: &RunSummary| {
+        let mut run = json!(own.run);
+        for (key, value) in [
+            ("variants", own.variants),
+            ("run_attempts", own.run_attempts as usize),
+            ("attempts", own.attempts),
+            ("failed_attempts", own.failed_attempts),
+        ] {
+            run[key] = value.into();
+        }
+        run["pruned"] = own.is_pruned.into();
+        run
+    };
+    json!({ "runs": Value::from_iter(runs.iter().map(run)) })
+}
+
+fn listing(runs: &[RunSummary]) -> Listing {
+    let row = |own: &RunSummary| {
+        let run = &own.run;
+        let marks = [(own.run_attempts > 1, "re-run"), (run.experiment, "experiment"), (own.is_pruned, "pruned")];
+        let marks: Vec<&str> = marks.into_iter().filter(|(applies, _)| *applies).map(|(_, mark)| mark).collect();
+        let (time, commit) =
+            (run.started_at.map(|time| time.minute()), run.commit_sha.as_deref().map_or("", short_commit));
+        (
+            None,
+            [
+                run.run_id.clone(),
+                time.unwrap_or_default(),
+                run.branch.clone().unwrap_or_default(),
+                commit.to_owned(),
+                grouped(own.variants),
+                grouped(own.attempts),
+                grouped(own.failed_attempts),
+                marks.join(", "),
+            ],
+        )
+    };
+    let columns = [
+        ("Run", Fit::Left),
+        ("Started", Fit::Left),
+        ("Branch", Fit::Prose),
+        ("Commit", Fit::Left),
+        ("Variants", Fit::Right),
+        ("Attempts", Fit::Right),
+        ("Failed", Fit::Right),
+        ("", Fit::Extra),
+    ];
+    Listing::new("", columns, runs.iter().map(row)).or("There are no runs yet. `flakedesk ingest PATH` stores some.")
+}
 
 impl Session {
+    pub(super) fn runs(&mut self, command: Option<RunsCommand>) -> Result<Exit> {
+        let (as_json, desk) = (self.wants_json()?, self.open()?);
+        let mut runs = match &command {
+            Some(RunsCommand::Delete { ids }) => desk.delete_runs(ids)?,
+            None => desk.runs()?,
+        };
+        // Looking after the history means seeing all of it, unless a window is asked for.
+        if let (None, Some(Window::Last(length))) = (&command, self.global.window) {
+            let start = runs.iter().filter_map(|own| own.run.started_at).max().map(|newest| newest - length);
+            runs.retain(|own| own.run.started_at.is_none() || own.run.started_at >= start);
+        }
+        match command {
+            _ if as_json => self.out.json(document(&runs))?,
+            Some(_) => self.out.line(format_args!("Deleted {}.", size(&runs)))?,
+            None => self.out.rows(&listing(&runs))?,
+        }
+        Ok(Exit::Done)
+    }
+
+    pub(super) fn prune(&mut self, age: Period, dry_run: bool) -> Result<Exit> {
+        let (as_json, desk) = (self.wants_json()?, self.open()?);
+        let runs = if dry_run { desk.prunable(age)? } else { desk.prune(age)? };
+        match runs.last().and_then(|own| own.run.started_at) {
+            _ if as_json => self.out.json(document(&runs))?,
+            None => self.out.line(format_args!("There is nothing to prune over {age} before the newest run."))?,
+            Some(last) => self.out.line(format_args!(
+                "{} {}, up to {}. Outcomes, signatures and labels stay; durations and failure text go.",
+                if dry_run { "Would prune" } else { "Pruned" },
+                size(&runs),
+                last.date()
+            ))?,
+        }
+        Ok(Exit::Done)
+    }
+
     /// With no `new`, undoes the alias.
     pub(super) fn alias(&mut self, old: &str, new: Option<&str>) -> Result<Exit> {
         let desk = self.open()?;

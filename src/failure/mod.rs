@@ -38,6 +38,20 @@ pub struct Failure {
 }
 
 impl Failure {
+    /// Whether the test process died or never started, so that other tests did not get to run.
+    pub fn is_crash(&self) -> bool {
+        const SIGNS: [&str; 6] = [
+            "[build failed]",
+            "[setup failed]",
+            "collection failure",
+            "crashed while running",
+            "The forked VM terminated",
+            "ImportError while importing test module",
+        ];
+        let says = |words: &str| self.message.contains(words) || self.trace.contains(words);
+        SIGNS.into_iter().any(says) || (says("panic: ") || says("fatal error: ")) && says("goroutine ")
+    }
+
     /// Cleans, masks credentials, bounds and signs. Any part may be empty. `None` when nothing is left.
     ///
     /// A failure's own kind, message and trace give the same failure again.

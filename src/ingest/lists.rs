@@ -76,7 +76,12 @@ pub fn read_flags(source: impl Read) -> Result<Vec<Row>, Problem> {
     if let Some(header) = Header::find(input.peek(HEAD_BYTES)?, |names| names.len() > 1 && has(names, Column::TestId)) {
         return read_sheet(input, &header);
     }
-    let mut rows = Vec::new();
+    read_ids(input)
+}
+
+/// One id per line.
+pub fn read_ids(source: impl Read) -> Result<Vec<Row>, Problem> {
+    let (mut input, mut rows) = (Input::text(source, None), Vec::new());
     json::for_each_line(&mut input, |line, text| {
         let quoted = text.strip_prefix('"').and_then(|text| text.strip_suffix('"'));
         let id = quoted.map_or_else(|| text.to_owned(), |text| text.replace("\"\"", "\""));

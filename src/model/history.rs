@@ -65,6 +65,8 @@ pub struct Batch {
     pub attempts: usize,
     /// The sum of its attempts' durations.
     pub duration_ms: u64,
+    /// The store has kept which tests passed, but not those attempts themselves.
+    pub is_pruned: bool,
 }
 
 #[derive(Clone, Debug, Default)]

@@ -1,5 +1,6 @@
 //! The vocabulary as types, and the compact in-memory [`History`].
 
+mod append;
 mod attempt;
 mod cause;
 mod history;
@@ -7,6 +8,7 @@ mod label;
 mod policy;
 mod rate;
 mod run;
+mod spellings;
 pub mod text;
 mod time;
 mod words;
@@ -18,6 +20,7 @@ pub use label::{Flag, Judgement, Label, LabelSource, Occasion};
 pub use policy::{PilotStep, Policy, Step};
 pub use rate::Rate;
 pub use run::{Dimensions, Event, Run};
+pub use spellings::{Spellings, Unmatched};
 pub use time::{DayOrder, Period, TimeError, Timestamp, Window};
 pub use words::UnknownWord;
 pub(crate) use words::words;

@@ -96,6 +96,17 @@ pub fn shorten_id<'a>(id: &'a str, width: usize, ellipsis: &str) -> Cow<'a, str>
     }
 }
 
+/// Quoted so that both a POSIX shell and `xargs` read the same words back.
+pub fn shell_words(words: &[impl AsRef<str>]) -> String {
+    let quoted = |word: &str| match !word.is_empty()
+        && word.chars().all(|c| c.is_ascii_alphanumeric() || "-_./:=@%+,".contains(c))
+    {
+        true => word.to_owned(),
+        false => format!("'{}'", word.replace('\'', r"'\''")),
+    };
+    words.iter().map(|word| quoted(word.as_ref())).collect::<Vec<_>>().join(" ")
+}
+
 /// `1 run`, `12,000 runs`.
 pub fn count(n: usize, noun: &str) -> String {
     format!("{} {noun}{}", grouped(n), if n == 1 { "" } else { "s" })

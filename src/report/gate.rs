@@ -3,43 +3,201 @@
 use serde_json::{Value, json};
 
 use super::json::variant;
-use super::{Fit, Listing};
-use crate::analysis::{Assessed, Assessment};
-use crate::model::History;
-use crate::model::text::{count, grouped};
+use super::{Fit, Listing, markdown};
+use crate::analysis::Assessment;
+use crate::app::Judged;
+use crate::gate::{Excuse, Ruling};
+use crate::model::text::{count, grouped, one_line, truncate};
 
-pub fn listing(history: &History, failures: &[Assessed]) -> Listing {
-    let row = |own: &Assessed| {
+const MOST_ROWS: usize = 100;
+
+/// What the gate does with a failure, and why.
+pub fn consequence(judged: &Judged, ruling: &Ruling) -> String {
+    let defect = judged.quarantine.listing(ruling.failure.test).and_then(|listed| listed.defect.as_ref());
+    match (&ruling.excuse, defect) {
+        (Some(Excuse::Quarantine(entry)), _) => {
+            let warning = warning(ruling).map(|warning| format!(" But {warning}.")).unwrap_or_default();
+            format!("Quarantined until {} ({}).{warning}", entry.expires, entry.tracking)
+        }
+        (Some(Excuse::Detector(name)), _) => format!("Excused by {name}."),
+        (Some(Excuse::Subtests), _) => "Its subtests are excused.".to_owned(),
+        (None, _) if ruling.is_crash => "A crash or a build failure is never excused.".to_owned(),
+        (None, Some(defect)) => format!("Its allowlist entry {defect}."),
+        (None, None) if ruling.could_be_excused => "evidence would excuse it, if it were trusted.".to_owned(),
+        (None, None) => String::new(),
+    }
+}
+
+/// For a quarantined test whose failure is not the flake that it was quarantined for.
+fn warning(Ruling { failure, excuse, .. }: &Ruling) -> Option<&'static str> {
+    match excuse {
+        Some(Excuse::Quarantine(_)) if failure.fails_always() => Some("it now fails always"),
+        Some(Excuse::Quarantine(_)) if failure.fails_in_a_new_way() => Some("it fails in a new way"),
+        _ => None,
+    }
+}
+
+pub fn reason(judged: &Judged, ruling: &Ruling) -> String {
+    format!("{} {}", ruling.failure.reason(&judged.history), consequence(judged, ruling)).trim_end().to_owned()
+}
+
+pub fn title<'a>(judged: &'a Judged, ruling: &Ruling) -> &'a str {
+    ruling.failure.signature.map_or("", |signature| &judged.history[signature].title)
+}
+
+pub fn outcome(ruling: &Ruling) -> &'static str {
+    if ruling.blocks() { "blocks" } else { "excused" }
+}
+
+/// Each failure with its run.
+pub fn replay(judged: &Judged) -> Listing {
+    let history = &judged.history;
+    let row = |ruling: &Ruling| {
+        let own = &ruling.failure;
         let (run, variant) = (history[own.execution.run].run_id.clone(), history[own.execution.variant].clone());
-        (Some(own.test), [run, own.assessment.to_string(), history[own.test].id.clone(), variant, own.reason(history)])
+        (
+            Some(own.test),
+            [
+                run,
+                own.assessment.to_string(),
+                outcome(ruling).to_owned(),
+                history[own.test].id.clone(),
+                variant,
+                reason(judged, ruling),
+            ],
+        )
     };
     let columns = [
         ("Run", Fit::Left),
         ("Assessed", Fit::Left),
+        ("Gate", Fit::Left),
         ("Test", Fit::TestId),
-        ("Variant", Fit::Left),
+        ("Variant", Fit::Extra),
         ("Why", Fit::Prose),
     ];
-    Listing::new("", columns, failures.iter().map(row)).or("No test ended red.")
+    Listing::new("", columns, judged.rulings.iter().map(row)).or("No test ended red.")
 }
 
-pub fn summary(failures: &[Assessed]) -> String {
-    let share = |&kind: &Assessment| {
-        format!("{} {kind}", grouped(failures.iter().filter(|own| own.assessment == kind).count()))
+/// One run's new failures, and its quarantined or excused ones.
+pub fn listings(judged: &Judged) -> [Listing; 2] {
+    let history = &judged.history;
+    let row = |ruling: &Ruling| {
+        let own = &ruling.failure;
+        (
+            Some(own.test),
+            [
+                history[own.test].id.clone(),
+                history[own.execution.variant].clone(),
+                own.assessment.to_string(),
+                title(judged, ruling).to_owned(),
+                reason(judged, ruling),
+            ],
+        )
     };
-    format!(
-        "{}: {}.",
-        count(failures.len(), "failure"),
-        Assessment::ALL.iter().map(share).collect::<Vec<_>>().join(", ")
-    )
+    let columns = [
+        ("Test", Fit::TestId),
+        ("Variant", Fit::Left),
+        ("Assessed", Fit::Left),
+        ("Failure", Fit::Prose),
+        ("Why", Fit::Prose),
+    ];
+    [("New failures, which block", true), ("Quarantined or excused failures", false)].map(|(name, blocks)| {
+        Listing::new(name, columns, judged.rulings.iter().filter(|ruling| ruling.blocks() == blocks).map(row))
+    })
 }
 
-pub fn json(history: &History, failures: &[Assessed]) -> Value {
-    let failure = |own: &Assessed| {
+pub fn summary(Judged { rulings, .. }: &Judged) -> String {
+    let among = |wanted: &dyn Fn(&Ruling) -> bool| rulings.iter().filter(|ruling| wanted(ruling)).count();
+    let share = |&kind: &Assessment| {
+        Some(among(&|ruling| ruling.failure.assessment == kind))
+            .filter(|&all| all > 0)
+            .map(|all| format!("{} {kind}", grouped(all)))
+    };
+    let (blocking, spared) = (among(&Ruling::blocks), among(&|ruling| ruling.blocks() && ruling.could_be_excused));
+    let kinds = Assessment::ALL.iter().filter_map(share).collect::<Vec<_>>().join(", ");
+    let spared = if spared > 0 {
+        format!(" A trusted evidence detector would excuse {} more.", grouped(spared))
+    } else {
+        String::new()
+    };
+    match rulings.len() {
+        0 => "No test ended red.".to_owned(),
+        all => format!(
+            "{} ({kinds}): {} blocking, {} excused.{spared}",
+            count(all, "failure"),
+            grouped(blocking),
+            grouped(all - blocking)
+        ),
+    }
+}
+
+/// The allowlist's faulty entries, and the detectors that have lost the gate's trust.
+pub fn warnings(judged: &Judged) -> Vec<String> {
+    let entries =
+        judged.quarantine.listed.iter().filter_map(|listed| Some(format!("Allowlist {}.", listed.problem()?)));
+    entries
+        .chain(judged.distrusted.iter().map(|(name, reason)| format!("{name} is no longer trusted. {reason}")))
+        .collect()
+}
+
+/// `problems` keep the run from being green, whatever its tests did.
+pub fn job_summary(judged: &Judged, problems: &[String]) -> String {
+    let is_green = problems.is_empty() && !judged.rulings.iter().any(Ruling::blocks);
+    let mut text = format!("# Test gate: {}\n\n{}\n\n", if is_green { "passed" } else { "blocked" }, summary(judged));
+    text.extend(
+        problems.iter().chain(&warnings(judged)).take(MOST_ROWS).map(|line| format!("- {}\n", markdown::text(line))),
+    );
+    text.extend(
+        listings(judged)
+            .iter()
+            .filter(|listing| !listing.rows.is_empty())
+            .map(|listing| markdown::section(listing, MOST_ROWS)),
+    );
+    markdown::within(text, markdown::JOB_SUMMARY_BYTES)
+}
+
+/// GitHub's workflow commands, one a line.
+pub fn annotations(judged: &Judged, problems: &[String]) -> Vec<String> {
+    let data = |text: &str| one_line(&truncate(text, 1000, "…")).replace('%', "%25");
+    let property = |text: &str| data(text).replace(':', "%3A").replace(',', "%2C");
+    let annotate = |ruling: &Ruling| {
+        let level = if ruling.blocks() {
+            "error"
+        } else if warning(ruling).is_some() {
+            "warning"
+        } else {
+            "notice"
+        };
+        let test = &judged.history[ruling.failure.test];
+        let file = test.file.as_deref().or(test.id.split("::").next().filter(|scope| scope.ends_with(".py")));
+        let file = file.map(|file| format!("file={},", property(file))).unwrap_or_default();
+        let message = [title(judged, ruling), &reason(judged, ruling)].map(data).join("%0A");
+        format!(
+            "::{level} {file}title={}::{message}",
+            property(&format!("{} ({})", test.id, ruling.failure.assessment))
+        )
+    };
+    let (blocking, excused): (Vec<&Ruling>, Vec<&Ruling>) = judged.rulings.iter().partition(|ruling| ruling.blocks());
+    let problems = problems.iter().map(|problem| format!("::error title=Test gate::{}", data(problem)));
+    let warnings = warnings(judged).into_iter().map(|warning| format!("::warning title=Test gate::{}", data(&warning)));
+    problems.chain(warnings).chain(blocking.into_iter().chain(excused).map(annotate)).take(MOST_ROWS).collect()
+}
+
+pub fn failures(judged: &Judged) -> Value {
+    let history = &judged.history;
+    let failure = |ruling: &Ruling| {
+        let own = &ruling.failure;
+        let excused_by = ruling.excuse.as_ref().map(|excuse| match excuse {
+            Excuse::Quarantine(_) => "quarantine",
+            Excuse::Detector(name) => name,
+            Excuse::Subtests => "subtests",
+        });
         json!({
             "run_id": history[own.execution.run].run_id, "test_id": history[own.test].id, "variant": variant(history, own.execution.variant),
-            "assessment": own.assessment, "blocks": true, "reason": own.reason(history),
+            "assessment": own.assessment, "blocks": ruling.blocks(), "reason": reason(judged, ruling),
+            "excused_by": excused_by, "evidence_would_excuse": ruling.could_be_excused, "warning": warning(ruling),
+            "error_sig": own.signature.map(|signature| &history[signature].key),
         })
     };
-    json!({ "failures": Value::from_iter(failures.iter().map(failure)) })
+    judged.rulings.iter().map(failure).collect()
 }

@@ -6,6 +6,20 @@ use crate::model::text::one_line;
 /// A word joiner is invisible, and stops `@team`, `#12`, `:smile:` and addresses from becoming something else.
 const JOINER: char = '\u{2060}';
 
+/// GitHub drops a step's whole summary above 1 MiB.
+pub const JOB_SUMMARY_BYTES: usize = 1000 << 10;
+
+/// Cuts a document at the end of a line.
+pub fn within(mut document: String, bytes: usize) -> String {
+    const CUT: &str = "\n\nThe rest is left out, to stay within the size limit.\n";
+    if document.len() > bytes {
+        let room = document.floor_char_boundary(bytes.saturating_sub(CUT.len()));
+        document.truncate(document[..room].rfind('\n').unwrap_or(0));
+        document += CUT;
+    }
+    document
+}
+
 pub fn text(text: &str) -> String {
     let (line, mut escaped) = (one_line(text), String::new());
     for (at, c) in line.char_indices() {

@@ -2,11 +2,16 @@
 
 pub mod attempts;
 pub mod gate;
+pub mod html;
 pub mod json;
 mod listing;
 pub mod markdown;
 pub mod memo;
 pub mod pilot;
+pub mod prometheus;
+pub mod quarantine;
+pub mod summary;
+pub mod ticket;
 pub mod trends;
 pub mod wording;
 

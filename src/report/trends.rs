@@ -11,15 +11,22 @@ use crate::model::{Period, Timestamp};
 /// A history whose newest run is older than this no longer describes today's suite.
 pub const STALE: Period = Period::WEEK;
 
+/// How many of the costliest tests a payback is given for.
+pub const USUAL_TOP: usize = 5;
+
 pub fn staleness(analysis: &Analysis, now: Timestamp) -> Option<String> {
     let age = Some(now - analysis.history.newest()?).filter(|&age| age > STALE)?;
     Some(format!("the newest run is {} old", age.rounded()))
 }
 
+pub fn subject<'a>(analysis: &'a Analysis, change: &Change) -> &'a str {
+    change.test.map_or("all flaky tests together", |test| &analysis.history[test].id)
+}
+
 /// Change points, and among them the events.
 pub fn changes(analysis: &Analysis, trends: &Trends) -> Listing {
     let change = |change: &Change| {
-        let what = change.test.map_or("all flaky tests together", |test| &analysis.history[test].id).to_owned();
+        let what = subject(analysis, change).to_owned();
         let [before, after] = [change.before, change.after].map(|rate| percent(rate.value().unwrap_or(0.0)));
         let counts = format!("{}, then {}", wording::of(change.before), wording::of(change.after));
         let explanation = change.explained_by.as_ref().map_or("unexplained", |marker| &marker.text).to_owned();

@@ -48,6 +48,14 @@ impl Store {
                 attempts.extend(batches.get(batch).map(|batch| stored.in_batch(batch)))
             })?;
         }
+        let pruned = history[test].passes.iter().filter(|&&batch| history[batch].is_pruned);
+        attempts.extend(pruned.map(|&batch| Attempt {
+            batch,
+            try_number: 1,
+            status: Status::Pass,
+            duration: None,
+            failure: None,
+        }));
         attempts.sort_by_key(|attempt| history.order_of(attempt));
         Ok(attempts)
     }
@@ -69,7 +77,7 @@ impl Store {
         })
     }
 
-    /// Visits every attempt, one variant of one run at a time, ordered by test and then by time.
+    /// Visits every attempt of the runs that are not pruned, one variant of one run at a time, ordered by test and then by time.
     pub fn each_job<E: From<StoreError>>(
         &self,
         history: &History,
@@ -80,7 +88,7 @@ impl Store {
             history[test].attempts.iter().for_each(|attempt| by_batch[attempt.batch.index()].push((test, *attempt)));
         }
         let (tests, mut job) = (tests_by_key(history), Vec::new());
-        for (index, batch) in history.batches.iter().enumerate() {
+        for (index, batch) in history.batches.iter().enumerate().filter(|(_, batch)| !batch.is_pruned) {
             job.append(&mut by_batch[index]);
             self.each_first_try(batch.key..batch.key + 1, 0..u32::MAX, |_, stored| {
                 job.extend(tests.get(stored.test).map(|test| (test, stored.in_batch(BatchId::new(index)))));

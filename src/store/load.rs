@@ -104,7 +104,8 @@ impl Store {
         let variants: HashMap<&str, usize> = history.variants.iter().map(String::as_str).zip(0..).collect();
 
         let mut batches: Vec<(Batch, Roster)> = Vec::new();
-        let sql = "SELECT id, run_id, variant, run_attempt, dimension_set_id, attempts, duration_ms, passed, skipped FROM batches";
+        let sql = "SELECT id, run_id, variant, run_attempt, dimension_set_id, attempts, duration_ms, passed, skipped,
+            (SELECT pruned FROM runs WHERE id = run_id) FROM batches";
         self.each_row(sql, [], |row| {
             let batch = Batch {
                 key: row.get(0)?,
@@ -114,6 +115,7 @@ impl Store {
                 dimension_set: sets_by_key.require(row.get(4)?)?,
                 attempts: row.get(5)?,
                 duration_ms: row.get(6)?,
+                is_pruned: row.get(9)?,
             };
             batches.push((batch, Roster { passed: row.get(7)?, skipped: row.get(8)? }));
             Ok(())

@@ -10,6 +10,47 @@ impl Store {
         self.execute("UPDATE runs SET name = ?, content = NULL WHERE name = ?", [id, inferred]).map(drop)
     }
 
+    pub fn is_pruned(&self, run: RunKey) -> Result<bool> {
+        Ok(self.value("SELECT pruned FROM runs WHERE id = ?", [run.0])?.unwrap_or(false))
+    }
+
+    pub fn delete_run(&self, name: &str) -> Result<()> {
+        self.execute("DELETE FROM runs WHERE name = ?", [name]).map(drop)
+    }
+
+    /// Drops the durations of a run's passes and the text of its failures, which keep their signatures.
+    pub fn prune_run(&self, name: &str) -> Result<()> {
+        const BATCHES: &str =
+            "batch_id IN (SELECT batches.id FROM batches JOIN runs ON runs.id = run_id WHERE name = ?1)";
+        // A text's hash is any number, but is too unlikely to be this small.
+        let steps = [
+            format!("DELETE FROM blocks WHERE {BATCHES}"),
+            format!(
+                "INSERT OR IGNORE INTO failures (hash, signature_id, error_type, message, trace)
+            SELECT DISTINCT signature_id, signature_id, '', title, '' FROM attempts
+            JOIN failures ON failures.id = failure_id JOIN signatures ON signatures.id = signature_id WHERE {BATCHES}"
+            ),
+            format!(
+                "UPDATE attempts SET failure_id = (SELECT bare.id FROM failures AS whole
+            JOIN failures AS bare ON bare.hash = whole.signature_id WHERE whole.id = failure_id) WHERE {BATCHES}"
+            ),
+            "UPDATE runs SET pruned = 1 WHERE name = ?1".to_owned(),
+        ];
+        steps.iter().try_for_each(|sql| self.execute(sql, [name]).map(drop))
+    }
+
+    pub fn delete_unused_failures(&self) -> Result<()> {
+        Ok(self.db.execute_batch(
+            "DELETE FROM failures WHERE id NOT IN (SELECT failure_id FROM attempts WHERE failure_id IS NOT NULL);
+         DELETE FROM signatures WHERE id NOT IN (SELECT signature_id FROM failures);",
+        )?)
+    }
+
+    /// Gives the freed space back, and with it every trace of what was deleted.
+    pub fn compact(&self) -> Result<()> {
+        Ok(self.db.execute_batch("VACUUM; PRAGMA wal_checkpoint(TRUNCATE);")?)
+    }
+
     pub fn has_variant(&self, run: RunKey, variant: &str) -> Result<bool> {
         let sql = "SELECT 1 FROM batches WHERE run_id = ? AND variant = ?";
         Ok(self.value::<bool>(sql, params![run.0, variant])?.is_some())

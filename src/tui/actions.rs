@@ -53,13 +53,18 @@ impl Workbench {
                     .map(|cluster| &snapshot.analysis.history[cluster.signature]);
                 signature.into_iter().for_each(|signature| self.copy(signature.title.clone()));
             }
-            Action::Label(_) | Action::LabelFailure(_) | Action::Note | Action::Copy | Action::Edit => {
-                match self.selected_test(snapshot) {
-                    Some(test) => self.act_on_test(action, test, snapshot),
-                    None => self
-                        .warn(format!("Select a test first; {} goes into a list of them", keys::name_of(Action::Open))),
+            Action::Label(_)
+            | Action::LabelFailure(_)
+            | Action::Note
+            | Action::Copy
+            | Action::Edit
+            | Action::Quarantine
+            | Action::Ticket => match self.selected_test(snapshot) {
+                Some(test) => self.act_on_test(action, test, snapshot),
+                None => {
+                    self.warn(format!("Select a test first; {} goes into a list of them", keys::name_of(Action::Open)))
                 }
-            }
+            },
             _ => match self.pane {
                 Pane::Backlog => self.backlog.act(action),
                 Pane::Timeline | Pane::Queue => self.timeline.act(action),
@@ -76,6 +81,14 @@ impl Workbench {
         let note = own.map(|label| label.note.clone()).unwrap_or_default();
         match action {
             Action::Copy => self.copy(test_id),
+            Action::Ticket => self.work(Job::Ticket(snapshot.clone(), test)),
+            Action::Quarantine if snapshot.quarantine.entry(test).is_some() => {
+                self.work(Job::Change(Change::Release(test_id)))
+            }
+            Action::Quarantine => {
+                let tracking = snapshot.quarantine.listing(test).map_or("", |listed| &listed.entry.tracking);
+                self.overlay = Some(Overlay::Prompt(Prompt::new(Purpose::Tracking(test_id), tracking)))
+            }
             Action::Edit => self.work(Job::Locate(snapshot.analysis.clone(), test)),
             Action::Label(judgement) if self.pane == Pane::Queue => {
                 let label = self.queue.label(test_id, judgement, snapshot);

@@ -26,8 +26,10 @@ pub enum Action {
     StartQueue,
     SwitchOrder,
     SwitchBlind,
+    Quarantine,
     Undo,
     Copy,
+    Ticket,
     Edit,
     Browse,
     Help,
@@ -98,6 +100,7 @@ pub const BINDINGS: &[Binding] = {
     const PILOT: &[Pane] = &[Pane::Pilot];
     const TESTS: &[Pane] = &[Pane::Backlog, Pane::Timeline, Pane::Pilot, Pane::Queue];
     const SCOPED: &[Pane] = &[Pane::Backlog, Pane::Timeline, Pane::Clusters, Pane::Trends];
+    const BROWSING: &[Pane] = &[Pane::Backlog, Pane::Timeline];
     const ENTER: &[Key] = &[Plain(K::Enter)];
     const LEFT: &[Key] = &[Plain(K::Left), key('h')];
     const RIGHT: &[Key] = &[Plain(K::Right), key('l')];
@@ -139,6 +142,8 @@ pub const BINDINGS: &[Binding] = {
         )
         .hint(13, "unsure"),
         on(TESTS, &[key('N')], Note, "Add a note to its label"),
+        on(BROWSING, &[key('Q')], Quarantine, "Quarantine the test for 14 days, or release it").hint(14, "quarantine"),
+        on(BROWSING, &[key('t')], Ticket, "Copy a ticket for the test").hint(15, "ticket"),
         on(ALL, &[key('u')], Undo, "Undo the last change").hint(6, "undo"),
         on(ALL, &[key('y')], Copy, "Copy the test's id, or the signature").hint(8, "copy"),
         on(ALL, &[key('e')], Edit, "Open the test's file in $EDITOR"),

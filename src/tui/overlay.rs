@@ -15,7 +15,7 @@ use super::panes::Pane;
 use super::theme;
 use super::widgets::{self, Column, Scroll, Table, text};
 use super::workbench::{Effect, Workbench};
-use super::worker::{Change, NewLabel};
+use super::worker::{Change, Job, NewLabel};
 use crate::model::Judgement;
 use crate::model::text::one_line;
 
@@ -37,6 +37,7 @@ pub enum Purpose {
     Note(NewLabel),
     /// It waits for the label, which moves the queue on.
     QueueNote(String),
+    Tracking(String),
 }
 
 impl Prompt {
@@ -48,6 +49,7 @@ impl Prompt {
     pub fn draw(&self, frame: &mut Frame, area: Rect) {
         let label = match self.purpose {
             Purpose::Search => " / ",
+            Purpose::Tracking(_) => " Quarantine, tracked in (an issue or a link): ",
             Purpose::Note(NewLabel { judgement: Judgement::Unsure, .. }) => " Note (with the label unsure): ",
             Purpose::Note(_) | Purpose::QueueNote(_) => " Note: ",
         };
@@ -128,6 +130,9 @@ impl Workbench {
             }
             (Purpose::Note(label), _) if is_done => {
                 self.change(Change::Label(NewLabel { note: text, ..label.clone() }))
+            }
+            (Purpose::Tracking(test_id), _) if is_done => {
+                self.work(Job::Change(Change::Quarantine { test_id: test_id.clone(), tracking: text }))
             }
             (Purpose::QueueNote(test_id), _) if is_done => {
                 self.queue.notes.insert(test_id.clone(), text);

@@ -114,6 +114,10 @@ impl Workbench {
             Reply::Story(analysis, story) => self.timeline.receive(analysis, story),
             Reply::Example(failure, text) => self.clusters.example = Some((failure, text)),
             Reply::Trends(analysis, trends) => self.trends.receive(analysis, *trends),
+            Reply::Ticket(ticket) => {
+                self.say("Copied a ticket, in Markdown".to_owned());
+                self.effects.push(Effect::Copy(ticket))
+            }
             Reply::Located(file, line) => self.effects.push(Effect::Edit(file, line)),
             Reply::Changed(Done { said, returns_to }, snapshot) => {
                 let shift =
@@ -168,7 +172,7 @@ impl Workbench {
             || self.pane == Pane::Trends && self.trends.is_loading();
         match action {
             Action::Help | Action::Quit | Action::Suspend | Action::Redraw | Action::Back | Action::Search => false,
-            Action::Label(_) | Action::LabelFailure(_) | Action::Note | Action::StartQueue => {
+            Action::Label(_) | Action::LabelFailure(_) | Action::Note | Action::StartQueue | Action::Quarantine => {
                 is_loading || self.pending > 0
             }
             _ => is_loading,

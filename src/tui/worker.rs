@@ -6,12 +6,16 @@ use std::sync::Arc;
 use anyhow::{Context, Result};
 
 use crate::analysis::{Analysis, Scope, Trends};
-use crate::app::{Desk, Home, Owners, Story};
+use crate::app::{Desk, Edit, Home, Owners, Story};
 use crate::failure::Failure;
 use crate::model::text::own_name;
-use crate::model::{FailureRef, Judgement, Label, LabelSource, Occasion, TestId};
+use crate::model::{FailureRef, Judgement, Label, LabelSource, Occasion, Period, TestId};
 use crate::pilot::Comparison;
+use crate::quarantine::Quarantine;
+use crate::report::ticket::ticket;
 use crate::store::LabelKey;
+
+const QUARANTINE_FOR: Period = Period::days(14);
 
 /// What the panes draw from.
 #[derive(Clone)]
@@ -21,6 +25,7 @@ pub struct Snapshot {
     pub whole: Arc<Analysis>,
     pub comparison: Arc<Comparison>,
     pub owners: Arc<Owners>,
+    pub quarantine: Arc<Quarantine>,
     pub home: Home,
 }
 
@@ -32,6 +37,7 @@ pub enum Job {
     Example(Arc<Analysis>, FailureRef),
     Trends(Arc<Analysis>),
     Locate(Arc<Analysis>, TestId),
+    Ticket(Snapshot, TestId),
     Change(Change),
     Undo,
     /// First moves the inspected reports into the history on disk.
@@ -48,6 +54,8 @@ impl Job {
 #[derive(Clone, Debug, PartialEq)]
 pub enum Change {
     Label(NewLabel),
+    Quarantine { test_id: String, tracking: String },
+    Release(String),
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -86,6 +94,7 @@ pub enum Reply {
     Example(FailureRef, Failure),
     Trends(Arc<Analysis>, Box<Trends>),
     Located(PathBuf, Option<usize>),
+    Ticket(String),
     /// What a change did, and the figures after it.
     Changed(Done, Snapshot),
     Failed(String),
@@ -101,6 +110,7 @@ pub struct Done {
 
 enum Undo {
     Label(LabelKey),
+    Allowlist(Edit),
 }
 
 pub struct Worker {
@@ -109,17 +119,20 @@ pub struct Worker {
     revision: Option<i64>,
     snapshot: Option<Snapshot>,
     undo: Vec<(Undo, Done)>,
+    /// A fault that need not keep the history from being shown.
+    warning: Option<anyhow::Error>,
 }
 
 impl Worker {
     pub fn new(desk: Desk) -> Self {
-        Self { desk, scope: Scope::default(), revision: None, snapshot: None, undo: Vec::new() }
+        Self { desk, scope: Scope::default(), revision: None, snapshot: None, undo: Vec::new(), warning: None }
     }
 
     pub fn handle(&mut self, job: Job) -> Vec<Reply> {
         let is_awaited = job.is_awaited();
         let reply = self.try_handle(job).unwrap_or_else(|error| Some(Reply::Failed(format!("{error:#}"))));
-        reply.into_iter().chain(is_awaited.then_some(Reply::Settled)).collect()
+        let warning = self.warning.take().map(|error| Reply::Failed(format!("{error:#}")));
+        reply.into_iter().chain(warning).chain(is_awaited.then_some(Reply::Settled)).collect()
     }
 
     fn try_handle(&mut self, job: Job) -> Result<Option<Reply>> {
@@ -143,6 +156,10 @@ impl Worker {
             Job::Locate(analysis, test) => {
                 let (file, line) = self.desk.locate(&analysis.history[test])?;
                 Some(Reply::Located(file, line))
+            }
+            Job::Ticket(Snapshot { analysis, owners, .. }, test) => {
+                let finding = analysis.finding(test).context("It did not run in this window")?;
+                Some(Reply::Ticket(ticket(&analysis, finding, &self.desk.story(&analysis, test)?, &owners)))
             }
             Job::Change(change) => {
                 let done = self.apply(change)?;
@@ -181,17 +198,38 @@ impl Worker {
         };
         analysis.clusters();
         let comparison = Arc::new(self.desk.compare(&whole)?);
-        Ok(self.snapshot.insert(Snapshot { analysis, whole, comparison, owners, home: self.desk.home.clone() }).clone())
+        let quarantine = Arc::new(
+            self.desk.quarantine(&whole.history.tests).map_err(|error| self.warning = Some(error)).unwrap_or_default(),
+        );
+        Ok(self
+            .snapshot
+            .insert(Snapshot { analysis, whole, comparison, owners, quarantine, home: self.desk.home.clone() })
+            .clone())
     }
 
     fn changed(&mut self, done: Done) -> Result<Reply> {
         let snapshot = self.snapshot.as_mut().context("the history has not been loaded")?;
         snapshot.comparison = Arc::new(self.desk.compare(&snapshot.whole)?);
+        snapshot.quarantine = self.desk.quarantine(&snapshot.whole.history.tests).map(Arc::new).unwrap_or_default();
         Ok(Reply::Changed(done, snapshot.clone()))
     }
 
     fn apply(&mut self, change: Change) -> Result<Done> {
         let (test_id, said, undo) = match change {
+            Change::Quarantine { test_id, tracking } => {
+                let expires = (self.desk.now)() + QUARANTINE_FOR;
+                let said =
+                    format!("Quarantined {} through {} {}", own_name(&test_id), expires.date(), self.allowlist_place());
+                let edit = self.desk.add_to_quarantine(&test_id, &tracking, expires, "")?;
+                (test_id, said, Undo::Allowlist(edit))
+            }
+            Change::Release(test_id) => {
+                let (said, edit) = (
+                    format!("Released {} {}", own_name(&test_id), self.allowlist_place()),
+                    self.desk.remove_from_quarantine(&test_id)?,
+                );
+                (test_id, said, Undo::Allowlist(edit))
+            }
             Change::Label(NewLabel { test_id, failure, judgement, note, source, blind, is_note }) => {
                 let label = Label { failure, note, blind, ..self.desk.draft_label(test_id, judgement, source) };
                 let noted = if label.note.is_empty() { "" } else { ", with a note" };
@@ -205,9 +243,19 @@ impl Worker {
         Ok(Done { said, returns_to: None })
     }
 
+    fn allowlist_place(&self) -> String {
+        let path = self.desk.allowlist_path();
+        match self.desk.home {
+            Home::Demo => "in the demo".to_owned(),
+            _ => format!("in {}", path.strip_prefix(&self.desk.settings.root).unwrap_or(&path).display()),
+        }
+    }
+
     fn undo(&mut self) -> Result<Done> {
         match self.undo.last() {
             Some((Undo::Label(key), _)) => self.desk.undo_label(*key)?,
+            // One that cannot be undone must not stand in the way of those before it.
+            Some((Undo::Allowlist(edit), _)) => self.desk.undo_edit(edit).inspect_err(|_| drop(self.undo.pop()))?,
             None => {}
         }
         Ok(self.undo.pop().map_or(Done { said: "Nothing to undo".to_owned(), returns_to: None }, |(_, done)| done))

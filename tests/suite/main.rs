@@ -11,11 +11,16 @@ mod corpus;
 mod detectors;
 mod docs;
 mod formats;
+mod gate;
 mod ingest;
 mod labels;
+#[cfg(unix)]
+mod live;
 mod pilot;
 mod placement;
 mod properties;
+mod quarantine;
+mod report;
 mod simulation;
 mod store;
 #[cfg(unix)]

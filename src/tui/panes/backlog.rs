@@ -173,9 +173,14 @@ impl Backlog {
                     .filter(|_| widths[7] == 0)
                     .map(|judgement| Span::styled(wording::label_mark(judgement), theme::ACCENT)),
             );
+            let mark = snapshot.quarantine.listing(finding.test).map(|listed| {
+                Span::styled("Q ", if listed.defect.is_none() { theme::ACCENT } else { theme::BAD.bold() })
+            });
+            let room = widths[1].saturating_sub(mark.as_ref().map_or(0, Span::width));
+            let id = widgets::test_id(&analysis.history[finding.test].id, room, |shown| words.matched_in(shown));
             vec![
                 verdict,
-                widgets::test_id(&analysis.history[finding.test].id, widths[1], |shown| words.matched_in(shown)),
+                Line::from_iter(mark.into_iter().chain(id)),
                 text(wording::deciding_variant(analysis, finding), theme::PLAIN).into(),
                 finding.score_by(detector).map(|score| format!("{score:.3}")).unwrap_or_default().into(),
                 wording::fails(finding).into(),

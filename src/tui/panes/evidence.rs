@@ -10,7 +10,7 @@ use super::super::worker::Snapshot;
 use crate::analysis::{Analysis, Finding};
 use crate::model::text::{grouped, percent};
 use crate::model::{Rate, SignatureId, TestId};
-use crate::report::wording;
+use crate::report::{quarantine, wording};
 
 /// The reasons for its verdict, and its labels. Someone's note outranks all but the first reason.
 pub fn why(snapshot: &Snapshot, analysis: &Analysis, finding: &Finding, width: u16) -> Vec<Line<'static>> {
@@ -21,6 +21,9 @@ pub fn why(snapshot: &Snapshot, analysis: &Analysis, finding: &Finding, width: u
             at..at,
             wording::label_details(opinions).into_iter().rev().map(|label| (label, theme::ACCENT.not_bold())),
         );
+    }
+    if let Some(listed) = snapshot.quarantine.listing(finding.test) {
+        sentences.insert(sentences.len().min(1), (quarantine::sentence(analysis, listed), theme::ACCENT.not_bold()));
     }
     sentences.iter().flat_map(|(sentence, style)| wrap(sentence, width, *style)).collect()
 }

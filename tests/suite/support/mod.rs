@@ -26,6 +26,14 @@ pub struct Ran {
     pub err: String,
 }
 
+impl Ran {
+    fn of(command: &mut Command) -> Self {
+        let output = command.output().unwrap();
+        let text = |bytes| String::from_utf8(bytes).unwrap();
+        Self { code: output.status.code().unwrap(), out: text(output.stdout), err: text(output.stderr) }
+    }
+}
+
 impl Sandbox {
     pub fn new() -> Self {
         Self { folder: TempDir::new().unwrap(), variables: Vec::new() }
@@ -55,17 +63,29 @@ impl Sandbox {
         let quoted = arguments.split('"').enumerate();
         let words =
             quoted.flat_map(|(at, part)| if at % 2 == 1 { vec![part] } else { part.split_whitespace().collect() });
-        let mut command = Command::new(BINARY);
-        command.args(words).current_dir(self.folder.path()).stdin(Stdio::null()).env_clear();
+        let mut command = self.program(BINARY);
+        command.args(words);
+        command
+    }
+
+    /// Runs a line of shell, with the product on the path.
+    pub fn shell(&self, line: &str) -> Ran {
+        let path = format!("{}:{}", Path::new(BINARY).parent().unwrap().display(), std::env::var("PATH").unwrap());
+        Ran::of(self.program("sh").args(["-c", line]).env("PATH", path))
+    }
+
+    fn program(&self, name: &str) -> Command {
+        let mut command = Command::new(name);
+        command.current_dir(self.folder.path()).stdin(Stdio::null()).env_clear();
         command.env("USER", "lead").env("TZ", "Asia/Tokyo").env("PATH", std::env::var_os("PATH").unwrap_or_default());
+        // Toolchains keep their caches there.
+        command.envs(std::env::var_os("HOME").map(|home| ("HOME", home)));
         command.envs(self.variables.iter().cloned());
         command
     }
 
     pub fn run(&self, arguments: &str) -> Ran {
-        let output = self.command(arguments).output().unwrap();
-        let text = |bytes| String::from_utf8(bytes).unwrap();
-        Ran { code: output.status.code().unwrap(), out: text(output.stdout), err: text(output.stderr) }
+        Ran::of(&mut self.command(arguments))
     }
 
     /// Standard output of a command that must succeed.

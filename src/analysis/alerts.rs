@@ -1,0 +1,38 @@
+//! What deserves someone's attention now. One flake never does.
+
+use foldhash::HashSet;
+
+use super::{Analysis, Change, Cluster, Direction, Line, Trends, Verdict};
+use crate::model::Rate;
+
+#[derive(Clone, Copy)]
+pub enum Alert<'a> {
+    /// Nothing explains it, and it has not been undone.
+    Worsening(&'a Change),
+    NewSignature(&'a Cluster),
+    /// The last week's runs with a flake.
+    FlakeRate(Rate),
+}
+
+impl Analysis {
+    pub fn alerts<'a>(&'a self, trends: &'a Trends) -> Vec<Alert<'a>> {
+        let mut seen = HashSet::default();
+        let latest = trends.changes.iter().filter(|change| seen.insert(change.test));
+        let is_over = |change: &Change| {
+            change.test.and_then(|test| self.finding(test)).is_some_and(|finding| finding.verdict >= Verdict::Healed)
+        };
+        let worsenings = latest
+            .filter(|change| change.direction == Direction::Worse && change.explained_by.is_none() && !is_over(change));
+
+        // Work in progress brings new signatures every day.
+        let matters = |cluster: &&Cluster| {
+            cluster.is_new
+                && cluster.runs.first() != cluster.runs.last()
+                && cluster.runs.iter().any(|&run| self.frame.line(run) != Line::Feature)
+        };
+        let rate =
+            Some(trends.flaky_runs).filter(|rate| rate.hits > 1 && rate.value() > Some(self.rules.alerts.flake_rate));
+        let signatures = self.clusters().iter().filter(matters).map(Alert::NewSignature);
+        worsenings.map(Alert::Worsening).chain(signatures).chain(rate.map(Alert::FlakeRate)).collect()
+    }
+}

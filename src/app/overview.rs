@@ -1,0 +1,32 @@
+//! Everything that a report shows.
+
+use anyhow::Result;
+
+use super::{Desk, Judged, Owners};
+use crate::analysis::{Analysis, Scope, Trends};
+use crate::model::Timestamp;
+use crate::pilot::Comparison;
+
+pub struct Overview {
+    pub analysis: Analysis,
+    pub trends: Trends,
+    pub owners: Owners,
+    pub comparison: Comparison,
+    /// The gate's view of the newest run.
+    pub newest: Judged,
+    pub made_at: Timestamp,
+}
+
+impl Desk {
+    pub fn overview(&self, analysis: Analysis) -> Result<Overview> {
+        let history = &analysis.history;
+        Ok(Overview {
+            trends: self.trends(&analysis)?,
+            owners: self.owners(history)?,
+            comparison: self.compare(&self.analyse(history.clone(), Scope::everything()))?,
+            newest: self.judge_run(history.clone(), analysis.frame.runs.last().copied())?,
+            made_at: (self.now)(),
+            analysis,
+        })
+    }
+}

@@ -1,0 +1,87 @@
+//! Listing, deleting and pruning runs.
+
+use anyhow::{Context, Result};
+
+use super::Desk;
+use crate::model::{History, Period, Run, Status};
+
+pub struct RunSummary {
+    pub run: Run,
+    pub variants: usize,
+    pub run_attempts: u32,
+    pub attempts: usize,
+    pub failed_attempts: usize,
+    pub is_pruned: bool,
+}
+
+/// Oldest first.
+fn summaries(history: &History) -> Vec<RunSummary> {
+    let blank = |run: &Run| RunSummary {
+        run: run.clone(),
+        variants: 0,
+        run_attempts: 0,
+        attempts: 0,
+        failed_attempts: 0,
+        is_pruned: false,
+    };
+    let mut runs: Vec<RunSummary> = history.runs.iter().map(blank).collect();
+    for job in history.batches.chunk_by(|a, b| a.job() == b.job()) {
+        let own = &mut runs[job[0].run.index()];
+        own.variants += 1;
+        own.is_pruned = job[0].is_pruned;
+        own.attempts += job.iter().map(|batch| batch.attempts).sum::<usize>();
+        own.run_attempts = job.iter().map(|batch| batch.run_attempt).fold(own.run_attempts, u32::max);
+    }
+    let failures =
+        history.tests.iter().flat_map(|test| &test.attempts).filter(|attempt| attempt.status == Status::Fail);
+    failures.for_each(|attempt| runs[history[attempt.batch].run.index()].failed_attempts += 1);
+    runs
+}
+
+impl Desk {
+    /// Oldest first.
+    pub fn runs(&self) -> Result<Vec<RunSummary>> {
+        Ok(summaries(&self.store.history()?))
+    }
+
+    /// All of them, or none. Their reports can then be ingested again.
+    pub fn delete_runs(&self, ids: &[String]) -> Result<Vec<RunSummary>> {
+        self.change_runs(|| {
+            let mut runs = self.runs()?;
+            for id in ids {
+                runs.iter()
+                    .find(|own| own.run.run_id == *id)
+                    .with_context(|| format!("there is no run `{id}`; `flakedesk runs` lists them"))?;
+                self.store.delete_run(id)?;
+            }
+            runs.retain(|own| ids.contains(&own.run.run_id));
+            Ok(runs)
+        })
+    }
+
+    /// The runs that are older than `age`, counted from the newest, and not yet pruned.
+    pub fn prunable(&self, age: Period) -> Result<Vec<RunSummary>> {
+        let history = self.store.history()?;
+        let (mut runs, limit) = (summaries(&history), history.newest().map(|newest| newest - age));
+        runs.retain(|own| !own.is_pruned && own.run.started_at.is_some_and(|time| Some(time) < limit));
+        Ok(runs)
+    }
+
+    pub fn prune(&self, age: Period) -> Result<Vec<RunSummary>> {
+        self.change_runs(|| {
+            let runs = self.prunable(age)?;
+            runs.iter().try_for_each(|own| self.store.prune_run(&own.run.run_id))?;
+            Ok(runs)
+        })
+    }
+
+    fn change_runs(&self, change: impl FnOnce() -> Result<Vec<RunSummary>>) -> Result<Vec<RunSummary>> {
+        let runs = self
+            .store
+            .transact(|| change().and_then(|runs| Ok(self.store.delete_unused_failures().map(|()| runs)?)))?;
+        if !runs.is_empty() {
+            self.store.compact().context("the runs were changed, but the file could not be made smaller")?;
+        }
+        Ok(runs)
+    }
+}

@@ -1,0 +1,91 @@
+//! Decides which failures block a build. It retries nothing and hides nothing.
+
+use foldhash::HashMap;
+
+use crate::analysis::{Assessed, Assessment};
+use crate::model::text::{go_parents, own_name};
+use crate::model::{History, TestId};
+use crate::quarantine::{Entry, Quarantine};
+
+/// The test that stands for a Go package that failed by itself.
+const GO_PACKAGE: &str = "TestMain";
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Excuse {
+    Quarantine(Entry),
+    Detector(String),
+    /// It only repeats its subtests, which are all excused.
+    Subtests,
+}
+
+pub struct Ruling {
+    pub failure: Assessed,
+    /// With none, it blocks.
+    pub excuse: Option<Excuse>,
+    /// Other tests did not get to run, so nothing excuses it.
+    pub is_crash: bool,
+    /// `evidence` would excuse it, if it were trusted.
+    pub could_be_excused: bool,
+}
+
+impl Ruling {
+    pub fn blocks(&self) -> bool {
+        self.excuse.is_none()
+    }
+}
+
+/// A detector that the settings trust, and whose rollback trigger has not fired.
+pub struct Trusted<'a> {
+    pub name: &'a str,
+    pub flags: Box<dyn Fn(&Assessed) -> bool + 'a>,
+}
+
+pub struct Gate<'a> {
+    pub history: &'a History,
+    pub quarantine: &'a Quarantine,
+    pub trusted: Vec<Trusted<'a>>,
+    pub min_flake_rate: f64,
+}
+
+impl Gate<'_> {
+    /// `failures` are ordered by run and variant. `crashed` reads a failure's text, and is asked only where it matters.
+    pub fn rule<E>(
+        &self,
+        failures: Vec<Assessed>,
+        crashed: impl Fn(&Assessed) -> Result<bool, E>,
+    ) -> Result<Vec<Ruling>, E> {
+        let rule = |failure: Assessed| {
+            let is_flake = failure.assessment == Assessment::Flake
+                && failure.grounds.flakes.value().unwrap_or(0.0) >= self.min_flake_rate;
+            let detector = self.trusted.iter().find(|detector| is_flake && (detector.flags)(&failure));
+            let entry = self.quarantine.entry(failure.test).cloned().map(Excuse::Quarantine);
+            let excuse = entry.or_else(|| Some(Excuse::Detector(detector?.name.to_owned())));
+
+            let matters = excuse.is_some() || is_flake || failure.grounds.subtest.is_some();
+            let is_crash = own_name(&self.history[failure.test].id) == GO_PACKAGE || matters && crashed(&failure)?;
+            let could_be_excused = is_flake && failure.grounds.is_flagged && !is_crash;
+            Ok(Ruling { failure, excuse: excuse.filter(|_| !is_crash), is_crash, could_be_excused })
+        };
+        let mut rulings: Vec<Ruling> = failures.into_iter().map(rule).collect::<Result<_, E>>()?;
+        let job = |ruling: &Ruling| (ruling.failure.execution.run, ruling.failure.execution.variant);
+        rulings.chunk_by_mut(|a, b| job(a) == job(b)).for_each(|job| self.excuse_parents(job));
+        Ok(rulings)
+    }
+
+    fn excuse_parents(&self, job: &mut [Ruling]) {
+        let id = |test: TestId| self.history[test].id.as_str();
+        let mut has_blocking_subtest: HashMap<&str, bool> = HashMap::default();
+        // Sorted by id, a subtest comes after its parents.
+        for ruling in job.iter_mut().rev() {
+            let test = id(ruling.failure.test);
+            if ruling.blocks()
+                && !ruling.is_crash
+                && ruling.failure.grounds.subtest.is_some()
+                && has_blocking_subtest.get(test) == Some(&false)
+            {
+                ruling.excuse = Some(Excuse::Subtests);
+            }
+            go_parents(test).for_each(|parent| *has_blocking_subtest.entry(parent).or_default() |= ruling.blocks());
+        }
+    }
+}

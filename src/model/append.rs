@@ -1,0 +1,64 @@
+//! Joins a run that is not stored to the history that came before it.
+
+use foldhash::HashMap;
+
+use super::{Attempt, Batch, BatchId, FailureRef, History, RunId, SignatureId, Test, VariantId};
+
+/// The position of each of `new` in `known`, which gains those that it lacks.
+fn merge<T: Clone>(known: &mut Vec<T>, new: &[T], key: impl Fn(&T) -> &str) -> Vec<usize> {
+    let positions: HashMap<&str, usize> = known.iter().map(&key).zip(0..).collect();
+    let found: Vec<Option<usize>> = new.iter().map(|item| positions.get(key(item)).copied()).collect();
+    let mut add = |item: &T| {
+        known.push(item.clone());
+        known.len() - 1
+    };
+    found.into_iter().zip(new).map(|(position, item)| position.unwrap_or_else(|| add(item))).collect()
+}
+
+impl History {
+    /// Returns the id of the first new run. The new failures' texts stay in the store that `later` came from.
+    pub fn append(&mut self, later: &History) -> RunId {
+        let (first_run, first_set) = (self.runs.len(), self.dimension_sets.len());
+        self.runs.extend_from_slice(&later.runs);
+        self.dimension_sets.extend_from_slice(&later.dimension_sets);
+        let variants = merge(&mut self.variants, &later.variants, String::as_str);
+        let signatures = merge(&mut self.signatures, &later.signatures, |signature| &signature.key);
+
+        let moved = |batch: &Batch| Batch {
+            run: RunId::new(first_run + batch.run.index()),
+            variant: VariantId::new(variants[batch.variant.index()]),
+            dimension_set: first_set + batch.dimension_set,
+            ..*batch
+        };
+        let mut batches: Vec<(usize, Batch)> = later.batches.iter().map(moved).enumerate().collect();
+        batches.sort_by_key(|(_, batch)| batch.job());
+        let mut batch_ids = vec![BatchId::new(0); batches.len()];
+        for (old, batch) in batches {
+            batch_ids[old] = BatchId::new(self.batches.len());
+            self.batches.push(batch);
+        }
+
+        let known: HashMap<&str, usize> =
+            self.tests.iter().zip(0..).flat_map(|(test, at)| test.ids().map(move |id| (id, at))).collect();
+        let found: Vec<Option<usize>> = later.tests.iter().map(|test| known.get(test.id.as_str()).copied()).collect();
+        for (new, position) in later.tests.iter().zip(found) {
+            let position = position.unwrap_or(self.tests.len());
+            self.tests
+                .resize_with(self.tests.len().max(position + 1), || Test { id: new.id.clone(), ..Test::default() });
+            let test = &mut self.tests[position];
+            test.file = new.file.clone().or(test.file.take());
+            test.passes.extend(new.passes.iter().map(|batch| batch_ids[batch.index()]));
+            test.passes.sort();
+            test.attempts.extend(new.attempts.iter().map(|attempt| Attempt {
+                batch: batch_ids[attempt.batch.index()],
+                failure: attempt.failure.map(|failure| FailureRef {
+                    signature: SignatureId::new(signatures[failure.signature.index()]),
+                    ..failure
+                }),
+                ..*attempt
+            }));
+            test.attempts.sort_by_key(|attempt| self.batches[attempt.batch.index()].job());
+        }
+        RunId::new(first_run)
+    }
+}

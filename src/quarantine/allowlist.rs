@@ -1,0 +1,159 @@
+//! The allowlist file. Edits are made line by line, so that everything else stays as people wrote it.
+
+use serde::Deserialize;
+use serde_saphyr::Spanned;
+
+use crate::model::{TimeError, Timestamp};
+
+/// A comment, because the file's other readers may refuse a new key.
+const SINCE: &str = "# since ";
+
+#[derive(Debug, thiserror::Error)]
+pub enum AllowlistError {
+    #[error("{0}; it should be a `flakes` list whose entries have `id`, `tracking` and `expires`")]
+    Unreadable(String),
+    #[error("it is laid out in a way that cannot be edited safely; make the change by hand")]
+    Uneditable,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Entry {
+    pub id: String,
+    pub tracking: String,
+    /// As written. The entry holds through that day, UTC.
+    pub expires: String,
+    pub note: String,
+    pub since: Option<Timestamp>,
+    /// From 1.
+    pub line: usize,
+}
+
+#[derive(Deserialize)]
+struct File {
+    // Unlike a missing key, which is a sign of the wrong file, an empty one is an empty list.
+    #[serde(deserialize_with = "Option::deserialize")]
+    flakes: Option<Vec<Written>>,
+}
+
+#[derive(Deserialize)]
+struct Written {
+    id: Spanned<String>,
+    tracking: Option<String>,
+    expires: Option<String>,
+    note: Option<String>,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Allowlist {
+    pub text: String,
+    pub entries: Vec<Entry>,
+}
+
+impl Entry {
+    pub fn last_day(&self) -> Result<Timestamp, TimeError> {
+        self.expires.parse().map(Timestamp::midnight)
+    }
+
+    fn content(&self) -> [&str; 4] {
+        [&self.id, &self.tracking, &self.expires, &self.note]
+    }
+
+    fn lines(&self, indent: &str) -> Vec<String> {
+        // JSON's strings are YAML's too.
+        let quoted = |text: &str| serde_json::Value::from(text).to_string();
+        let since = self.since.map(|since| format!(" {SINCE}{}", since.date())).unwrap_or_default();
+        let mut lines = vec![
+            format!("{indent}- id: {}{since}", quoted(&self.id)),
+            format!("{indent}  tracking: {}", quoted(&self.tracking)),
+            format!("{indent}  expires: {}", self.expires),
+        ];
+        lines.extend((!self.note.is_empty()).then(|| format!("{indent}  note: {}", quoted(&self.note))));
+        lines
+    }
+}
+
+fn indent(line: &str) -> &str {
+    &line[..line.len() - line.trim_start().len()]
+}
+
+fn has_content(line: &str) -> bool {
+    !line.trim().is_empty() && !line.trim_start().starts_with('#')
+}
+
+/// The lines of the entry whose id is on `line`.
+fn extent(lines: &[String], line: usize) -> Option<std::ops::Range<usize>> {
+    let start =
+        lines.get(..line)?.iter().rposition(|line| line.trim_start().starts_with("- ") || line.trim() == "-")?;
+    let is_outside = |line: &String| has_content(line) && indent(line).len() <= indent(&lines[start]).len();
+    let next = (start + 1..lines.len()).find(|&at| is_outside(&lines[at])).unwrap_or(lines.len());
+    Some(start..lines[..next].iter().rposition(|line| has_content(line))? + 1)
+}
+
+impl Allowlist {
+    pub fn parse(text: String) -> Result<Self, AllowlistError> {
+        let unreadable = |error: serde_saphyr::Error| AllowlistError::Unreadable(error.without_snippet().to_string());
+        let file = text
+            .lines()
+            .any(has_content)
+            .then(|| serde_saphyr::from_str::<File>(&text))
+            .transpose()
+            .map_err(unreadable)?;
+        let lines: Vec<&str> = text.lines().collect();
+        let entry = |Written { id, tracking, expires, note }| {
+            let line = id.referenced.line() as usize;
+            let since = lines.get(line.wrapping_sub(1)).and_then(|line| line.rsplit_once(SINCE)?.1.parse().ok());
+            let [id, tracking, expires, note] =
+                [Some(id.value), tracking, expires, note].map(|text| text.unwrap_or_default().trim().to_owned());
+            Entry { id, tracking, expires, note, since, line }
+        };
+        let entries = file.and_then(|file| file.flakes).into_iter().flatten().map(entry).collect();
+        Ok(Self { text, entries })
+    }
+
+    pub fn with(&self, entry: Entry) -> Result<Self, AllowlistError> {
+        let expected = self.entries.iter().chain([&entry]).collect();
+        self.edited(expected, |lines| {
+            if let Some(last) = self.entries.last() {
+                let last = extent(lines, last.line)?;
+                lines.splice(last.end..last.end, entry.lines(indent(&lines[last.start])));
+                return Some(());
+            }
+            let key = lines.iter().position(|line| line.starts_with("flakes:")).unwrap_or_else(|| {
+                lines.push("flakes:".to_owned());
+                lines.len() - 1
+            });
+            lines[key] = lines[key].replacen(" []", "", 1);
+            lines.splice(key + 1..key + 1, entry.lines("  "));
+            Some(())
+        })
+    }
+
+    /// `gone` are positions among the entries, in rising order.
+    pub fn without(&self, gone: &[usize]) -> Result<Self, AllowlistError> {
+        let expected: Vec<&Entry> =
+            (0..self.entries.len()).filter(|at| !gone.contains(at)).map(|at| &self.entries[at]).collect();
+        let is_emptied = expected.is_empty();
+        self.edited(expected, |lines| {
+            for &at in gone.iter().rev() {
+                lines.drain(extent(lines, self.entries[at].line)?);
+            }
+            let key = lines.iter_mut().find(|line| is_emptied && line.starts_with("flakes:"));
+            key.into_iter().for_each(|line| line.insert_str("flakes:".len(), " []"));
+            Some(())
+        })
+    }
+
+    /// Reads the result again, and refuses it unless it holds exactly what was meant.
+    fn edited(
+        &self,
+        expected: Vec<&Entry>,
+        edit: impl FnOnce(&mut Vec<String>) -> Option<()>,
+    ) -> Result<Self, AllowlistError> {
+        let mut lines: Vec<String> = self.text.lines().map(String::from).collect();
+        let ending = if self.text.contains("\r\n") { "\r\n" } else { "\n" };
+        let result = edit(&mut lines).and_then(|()| Self::parse(lines.join(ending) + ending).ok());
+        result
+            .filter(|new| new.entries.iter().map(Entry::content).eq(expected.into_iter().map(Entry::content)))
+            .ok_or(AllowlistError::Uneditable)
+    }
+}

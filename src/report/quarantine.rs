@@ -1,0 +1,95 @@
+//! The quarantine, and what could enter or leave it.
+
+use serde_json::{Value, json};
+
+use super::{Fit, Listing, wording};
+use crate::analysis::{Analysis, Finding, Verdict};
+use crate::model::{Period, Timestamp};
+use crate::quarantine::{Listed, Quarantine};
+
+const MOST_SUGGESTED: usize = 5;
+
+fn verdict(analysis: &Analysis, listed: &Listed) -> Option<Verdict> {
+    Some(analysis.finding(listed.test?)?.verdict)
+}
+
+fn days_in(listed: &Listed, now: Timestamp) -> Option<i64> {
+    listed.entry.since.map(|since| (now - since).per(Period::DAY) as i64)
+}
+
+/// What to do about an entry, if anything.
+fn advice(analysis: &Analysis, listed: &Listed) -> Option<String> {
+    let advice = match verdict(analysis, listed) {
+        Some(Verdict::Healed | Verdict::Stable) => Some("it no longer flakes, so release it"),
+        Some(Verdict::Broken | Verdict::Regression) => Some("it now fails always"),
+        None if !analysis.findings.is_empty() => Some("no such test ran in this window"),
+        _ => None,
+    };
+    listed.defect.as_ref().map(ToString::to_string).or(advice.map(String::from))
+}
+
+pub fn sentence(analysis: &Analysis, listed: &Listed) -> String {
+    let (entry, advice) =
+        (&listed.entry, advice(analysis, listed).map(|advice| format!(": {advice}")).unwrap_or_default());
+    let since = entry.since.map(|since| format!(" from {}", since.date())).unwrap_or_default();
+    format!("Quarantined{since} through {} ({}){advice}.", entry.expires, entry.tracking)
+}
+
+pub fn entries(analysis: &Analysis, quarantine: &Quarantine, now: Timestamp) -> Listing {
+    let row = |listed: &Listed| {
+        let (entry, verdict) = (&listed.entry, verdict(analysis, listed).map_or("", Verdict::word));
+        let days = days_in(listed, now).map(|days| format!("{days}d")).unwrap_or_default();
+        (
+            listed.test,
+            [
+                entry.id.clone(),
+                verdict.to_owned(),
+                entry.tracking.clone(),
+                days,
+                entry.expires.clone(),
+                advice(analysis, listed).unwrap_or_default(),
+                entry.note.clone(),
+            ],
+        )
+    };
+    let columns = [
+        ("Test", Fit::TestId),
+        ("Verdict", Fit::Left),
+        ("Tracking", Fit::Prose),
+        ("In for", Fit::Right),
+        ("Expires", Fit::Left),
+        ("Attention", Fit::Prose),
+        ("Note", Fit::Extra),
+    ];
+    Listing::new("Quarantine", columns, quarantine.listed.iter().map(row)).or("No test is quarantined.")
+}
+
+pub fn suggestions(analysis: &Analysis, quarantine: &Quarantine) -> Listing {
+    let row = |finding: &Finding| {
+        (
+            Some(finding.test),
+            [analysis.history[finding.test].id.clone(), wording::fails(finding), wording::cost(finding)],
+        )
+    };
+    let columns = [("Test", Fit::TestId), ("Fails", Fit::Left), ("Cost/wk", Fit::Right)];
+    Listing::new(
+        "Suggested: flaky tests that turn runs red",
+        columns,
+        quarantine.candidates(analysis).take(MOST_SUGGESTED).map(row),
+    )
+}
+
+pub fn json(analysis: &Analysis, quarantine: &Quarantine, now: Timestamp) -> Value {
+    let history = &analysis.history;
+    let entry = |listed: &Listed| {
+        let entry = &listed.entry;
+        json!({
+            "id": entry.id, "test_id": listed.test.map(|test| &history[test].id), "tracking": entry.tracking, "expires": entry.expires,
+            "note": entry.note, "days_in_quarantine": days_in(listed, now), "valid": listed.defect.is_none(),
+            "verdict": verdict(analysis, listed), "advice": advice(analysis, listed),
+        })
+    };
+    let suggested =
+        quarantine.candidates(analysis).take(MOST_SUGGESTED).map(|finding| history[finding.test].id.as_str());
+    json!({ "entries": Value::from_iter(quarantine.listed.iter().map(entry)), "suggested": Value::from_iter(suggested) })
+}

@@ -1,0 +1,117 @@
+//! The allowlist: editing, checking and selecting.
+
+use flakedesk::quarantine::{Runner, selectors};
+use flakedesk::tui::Effect;
+
+use crate::support::screen::Screen;
+use crate::support::script::{Script, passes};
+use crate::support::{Sandbox, assert_has};
+
+const FILE: &str = ".github/flake-allowlist.yml";
+
+fn text(sandbox: &Sandbox) -> String {
+    std::fs::read_to_string(sandbox.path(FILE)).unwrap()
+}
+
+#[test]
+fn edits_keep_the_rest_of_the_file() {
+    for original in [
+        "# Ours.\nflakes:\n  # Slow.\n  - id: a  # why\n    tracking: 12\n    expires: 2999-01-01\n    note: |\n      - two\n      lines\n\n# The end.\nowner: us\n",
+        "flakes:\r\n- tracking: x\r\n  id: a\r\n  expires: 2999-01-01\r\n",
+        "flakes: [] # None yet.\n",
+    ] {
+        let sandbox = Sandbox::new();
+        sandbox.write(FILE, original).ok("quarantine add \"b: [x] #1\" --tracking #7 --expires 2999-02-02 --note 'tis");
+        assert_has(&sandbox.ok("quarantine list"), "b: [x] #1");
+        sandbox.ok("quarantine check");
+        sandbox.ok("quarantine remove [x]");
+        assert_eq!(text(&sandbox), original);
+    }
+}
+
+#[test]
+fn an_edit_that_cannot_be_made_safely_changes_nothing() {
+    let (sandbox, original) = (Sandbox::new(), "flakes: [{id: a, tracking: x, expires: 2999-01-01}]\n");
+    assert_has(&sandbox.write(FILE, original).refused("quarantine add b --tracking x --expires 9d"), "by hand");
+    assert_has(&sandbox.refused("quarantine add b --tracking x --expires 2020-01-01"), "has passed");
+    assert_eq!(text(&sandbox), original);
+}
+
+#[test]
+fn check_finds_every_kind_of_fault() {
+    let sandbox = Sandbox::new();
+    sandbox.ok("quarantine check");
+    let entry = |id, tracking, expires| format!("- id: {id}\n  tracking: {tracking}\n  expires: {expires}\n");
+    let entries = [
+        entry("a", "x", "2020-01-01"),
+        entry("b", "#1", "2999-01-01"),
+        entry("c", "x", "soon"),
+        entry("d", "x", "2999-01-01"),
+        entry("d", "x", "2999-01-01"),
+    ];
+    let ran = sandbox
+        .write(FILE, format!("flakes:\n{}", entries.concat()))
+        .write("marked", "t.py::d\nt.py::dd\n")
+        .run("quarantine check --marked marked");
+    assert_eq!(ran.code, 1);
+    for problem in [
+        "line 2: a expired",
+        "line 5: b has no `tracking`",
+        "line 8: c has no `expires`",
+        "line 14: d repeats the entry on line 11",
+        "t.py::dd is marked",
+        "5 problems",
+    ] {
+        assert_has(&ran.out, problem);
+    }
+    sandbox.ok("quarantine add d --tracking y --expires 9d");
+    assert_eq!(text(&sandbox).matches("id: \"d\"").count(), 1);
+    assert_has(&sandbox.write(FILE, "flake:\n- id: a\n").refused("quarantine check"), "`flakes` list");
+}
+
+#[test]
+fn the_list_suggests_entries_and_releases() {
+    let sandbox = Sandbox::new();
+    sandbox
+        .write(
+            "t.csv",
+            Script::default().test("cured", &("r.".repeat(5) + &passes(40))).test("costly", &"r.x..".repeat(10)).csv(),
+        )
+        .ok("ingest t.csv");
+    sandbox.ok("quarantine add cured --tracking x --expires 9d");
+    let list = sandbox.json("quarantine list");
+    assert_has(list["entries"][0]["advice"].as_str().unwrap(), "release it");
+    assert!(list["entries"][0]["days_in_quarantine"].is_number() && list["suggested"] == serde_json::json!(["costly"]));
+}
+
+#[test]
+fn each_runner_gets_its_own_escapes() {
+    let select = |runner, ids: &[&str]| {
+        selectors(runner, ids).iter().map(|words| words.join(" ")).collect::<Vec<_>>().join("\n")
+    };
+    assert_eq!(
+        select(Runner::Go, &["m/a::TestA/x+y", "m/a::TestB", "m/b::TestA"]),
+        "-run ^TestA$/^x\\+y$|^TestB$ m/a\n-run ^TestA$ m/b"
+    );
+    assert_eq!(select(Runner::Jest, &["a.test.js::sum (1+1)"]), "-t ^(?:sum \\(1\\+1\\))$ --runTestsByPath a.test.js");
+    assert_eq!(
+        select(Runner::Playwright, &["a.spec.ts::cart › adds?"]),
+        "--grep /(?:^| )a\\.spec\\.ts (?:cart adds\\?)(?: @\\S+)*$/"
+    );
+    assert_eq!(select(Runner::Nextest, &["shop::adds"]), "-E (package(=shop) & kind(lib) & test(=adds))");
+    assert_eq!(select(Runner::Maven, &["shop.CartTest::adds(int)[2]", "pays"]), "-Dtest=shop.CartTest#adds,*#pays");
+    assert!(Runner::ALL.iter().all(|&runner| !select(runner, &[]).is_empty()));
+}
+
+#[test]
+fn the_workbench_quarantines_releases_undoes_and_writes_a_ticket() {
+    let mut screen = Screen::demo(100, 30);
+    assert_has(&screen.press("/heartbeat⏎Q⏎").text(), "needs a tracking reference");
+    assert_has(&screen.press("QT-9⏎").selection(), "Q ");
+    assert_has(&screen.text(), "through 2027-01-01 (T-9)");
+    assert!(!screen.press("Q").selection().contains("Q "));
+    assert_has(&screen.press("u").selection(), "Q ");
+    assert!(
+        matches!(&screen.press("t").effects[..], [Effect::Copy(ticket)] if ticket.starts_with("# `test_heartbeat` is flaky"))
+    );
+}
