@@ -1,7 +1,7 @@
 //! A terminal workbench for triaging flaky tests.
 //!
 //! ```text
-//! reports -> ingest -> store -> History -> analysis -> pilot -> app -> report, tui, cli
+//! reports -> ingest -> store -> History -> analysis -> pilot, github -> app -> report, tui, cli
 //! ```
 //!
 //! Each module imports only from those listed before it.
@@ -17,6 +17,8 @@ pub mod store;
 pub mod analysis;
 
 pub mod pilot;
+
+pub mod github;
 
 pub mod app;
 

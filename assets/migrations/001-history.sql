@@ -135,6 +135,14 @@ CREATE TABLE pilot_steps (
 
 CREATE TABLE events (at INTEGER NOT NULL, text TEXT NOT NULL, PRIMARY KEY (at, text)) STRICT, WITHOUT ROWID;
 
+-- What was fetched from a CI system, and need not be again. Deleting a run forgets its downloads.
+CREATE TABLE downloads (
+    key TEXT PRIMARY KEY,
+    -- Null where the run had stored nothing.
+    run_id INTEGER REFERENCES runs ON DELETE CASCADE
+) STRICT, WITHOUT ROWID;
+CREATE INDEX downloads_by_run ON downloads (run_id);
+
 -- One row per attempt, for any SQLite client from 3.40 on.
 CREATE VIEW test_attempts AS
 SELECT

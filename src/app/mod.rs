@@ -5,6 +5,7 @@ mod codeowners;
 mod demo;
 mod export;
 mod flags;
+mod github;
 mod ingest;
 mod labels;
 mod lookup;
@@ -23,6 +24,7 @@ use foldhash::HashMap;
 
 pub use self::export::ExportRow;
 pub use self::flags::{FlagImport, FlagOptions};
+pub use self::github::{IssueStep, Pull, Pulled, track};
 pub use self::ingest::Ingested;
 pub use self::labels::{LabelImport, LabelImportOptions};
 pub use self::lookup::{Unmatched, find_test};

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use clap::{Args, CommandFactory, Parser, Subcommand, ValueEnum};
 
 use super::backlog::BacklogFlags;
+use super::github::GitHubArgs;
 use super::ingest::RunFlags;
 use super::labels::LabelArgs;
 use super::pilot::PilotCommand;
@@ -127,6 +128,8 @@ pub enum Command {
     /// Try a flaky-test detector against your labels, then promote it or roll it back
     #[command(subcommand)]
     Pilot(PilotCommand),
+    /// Fetch workflow runs' test artifacts, or keep a tracking issue, through the GitHub CLI
+    Github(GitHubArgs),
     /// Carry a renamed test's history and labels over to its new id
     #[command(after_help = "Example:\n  flakedesk alias test_reconect test_reconnect")]
     Alias {

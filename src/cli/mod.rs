@@ -3,6 +3,7 @@
 mod args;
 mod backlog;
 mod gate;
+mod github;
 mod ingest;
 mod labels;
 mod output;
@@ -81,6 +82,7 @@ fn run(Cli { paths, layout, global, command }: Cli) -> Result<Exit> {
         Some(Command::Gate { .. }) => session.replay()?,
         Some(Command::Label(args)) => session.label(args)?,
         Some(Command::Pilot(command)) => session.pilot(command)?,
+        Some(Command::Github(args)) => session.github(args)?,
         Some(Command::Alias { old, new, .. }) => session.alias(&old, new.as_deref())?,
         Some(Command::Export) => session.export()?,
     };

@@ -2,6 +2,7 @@
 
 pub mod attempts;
 pub mod gate;
+pub mod issue;
 pub mod json;
 mod listing;
 pub mod markdown;

@@ -1,6 +1,7 @@
 //! All SQL and migrations. No formats, no verdicts.
 
 mod attempts;
+mod downloads;
 mod events;
 mod labels;
 mod load;

@@ -11,6 +11,8 @@ mod corpus;
 mod detectors;
 mod docs;
 mod formats;
+#[cfg(unix)]
+mod github;
 mod ingest;
 mod labels;
 mod pilot;

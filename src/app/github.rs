@@ -1,0 +1,185 @@
+//! Pulling workflow runs' artifacts into the history, and keeping the tracking issue current.
+
+use std::collections::BTreeSet;
+
+use anyhow::Result;
+
+use super::{Desk, Ingested};
+use crate::github::{self, Artifact, GitHubError, Repository, Selection, WorkflowRun};
+use crate::ingest::{Fault, Layout, Placement, Problem, Progress, RunFacts, Source};
+use crate::model::words;
+
+/// A pull in progress. What it has stored stays stored, however it ends.
+pub struct Pull<'a> {
+    pub desk: &'a Desk,
+    pub repository: &'a Repository<'a>,
+    pub selection: Selection,
+    /// Reads variants from artifacts' names, in place of the usual rule.
+    pub layout: Option<Layout>,
+    pub done: Pulled,
+}
+
+/// What a pull did.
+#[derive(Default)]
+pub struct Pulled {
+    pub attempts: usize,
+    pub failed_attempts: usize,
+    /// The runs that gained attempts.
+    pub runs: BTreeSet<u64>,
+    pub known_runs: usize,
+    pub unfinished_runs: usize,
+    pub downloads: usize,
+    pub expired: usize,
+    pub variants: BTreeSet<String>,
+    /// The names of artifacts that the selection leaves out, by name or by size.
+    pub not_selected: BTreeSet<String>,
+    pub too_large: BTreeSet<String>,
+    /// The names of artifacts that hold no report.
+    pub no_reports: BTreeSet<String>,
+    /// The names of artifacts that contradict another of their variant.
+    pub rivals: BTreeSet<String>,
+    pub faults: Vec<Fault>,
+}
+
+fn artifact_key(artifact: &Artifact) -> String {
+    format!("github artifact {}", artifact.id)
+}
+
+fn in_run(run: &WorkflowRun, fault: Fault) -> Fault {
+    Fault { path: format!("run {}: {}", run.id, fault.path), ..fault }
+}
+
+impl Pull<'_> {
+    /// Stores the artifacts of a run that are not stored yet.
+    pub fn fetch(&mut self, mut run: WorkflowRun) -> Result<()> {
+        let store = &self.desk.store;
+        if run.is_finished() && store.has_download(&self.run_key(&run))? {
+            self.done.known_runs += 1;
+            return Ok(());
+        }
+        let artifacts = if run.is_finished() { self.repository.artifacts(&mut run)? } else { Vec::new() };
+        // Its shards could not be told from versions until all are there.
+        if !run.is_finished() {
+            self.done.unfinished_runs += 1;
+            return Ok(());
+        }
+        let (mut wanted, mut is_settled) = (self.wanted(&artifacts)?, true);
+        if !wanted.is_empty() {
+            let reruns = self.repository.reruns(&run)?;
+            let names = Vec::from_iter(artifacts.iter().map(|artifact| artifact.name.as_str()));
+            // Rivals are numbered in the order that they arrive, which must be the same in every run.
+            wanted.sort_by_key(|artifact| (reruns.attempt_of(artifact), &artifact.name));
+            for artifact in wanted {
+                let flags = RunFacts {
+                    run_attempt: Some(reruns.attempt_of(artifact)),
+                    variant: github::variant(&artifact.name, &names, run.run_number).filter(|_| self.layout.is_none()),
+                    ..self.repository.facts(&run)
+                };
+                is_settled &= self.fetch_artifact(&run, artifact, flags)?;
+            }
+        }
+        if is_settled {
+            store.add_download(&self.run_key(&run), &run.id.to_string())?;
+        }
+        Ok(())
+    }
+
+    /// A re-run, or another selection, may add to a run that was looked through before.
+    fn run_key(&self, run: &WorkflowRun) -> String {
+        format!("github run {} attempt {} {}", run.id, run.run_attempt, self.selection)
+    }
+
+    fn wanted<'a>(&mut self, artifacts: &'a [Artifact]) -> Result<Vec<&'a Artifact>> {
+        let mut wanted = Vec::new();
+        for artifact in artifacts {
+            if self.desk.store.has_download(&artifact_key(artifact))? {
+                continue;
+            } else if !self.selection.takes_name(&artifact.name) {
+                self.done.not_selected.insert(artifact.name.clone());
+            } else if !self.selection.takes_size(artifact) {
+                self.done.too_large.insert(artifact.name.clone());
+            } else {
+                wanted.push(artifact);
+            }
+        }
+        Ok(wanted)
+    }
+
+    /// Returns whether it is done with. An artifact never changes, so even a damaged one is.
+    fn fetch_artifact(&mut self, run: &WorkflowRun, artifact: &Artifact, flags: RunFacts) -> Result<bool> {
+        let bytes = match self.repository.download(artifact) {
+            Ok(Some(bytes)) => bytes,
+            Ok(None) => {
+                self.done.expired += 1;
+                return Ok(true);
+            }
+            // One download that keeps failing must not hold back all older runs.
+            Err(error @ (GitHubError::Gh(_) | GitHubError::Failed { .. })) => {
+                let problem = Problem::Refused(error.to_string());
+                self.done.faults.push(in_run(run, Fault { path: artifact.name.clone(), problem }));
+                return Ok(false);
+            }
+            Err(error) => return Err(error.into()),
+        };
+        let placement = Placement { flags, layout: self.layout.clone(), ci: None };
+        let ingested = self.desk.ingest(&[Source::memory(&artifact.name, bytes)], &placement, &Progress::default())?;
+        let is_refused = ingested.remarks.faults.iter().any(|fault| matches!(fault.problem, Problem::Refused(_)));
+        self.done.variants.extend(placement.flags.variant.filter(|_| ingested.attempts > 0));
+        self.done.absorb(run, artifact, ingested);
+        // Another layout may fit.
+        if is_refused && self.layout.is_some() {
+            return Ok(false);
+        }
+        self.desk.store.add_download(&artifact_key(artifact), &run.id.to_string())?;
+        Ok(true)
+    }
+}
+
+impl Pulled {
+    fn absorb(&mut self, run: &WorkflowRun, artifact: &Artifact, ingested: Ingested) {
+        let Ingested { attempts, failed_attempts, inferred_variants, unnamed_jobs, mut remarks, .. } = ingested;
+        // An artifact may be one file that was not zipped, and nobody said that it is a report.
+        remarks.faults.retain(|fault| !matches!(fault.problem, Problem::NotAReport | Problem::Unsupported(_)));
+        self.downloads += 1;
+        self.attempts += attempts;
+        self.failed_attempts += failed_attempts;
+        self.runs.extend((attempts > 0).then_some(run.id));
+        self.variants.extend(inferred_variants);
+        self.no_reports.extend((remarks.reports == 0 && remarks.faults.is_empty()).then(|| artifact.name.clone()));
+        self.rivals.extend((!unnamed_jobs.is_empty()).then(|| artifact.name.clone()));
+        self.faults.extend(remarks.faults.into_iter().map(|fault| in_run(run, fault)));
+    }
+}
+
+words! {
+    /// What the tracking issue needs.
+    pub enum IssueStep {
+        Create = "create",
+        Update = "update",
+        Reopen = "reopen",
+        Keep = "keep",
+    }
+}
+
+/// Makes the tracking issue say `body`. Returns the step, and the issue's link if it exists.
+pub fn track(
+    repository: &Repository,
+    title: &str,
+    body: &str,
+    has_backlog: bool,
+    dry_run: bool,
+) -> Result<(IssueStep, Option<String>)> {
+    let issue = repository.tracking_issue()?;
+    let step = match &issue {
+        None => IssueStep::Create,
+        Some(issue) if issue.is_closed() && has_backlog => IssueStep::Reopen,
+        Some(issue) if issue.says(body) => IssueStep::Keep,
+        Some(_) => IssueStep::Update,
+    };
+    let issue = match issue {
+        _ if dry_run || step == IssueStep::Keep => issue,
+        None => Some(repository.create_issue(title, body)?),
+        Some(issue) => Some(repository.update_issue(&issue, body, step == IssueStep::Reopen)?),
+    };
+    Ok((step, issue.map(|issue| issue.html_url)))
+}

@@ -1,0 +1,152 @@
+//! What an artifact's name says: whether it holds test results, and of which variant.
+
+use std::fmt;
+
+use globset::Glob;
+
+use super::Artifact;
+use crate::ingest::stated;
+
+/// Words that say that an artifact holds test results, and so nothing about its variant.
+const RESULT_WORDS: [&str; 22] = [
+    "test",
+    "tests",
+    "result",
+    "results",
+    "testresults",
+    "report",
+    "reports",
+    "junit",
+    "xunit",
+    "nunit",
+    "testng",
+    "trx",
+    "ctrf",
+    "surefire",
+    "failsafe",
+    "pytest",
+    "jest",
+    "vitest",
+    "nextest",
+    "gotestsum",
+    "rspec",
+    "flaky",
+];
+/// Words of artifacts that lie beside test results, but hold none.
+const OTHER_WORDS: [&str; 9] =
+    ["coverage", "flakedesk", "screenshots", "videos", "traces", "binary", "binaries", "image", "blob"];
+const FILLER_WORDS: [&str; 6] = ["artifact", "artifacts", "output", "xml", "json", "tracking"];
+/// Words whose number differs between jobs or runs of one variant.
+const COUNTED_WORDS: [&str; 11] =
+    ["shard", "part", "partition", "split", "chunk", "group", "of", "attempt", "run", "build", "pr"];
+/// Shards are numbered from 0 or 1, though the first may be missing. Versions start higher.
+const LAST_FIRST_SHARD: u64 = 3;
+/// Ids, dates and times are at least this long, and versions are not.
+const ID_DIGITS: usize = 5;
+
+/// Which artifacts are worth downloading.
+pub struct Selection {
+    /// With none, names decide by their words.
+    pub patterns: Vec<Glob>,
+    pub max_megabytes: u64,
+}
+
+impl Selection {
+    pub fn takes_name(&self, name: &str) -> bool {
+        if !self.patterns.is_empty() {
+            return self.patterns.iter().any(|pattern| pattern.compile_matcher().is_match(name));
+        }
+        let has_any =
+            |words: &[&str]| name.to_lowercase().split(|c: char| !c.is_alphabetic()).any(|own| words.contains(&own));
+        has_any(&RESULT_WORDS) && !has_any(&OTHER_WORDS)
+    }
+
+    pub fn takes_size(&self, artifact: &Artifact) -> bool {
+        artifact.size_in_bytes <= self.max_megabytes.saturating_mul(1_000_000)
+    }
+}
+
+impl fmt::Display for Selection {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        write!(f, "{:?} to {} MB", Vec::from_iter(self.patterns.iter().map(Glob::glob)), self.max_megabytes)
+    }
+}
+
+const SEPARATORS: [char; 3] = ['-', '_', ' '];
+
+fn without_extension(name: &str) -> &str {
+    [".gz", ".tar", ".zip", ".xml", ".json", ".trx"]
+        .iter()
+        .fold(name, |name, end| name.strip_suffix(end).unwrap_or(name))
+}
+
+fn words(name: &str) -> Vec<String> {
+    without_extension(name).split(SEPARATORS).map(str::to_lowercase).collect()
+}
+
+/// An artifact's name, less what is the same in every job or differs from run to run.
+/// `siblings` are the names of all of its run's artifacts, which tell shards from versions.
+pub fn variant(name: &str, siblings: &[&str], run_number: u64) -> Option<String> {
+    let own = words(name);
+    let number = |word: &String| word.parse::<u64>().ok();
+    let is_alike = |other: &Vec<String>| {
+        other.len() == own.len() && other.iter().zip(&own).all(|(a, b)| a == b || number(a).and(number(b)).is_some())
+    };
+    let alike = Vec::from_iter(siblings.iter().map(|name| words(name)).filter(is_alike));
+    let numbers_at = |at: usize| alike.iter().filter_map(move |other| number(&other[at]));
+    let is_shard = |at: usize| numbers_at(at).any(|number| number <= LAST_FIRST_SHARD);
+    let is_date = |words: &[String]| {
+        words.iter().map(String::len).eq([4, 2, 2]) && words.iter().all(|word| number(word).is_some())
+    };
+    let is_telling = |at: usize| {
+        let (word, before) = (own[at].as_str(), at.checked_sub(1));
+        let is_id = word.len() >= 7 && word.bytes().all(|b| b.is_ascii_hexdigit());
+        let Some(value) = number(&own[at]) else {
+            let bare = word.trim_matches(|c: char| c.is_ascii_digit());
+            return !(is_id
+                || COUNTED_WORDS.contains(&bare)
+                || RESULT_WORDS.contains(&bare)
+                || FILLER_WORDS.contains(&word));
+        };
+        // The 8 of `3-8` is the number of shards.
+        let is_of_the_run =
+            numbers_at(at).all(|other| other == value) && (value == run_number || before.is_some_and(is_shard));
+        !(word.len() >= ID_DIGITS
+            || is_shard(at)
+            || is_of_the_run
+            || before.is_some_and(|before| COUNTED_WORDS.contains(&own[before].as_str()))
+            || (at.saturating_sub(2)..=at).any(|start| own.get(start..start + 3).is_some_and(is_date)))
+    };
+    let pieces = without_extension(name).split_inclusive(SEPARATORS).enumerate();
+    let kept: String = pieces.filter(|(at, _)| is_telling(*at)).map(|(_, piece)| piece).collect();
+    stated(kept.trim_matches(SEPARATORS))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_variant_is_what_stays_from_run_to_run() {
+        for (names, expected) in [
+            ("test-results-ubuntu-latest-3.12-attempt-2", "ubuntu-latest-3.12"),
+            ("junit_Linux_x86_64_8841203917_1", "Linux_x86_64"),
+            ("junit-sqlite-4be91c0-2026-03-04-412.xml", "sqlite"),
+            ("results-linux-shard-7-of-8", "linux"),
+            ("results-linux-7of8", "linux"),
+            ("results-7-8 results-2-8", ""),
+            ("results-node-20-7 results-node-18-1", "node-20"),
+            ("results-20 results-18", "20"),
+        ] {
+            let names = Vec::from_iter(names.split(' '));
+            assert_eq!(variant(names[0], &names, 412).unwrap_or_default(), expected, "{names:?}");
+        }
+    }
+
+    #[test]
+    fn only_names_of_test_results_are_taken_unasked() {
+        let selection = Selection { patterns: Vec::new(), max_megabytes: 1 };
+        let names = ["TestResults", "junit5-linux", "app-ubuntu-latest", "coverage-report", "flakedesk-report"];
+        assert_eq!(names.map(|name| selection.takes_name(name)), [true, true, false, false, false]);
+    }
+}

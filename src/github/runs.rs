@@ -1,0 +1,173 @@
+//! Workflow runs, their attempts and their artifacts.
+
+use foldhash::HashSet;
+use serde::{Deserialize, Deserializer};
+
+use super::gh::{encoded, unless_gone};
+use super::{GitHubError, Repository, Result};
+use crate::ingest::{RunFacts, commit, stated};
+use crate::model::Timestamp;
+
+/// The events whose runs check out the head that the API names. A pull request tests a merge,
+/// and a comment or another workflow starts on the default branch but may test anything.
+const TESTS_ITS_HEAD: [&str; 6] = ["push", "merge_group", "schedule", "workflow_dispatch", "release", "create"];
+
+pub struct RunQuery {
+    /// Its name, file name or id.
+    pub workflow: Option<String>,
+    pub branch: Option<String>,
+    pub limit: usize,
+}
+
+#[derive(Deserialize)]
+struct Workflow {
+    id: u64,
+    name: String,
+    path: String,
+}
+
+#[derive(Deserialize)]
+pub struct WorkflowRun {
+    pub id: u64,
+    pub run_number: u64,
+    /// The newest.
+    pub run_attempt: u32,
+    event: String,
+    status: Option<String>,
+    head_sha: String,
+    head_branch: Option<String>,
+    /// `None` once a fork is deleted.
+    head_repository: Option<Head>,
+    html_url: String,
+    #[serde(deserialize_with = "time")]
+    created_at: Timestamp,
+    #[serde(deserialize_with = "time")]
+    updated_at: Timestamp,
+    /// Of this attempt.
+    #[serde(deserialize_with = "time")]
+    run_started_at: Timestamp,
+}
+
+#[derive(Deserialize)]
+struct Head {
+    full_name: String,
+}
+
+#[derive(Deserialize)]
+pub struct Artifact {
+    pub id: u64,
+    pub name: String,
+    pub size_in_bytes: u64,
+    pub expired: bool,
+    #[serde(deserialize_with = "time")]
+    created_at: Timestamp,
+}
+
+fn time<'de, D: Deserializer<'de>>(text: D) -> std::result::Result<Timestamp, D::Error> {
+    String::deserialize(text)?.parse().map_err(serde::de::Error::custom)
+}
+
+impl WorkflowRun {
+    pub fn is_finished(&self) -> bool {
+        self.status.as_deref() == Some("completed")
+    }
+}
+
+/// When each attempt after the first started.
+pub struct Reruns(Vec<Timestamp>);
+
+impl Reruns {
+    /// An artifact does not name its attempt, and its id does not rise with time.
+    pub fn attempt_of(&self, artifact: &Artifact) -> u32 {
+        1 + self.0.iter().filter(|&&start| start <= artifact.created_at).count() as u32
+    }
+}
+
+impl Repository<'_> {
+    /// Newest first.
+    pub fn runs(&self, query: &RunQuery) -> Result<Vec<WorkflowRun>> {
+        let workflow = query.workflow.as_deref().map(|name| self.workflow_id(name)).transpose()?;
+        let workflow = workflow.map(|id| format!("workflows/{id}/")).unwrap_or_default();
+        let branch = query.branch.as_deref().map(|name| format!("?branch={}", encoded(name))).unwrap_or_default();
+        let path = self.path(format_args!("actions/{workflow}runs{branch}"));
+        let mut runs: Vec<WorkflowRun> = self.gh.list(&path, Some("workflow_runs"), query.limit)?;
+        // A run that starts meanwhile pushes another onto the next page too.
+        let mut seen = HashSet::default();
+        runs.retain(|run| seen.insert(run.id));
+        // GitHub's filter also takes a fork's branch of that name.
+        runs.retain(|run| query.branch.as_ref() != Some(&self.default_branch) || self.branch(run) == query.branch);
+        Ok(runs)
+    }
+
+    fn workflow_id(&self, name: &str) -> Result<u64> {
+        let all: Vec<Workflow> =
+            self.gh.list(&self.path(format_args!("actions/workflows")), Some("workflows"), usize::MAX)?;
+        let file = |workflow: &Workflow| workflow.path.rsplit('/').next().unwrap_or_default().to_owned();
+        let is_named = |own: &&Workflow| {
+            own.name.eq_ignore_ascii_case(name) || own.path == name || file(own) == name || own.id.to_string() == name
+        };
+        let known = || Vec::from_iter(all.iter().map(file)).join(", ");
+        all.iter()
+            .find(is_named)
+            .map(|own| own.id)
+            .ok_or_else(|| GitHubError::NoWorkflow { name: name.to_owned(), known: known() })
+    }
+
+    /// Those of every attempt. If the run has moved on since it was listed, it is brought up to date.
+    pub fn artifacts(&self, run: &mut WorkflowRun) -> Result<Vec<Artifact>> {
+        let path = self.path(format_args!("actions/runs/{}", run.id));
+        let artifacts: Vec<Artifact> =
+            unless_gone(self.gh.list(&format!("{path}/artifacts"), Some("artifacts"), usize::MAX))?.unwrap_or_default();
+        if artifacts.iter().any(|artifact| artifact.created_at > run.updated_at) {
+            *run = self.gh.get(&path)?.json()?;
+        }
+        Ok(artifacts)
+    }
+
+    pub fn reruns(&self, run: &WorkflowRun) -> Result<Reruns> {
+        let start = |attempt| {
+            if attempt == run.run_attempt {
+                return Ok(run.run_started_at);
+            }
+            let path = self.path(format_args!("actions/runs/{}/attempts/{attempt}", run.id));
+            Ok(self.gh.get(&path)?.json::<WorkflowRun>()?.run_started_at)
+        };
+        (2..=run.run_attempt).map(start).collect::<Result<_>>().map(Reruns)
+    }
+
+    /// `None` if it has expired.
+    pub fn download(&self, artifact: &Artifact) -> Result<Option<Vec<u8>>> {
+        if artifact.expired {
+            return Ok(None);
+        }
+        let reply = unless_gone(self.gh.get(&self.path(format_args!("actions/artifacts/{}/zip", artifact.id))))?;
+        Ok(reply.map(|reply| reply.body))
+    }
+
+    /// What holds for all of a run's artifacts.
+    pub fn facts(&self, run: &WorkflowRun) -> RunFacts {
+        let (head, is_tested) = (commit(&run.head_sha), TESTS_ITS_HEAD.contains(&run.event.as_str()));
+        RunFacts {
+            run_id: Some(run.id.to_string()),
+            commit_sha: head.clone().filter(|_| is_tested),
+            head_sha: head.filter(|_| !is_tested),
+            branch: self.branch(run),
+            started_at: Some(run.created_at),
+            url: stated(&run.html_url),
+            ..RunFacts::default()
+        }
+    }
+
+    /// Only a run that tested the default branch itself may bear its name. No real branch has a colon in its own.
+    fn branch(&self, run: &WorkflowRun) -> Option<String> {
+        let branch = stated(run.head_branch.as_ref()?)?;
+        let head = run.head_repository.as_ref().map_or("fork", |head| &head.full_name);
+        Some(if head != self.full_name {
+            format!("{}:{branch}", head.split('/').next()?)
+        } else if branch == self.default_branch && !TESTS_ITS_HEAD.contains(&run.event.as_str()) {
+            format!("{}:{branch}", run.event)
+        } else {
+            branch
+        })
+    }
+}
