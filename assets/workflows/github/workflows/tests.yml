@@ -1,0 +1,44 @@
+# Runs the tests, and lets the gate decide whether their failures block. It only reads the history.
+name: Tests
+
+on:
+  push:
+    branches: [main]
+  pull_request:
+
+permissions:
+  contents: read
+
+jobs:
+  test:
+    strategy:
+      fail-fast: false
+      matrix:
+        os: [ubuntu-latest, windows-latest]
+    runs-on: ${{ matrix.os }}
+    defaults:
+      run:
+        shell: bash
+    env:
+      # Name every value of the matrix here, but no shard.
+      VARIANT: ${{ matrix.os }}
+    steps:
+      - uses: actions/checkout@v5
+      - uses: ./.github/actions/flakedesk
+        with:
+          git: ${{ vars.FLAKEDESK_GIT }}
+          rev: ${{ vars.FLAKEDESK_REV }}
+
+      # Replace this with your own set-up and test command.
+      - name: Test
+        continue-on-error: true
+        run: pytest --junitxml=reports/junit.xml
+
+      # `flakedesk github pull` reads the variant back from this name. Add -shard-N to it for shards.
+      - uses: actions/upload-artifact@v4
+        with:
+          name: test-results-${{ env.VARIANT }}-attempt-${{ github.run_attempt }}
+          path: reports
+
+      - name: Gate
+        run: flakedesk gate reports --variant "$VARIANT"
