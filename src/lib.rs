@@ -1,7 +1,7 @@
 //! A terminal workbench for triaging flaky tests.
 //!
 //! ```text
-//! reports -> ingest -> store -> History -> analysis -> pilot, gate -> app -> report, tui, cli
+//! reports -> ingest -> store -> History -> analysis -> pilot, gate, github -> app -> report, tui, cli
 //! ```
 //!
 //! Each module imports only from those listed before it.
@@ -21,6 +21,8 @@ pub mod pilot;
 pub mod quarantine;
 
 pub mod gate;
+
+pub mod github;
 
 pub mod app;
 

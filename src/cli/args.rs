@@ -6,6 +6,7 @@ use clap::{Args, CommandFactory, Parser, Subcommand, ValueEnum};
 
 use super::backlog::BacklogFlags;
 use super::gate::GateFlags;
+use super::github::GitHubArgs;
 use super::ingest::RunFlags;
 use super::labels::LabelArgs;
 use super::pilot::PilotCommand;
@@ -169,6 +170,8 @@ pub enum Command {
         #[arg(long)]
         dry_run: bool,
     },
+    /// Fetch workflow runs' test artifacts, or keep a tracking issue, through the GitHub CLI
+    Github(GitHubArgs),
     /// Carry a renamed test's history and labels over to its new id
     #[command(after_help = "Example:\n  flakedesk alias test_reconect test_reconnect")]
     Alias {

@@ -12,6 +12,8 @@ mod detectors;
 mod docs;
 mod formats;
 mod gate;
+#[cfg(unix)]
+mod github;
 mod ingest;
 mod labels;
 #[cfg(unix)]
