@@ -24,7 +24,11 @@ impl Analysis {
         let worsenings = latest
             .filter(|change| change.direction == Direction::Worse && change.explained_by.is_none() && !is_over(change));
 
-        // Work in progress brings new signatures every day.
+        // The suite's worsening is news only where no single test accounts for it.
+let has_culprit = trends.changes.iter().any(|change| change.test.is_some() && change.direction == Direction::Worse);
+let worsenings = worsenings.filter(|change| change.test.is_some() || !has_culprit);
+
+// Work in progress brings new signatures every day.
         let matters = |cluster: &&Cluster| {
             cluster.is_new
                 && cluster.runs.first() != cluster.runs.last()

@@ -108,7 +108,7 @@ fn the_workbench_quarantines_releases_undoes_and_writes_a_ticket() {
     let mut screen = Screen::demo(100, 30);
     assert_has(&screen.press("/heartbeat⏎Q⏎").text(), "needs a tracking reference");
     assert_has(&screen.press("QT-9⏎").selection(), "Q ");
-    assert_has(&screen.text(), "through 2027-01-01 (T-9)");
+    assert_has(&screen.text(), "Quarantined from 2026-12-18");
     assert!(!screen.press("Q").selection().contains("Q "));
     assert_has(&screen.press("u").selection(), "Q ");
     assert!(
