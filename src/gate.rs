@@ -3,6 +3,7 @@
 use foldhash::HashMap;
 
 use crate::analysis::{Assessed, Assessment};
+use crate::failure::Failure;
 use crate::model::text::{go_parents, own_name};
 use crate::model::{History, TestId};
 use crate::quarantine::{Entry, Quarantine};
@@ -24,6 +25,8 @@ pub struct Ruling {
     pub excuse: Option<Excuse>,
     /// Other tests did not get to run, so nothing excuses it.
     pub is_crash: bool,
+    /// It failed with a subtest, and says nothing of its own.
+    pub is_echo: bool,
     /// `evidence` would excuse it, if it were trusted.
     pub could_be_excused: bool,
 }
@@ -48,11 +51,11 @@ pub struct Gate<'a> {
 }
 
 impl Gate<'_> {
-    /// `failures` are ordered by run and variant. `crashed` reads a failure's text, and is asked only where it matters.
+    /// `failures` are ordered by run and variant. `text_of` reads a failure's text, and is asked only where it matters.
     pub fn rule<E>(
         &self,
         failures: Vec<Assessed>,
-        crashed: impl Fn(&Assessed) -> Result<bool, E>,
+        text_of: impl Fn(&Assessed) -> Result<Option<Failure>, E>,
     ) -> Result<Vec<Ruling>, E> {
         let rule = |failure: Assessed| {
             let is_flake = failure.assessment == Assessment::Flake
@@ -62,9 +65,12 @@ impl Gate<'_> {
             let excuse = entry.or_else(|| Some(Excuse::Detector(detector?.name.to_owned())));
 
             let matters = excuse.is_some() || is_flake || failure.grounds.subtest.is_some();
-            let is_crash = own_name(&self.history[failure.test].id) == GO_PACKAGE || matters && crashed(&failure)?;
+            let text = if matters { text_of(&failure)? } else { None };
+            let is_crash =
+                own_name(&self.history[failure.test].id) == GO_PACKAGE || text.as_ref().is_some_and(Failure::is_crash);
+            let is_echo = failure.grounds.subtest.is_some() && text.as_ref().is_none_or(Failure::is_bare);
             let could_be_excused = is_flake && failure.grounds.is_flagged && !is_crash;
-            Ok(Ruling { failure, excuse: excuse.filter(|_| !is_crash), is_crash, could_be_excused })
+            Ok(Ruling { failure, excuse: excuse.filter(|_| !is_crash), is_crash, is_echo, could_be_excused })
         };
         let mut rulings: Vec<Ruling> = failures.into_iter().map(rule).collect::<Result<_, E>>()?;
         let job = |ruling: &Ruling| (ruling.failure.execution.run, ruling.failure.execution.variant);
@@ -78,11 +84,7 @@ impl Gate<'_> {
         // Sorted by id, a subtest comes after its parents.
         for ruling in job.iter_mut().rev() {
             let test = id(ruling.failure.test);
-            if ruling.blocks()
-                && !ruling.is_crash
-                && ruling.failure.grounds.subtest.is_some()
-                && has_blocking_subtest.get(test) == Some(&false)
-            {
+            if ruling.blocks() && !ruling.is_crash && ruling.is_echo && has_blocking_subtest.get(test) == Some(&false) {
                 ruling.excuse = Some(Excuse::Subtests);
             }
             go_parents(test).for_each(|parent| *has_blocking_subtest.entry(parent).or_default() |= ruling.blocks());

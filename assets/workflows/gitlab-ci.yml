@@ -48,7 +48,7 @@ test:
   image: python:$VARIANT-bookworm
   script:
     # Replace this with your own set-up and test command.
-    - pytest --junitxml=reports/junit.xml || true
+    - pytest --junitxml=reports/junit.xml || [ $? = 1 ]
     - flakedesk gate reports --variant "$VARIANT"
   artifacts:
     when: always

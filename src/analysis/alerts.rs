@@ -25,10 +25,11 @@ impl Analysis {
             .filter(|change| change.direction == Direction::Worse && change.explained_by.is_none() && !is_over(change));
 
         // The suite's worsening is news only where no single test accounts for it.
-let has_culprit = trends.changes.iter().any(|change| change.test.is_some() && change.direction == Direction::Worse);
-let worsenings = worsenings.filter(|change| change.test.is_some() || !has_culprit);
+        let has_culprit =
+            trends.changes.iter().any(|change| change.test.is_some() && change.direction == Direction::Worse);
+        let worsenings = worsenings.filter(|change| change.test.is_some() || !has_culprit);
 
-// Work in progress brings new signatures every day.
+        // Work in progress brings new signatures every day.
         let matters = |cluster: &&Cluster| {
             cluster.is_new
                 && cluster.runs.first() != cluster.runs.last()

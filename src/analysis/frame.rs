@@ -57,6 +57,9 @@ pub struct Frame {
     traits: Vec<RunTraits>,
     variants: Vec<bool>,
     is_whole: bool,
+    has_experiments: bool,
+    /// The newest run that is older than the window.
+    too_old: Option<usize>,
 }
 
 impl Frame {
@@ -89,7 +92,17 @@ impl Frame {
         let mut times = runs.iter().filter_map(|&run| history[run].started_at);
         let span = times.next().map(|first| (first, times.next_back().unwrap_or(first)));
         let is_whole = traits.iter().all(|run| run.in_scope) && !variants.contains(&false);
-        Self { default_branch, runs, span, window: scope.window, traits, variants, is_whole }
+        Self {
+            default_branch,
+            runs,
+            span,
+            window: scope.window,
+            traits,
+            variants,
+            is_whole,
+            has_experiments: history.runs.iter().any(|run| run.experiment),
+            too_old,
+        }
     }
 
     /// The whole history, with each run placed by what was known when it ran.
@@ -106,6 +119,15 @@ impl Frame {
     /// Whether a run is recent enough. Older ones still show what came before.
     pub fn in_window(&self, run: RunId) -> bool {
         self.runs.first().is_some_and(|&first| run >= first)
+    }
+
+    pub fn has_experiments(&self) -> bool {
+        self.has_experiments
+    }
+
+    /// As [`Self::in_window`], for a run that need not be in scope.
+    pub fn reaches(&self, run: RunId) -> bool {
+        Some(run.index()) > self.too_old
     }
 
     pub fn in_scope(&self, run: RunId, variant: VariantId) -> bool {

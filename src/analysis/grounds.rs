@@ -43,7 +43,7 @@ impl Assessed {
         let Grounds { odds, flakes, alike, streak, tries, commit_passed, is_blind, incident, subtest, .. } =
             self.grounds;
         if let Some(subtest) = subtest {
-            return format!("It failed only because its subtest {} did.", own_name(&history[subtest].id));
+            return format!("It failed with its subtest {}.", own_name(&history[subtest].id));
         }
         if let (Assessment::Incident, Some(tests)) = (self.assessment, incident) {
             return format!("{} began to fail together in this run.", count(tests, "test"));

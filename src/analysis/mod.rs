@@ -5,7 +5,9 @@ mod assessment;
 mod classic;
 mod clusters;
 mod cost;
+mod dependence;
 mod evidence;
+mod experiment;
 mod frame;
 mod grounds;
 mod hindcast;
@@ -29,7 +31,9 @@ pub use self::classic::{Detector, Scores};
 pub use self::clusters::Cluster;
 pub use self::cost::Cost;
 use self::cost::Pricing;
+pub use self::dependence::{Arm, Contrast, contrasts};
 pub use self::evidence::{Evidence, Verdict};
+pub use self::experiment::{Experiment, Repro};
 use self::frame::by_variant;
 pub use self::frame::{Frame, Line, Scope};
 use self::hindcast::Hindcasts;
@@ -152,7 +156,11 @@ impl Analysis {
         let (history, frame) = (&*self.history, &self.frame);
         let executions = frame.executions(history, test);
         let recent = frame.recent(&executions);
-        if recent.is_empty() && !history[test].last_skip.is_some_and(|batch| frame.shows(&history[batch])) {
+        let hunt = self.frame.has_experiments().then(|| self.hunts(test).into_iter().next()).flatten();
+        if recent.is_empty()
+            && hunt.is_none()
+            && !history[test].last_skip.is_some_and(|batch| frame.shows(&history[batch]))
+        {
             return None;
         }
         let (mut evidence, mut cost) = (Vec::new(), Cost::default());
@@ -177,6 +185,7 @@ impl Analysis {
                 matches!(evidence.reasons[..], [Reason::Clean { .. }]),
             )
         });
+        hunt.into_iter().for_each(|hunt| hunt.add_to(history, &mut evidence));
         let by_run = || recent.chunk_by(|a, b| a.run == b.run);
         let (runs, failed_runs) = (by_run().count(), by_run().filter(|run| run.iter().any(Execution::failed)).count());
         let classic = if history[test].attempts.is_empty() && recent.iter().all(|execution| execution.passes == 1) {
@@ -186,6 +195,18 @@ impl Analysis {
         };
         let verdict = evidence.first().map_or(Verdict::Stable, |evidence| evidence.verdict);
         Some(Finding { test, verdict, evidence, runs, failed_runs, cost, classic })
+    }
+
+    /// A test's hunts since the window began, newest first.
+    pub fn hunts(&self, test: TestId) -> Vec<Experiment> {
+        let mut hunts = Experiment::all(&self.history, test);
+        hunts.retain(|hunt| {
+            hunt.executions.last().is_some_and(|last| {
+                self.frame.reaches(last.run)
+                    && self.scope.until.is_none_or(|until| self.history[last.run].started_at <= Some(until))
+            })
+        });
+        hunts
     }
 
     pub fn finding(&self, test: TestId) -> Option<&Finding> {

@@ -21,6 +21,7 @@ pub enum Reason {
     UnknownBranch { runs: usize },
     Incidents { runs: usize },
     Subtests { runs: usize },
+    Hunted { rate: Rate, on: Option<RunId> },
 }
 
 impl Reason {
@@ -71,6 +72,10 @@ impl Reason {
             Self::FeatureBranches { runs: n } => format!("Failed in {} on feature branches", runs(n)),
             Self::UnknownBranch { runs: n } => format!("Failed in {} with no known branch", runs(n)),
             Self::Incidents { runs: n } => format!("Failed in {} along with many other tests", runs(n)),
+            Self::Hunted { rate, on } => {
+                let place = on.as_ref().map_or("no known commit".to_owned(), at);
+                format!("Failed {} of {} in its latest hunt, on {place}", rate.hits, runs(&rate.total))
+            }
             Self::Subtests { runs: n } => format!("Failed in {} only because a subtest did", runs(n)),
         };
         let conclusion = match self {

@@ -8,11 +8,13 @@ use foldhash::HashMap;
 use super::Desk;
 use crate::analysis::{Analysis, Assessed, Detector, Frame, Scope, assess};
 use crate::gate::{Gate, Ruling, Trusted};
-use crate::model::{History, Period, Run, RunId, Timestamp, Window};
+use crate::model::{History, Period, Rate, Run, RunId, Timestamp, Window};
 use crate::pilot::Trial;
 use crate::quarantine::Quarantine;
 
 pub struct Judged {
+    /// The executions that were judged, and those of them that passed only on a retry.
+    pub retried: Rate,
     pub history: Arc<History>,
     pub rulings: Vec<Ruling>,
     pub quarantine: Quarantine,
@@ -27,7 +29,9 @@ impl Desk {
         let mut history = self.store.history()?;
         set_aside_later_runs(&mut history, &new);
         let first = history.append(&new);
-        self.judge(Arc::new(history), |run| run >= first, false, reports)
+        let retried =
+            new.test_ids().flat_map(|test| new.executions(test)).map(|own| own.failed() && !own.red).collect();
+        Ok(Judged { retried, ..self.judge(Arc::new(history), |run| run >= first, false, reports)? })
     }
 
     /// What the gate would have said of the runs in the window, under today's allowlist and settings.
@@ -73,19 +77,15 @@ impl Desk {
                 None => {}
             }
         }
-        let crashed = |failure: &Assessed| -> Result<bool> {
+        let text_of = |failure: &Assessed| -> Result<_> {
             let last =
                 history.attempts_in(failure.test, &failure.execution).iter().rev().find_map(|attempt| attempt.failure);
-            Ok(last
-                .map(|last| texts.failure(&history, last))
-                .transpose()?
-                .flatten()
-                .is_some_and(|text| text.is_crash()))
+            Ok(last.map(|last| texts.failure(&history, last)).transpose()?.flatten())
         };
         let rulings =
             Gate { history: &history, quarantine: &quarantine, trusted, min_flake_rate: rules.min_flake_rate }
-                .rule(failures, crashed)?;
-        Ok(Judged { history, rulings, quarantine, distrusted })
+                .rule(failures, text_of)?;
+        Ok(Judged { retried: Rate::default(), history, rulings, quarantine, distrusted })
     }
 }
 

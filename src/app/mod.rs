@@ -7,6 +7,7 @@ mod export;
 mod flags;
 mod gate;
 mod github;
+mod hunt;
 mod ingest;
 mod labels;
 mod lookup;
@@ -19,6 +20,7 @@ mod settings_file;
 mod source_file;
 mod trends;
 mod upkeep;
+mod verify;
 
 use std::cell::RefCell;
 use std::path::{Path, PathBuf};
@@ -31,6 +33,7 @@ pub use self::export::ExportRow;
 pub use self::flags::{FlagImport, FlagOptions};
 pub use self::gate::Judged;
 pub use self::github::{IssueStep, Pull, Pulled, track};
+pub use self::hunt::{Hunt, Hunted, Quarry};
 pub use self::ingest::Ingested;
 pub use self::labels::{LabelImport, LabelImportOptions};
 pub use self::lookup::find_test;
@@ -38,9 +41,10 @@ pub use self::overview::Overview;
 pub use self::owners::Owners;
 pub use self::pilot::trial_named;
 pub use self::quarantine::Edit;
-pub use self::settings::{Settings, history_path, variable};
+pub use self::settings::{Settings, SuiteKind, SuiteSettings, history_path, variable};
 pub use self::upkeep::RunSummary;
-use crate::analysis::{Analysis, Scope, Timeline};
+pub use self::verify::Proof;
+use crate::analysis::{Analysis, Experiment, Scope, Timeline};
 use crate::failure::Failure;
 use crate::ingest::{Placement, Progress, Source};
 use crate::model::{FailureRef, History, TestId, Timestamp};
@@ -75,6 +79,8 @@ pub struct Desk {
 /// A test's timeline with the text of its failures.
 pub struct Story {
     pub timeline: Timeline,
+    /// Its newest hunt with a failure, or else its newest.
+    pub hunt: Option<Experiment>,
     failures: HashMap<u32, Failure>,
 }
 
@@ -167,7 +173,8 @@ impl Desk {
                     failures.extend(store.failure(&analysis.history, failure)?.map(|text| (failure.text, text)));
                 }
             }
-            Ok(Story { timeline, failures })
+            let hunt = analysis.hunts(test).into_iter().min_by_key(|hunt| hunt.rate.hits == 0);
+            Ok(Story { timeline, hunt, failures })
         })
     }
 }

@@ -8,7 +8,7 @@ use super::settings_file::{read_or_empty, replace};
 use super::{Desk, Home, find_test};
 use crate::model::text::one_line;
 use crate::model::{Spellings, Test, Timestamp};
-use crate::quarantine::{Allowlist, Defect, Entry, Quarantine, fitting};
+use crate::quarantine::{Allowlist, Defect, Entry, Quarantine, fitting, is_reference};
 
 const USUAL_PLACE: &str = ".github/flake-allowlist.yml";
 
@@ -47,7 +47,7 @@ impl Desk {
         let [part, tracking, note] = [part, tracking, note].map(|text| one_line(text.trim()));
         ensure!(!part.is_empty(), "name a test");
         ensure!(
-            !tracking.is_empty(),
+            is_reference(&tracking),
             "every entry needs a tracking reference, such as the issue in which the flake gets fixed"
         );
         ensure!(expires >= today, "{} has passed; choose a later expiry", expires.date());
@@ -60,19 +60,17 @@ impl Desk {
             _ => tests[find_test(&tests, &part)?.index()].id.clone(),
         };
         let earlier = positions_of(&Quarantine::new(&old, &tests, today), &tests, &id);
-        let renewed = earlier.first().map(|&at| &old.entries[at]);
-        let note = if note.is_empty() { renewed.map(|entry| entry.note.clone()).unwrap_or_default() } else { note };
-        let entry = Entry {
-            id: id.clone(),
-            tracking,
-            expires: expires.date(),
-            note,
-            since: renewed.map_or(Some(today), |entry| entry.since),
-            line: 0,
+        let entry = Entry { id: id.clone(), tracking, expires: expires.date(), note, since: Some(today), line: 0 };
+        ensure!(entry.last_day() == Ok(expires.midnight()), "that expiry is too far away; choose a few weeks");
+        let new = match earlier.split_first() {
+            None => old.with(entry),
+            Some((&first, repeats)) => {
+                let Entry { id, note, .. } = old.entries[first].clone();
+                let entry = Entry { id, note: if entry.note.is_empty() { note } else { entry.note }, ..entry };
+                old.without(repeats).and_then(|kept| kept.renewed(first, &entry))
+            }
         };
-        let kept = if earlier.is_empty() { Ok(old.clone()) } else { old.without(&earlier) };
-        let new =
-            kept.and_then(|kept| kept.with(entry)).with_context(|| self.allowlist_path().display().to_string())?;
+        let new = new.with_context(|| self.allowlist_path().display().to_string())?;
         self.save_allowlist(Edit { id, before: old.text, after: new.text })
     }
 

@@ -1,5 +1,6 @@
 //! Settings: a flag, then the environment, then `flakedesk.toml`, then the default.
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::str::FromStr;
 
@@ -21,6 +22,7 @@ pub struct Settings {
     pub cost: CostRules,
     pub pilot: Policy,
     pub gate: GateRules,
+    pub suites: BTreeMap<String, SuiteSettings>,
     pub alerts: AlertRules,
     /// From the project's folder.
     pub allowlist: Option<PathBuf>,
@@ -39,6 +41,30 @@ pub struct GateRules {
     pub trust: Vec<String>,
     /// They excuse only tests that have flaked in at least this share of their runs.
     pub min_flake_rate: f64,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum SuiteKind {
+    #[default]
+    Command,
+    Go,
+    Pytest,
+}
+
+/// Something to hunt in.
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
+pub struct SuiteSettings {
+    pub runner: SuiteKind,
+    /// The command, Go's packages, or pytest's arguments.
+    #[serde(alias = "args")]
+    pub command: Vec<String>,
+    pub build_flags: Vec<String>,
+    pub report: Option<PathBuf>,
+    /// Stating these, even as none, says that its runs may otherwise overlap.
+    pub resources: Option<Vec<String>>,
+    pub axes: BTreeMap<String, Vec<String>>,
 }
 
 pub fn variable(name: &str) -> Option<String> {

@@ -59,10 +59,10 @@ impl Desk {
         })
     }
 
-    /// The runs that are older than `age`, counted from the newest, and not yet pruned.
+    /// The runs that are older than `age`, counted from the newest or from now if that is mistyped, and not yet pruned.
     pub fn prunable(&self, age: Period) -> Result<Vec<RunSummary>> {
         let history = self.store.history()?;
-        let (mut runs, limit) = (summaries(&history), history.newest().map(|newest| newest - age));
+        let (mut runs, limit) = (summaries(&history), history.newest().map(|newest| newest.min((self.now)()) - age));
         runs.retain(|own| !own.is_pruned && own.run.started_at.is_some_and(|time| Some(time) < limit));
         Ok(runs)
     }

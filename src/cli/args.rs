@@ -7,12 +7,14 @@ use clap::{Args, CommandFactory, Parser, Subcommand, ValueEnum};
 use super::backlog::BacklogFlags;
 use super::gate::GateFlags;
 use super::github::GitHubArgs;
+use super::hunt::HuntArgs;
 use super::ingest::RunFlags;
 use super::labels::LabelArgs;
 use super::pilot::PilotCommand;
 use super::quarantine::QuarantineCommand;
 use super::trends::EventCommand;
 use super::upkeep::RunsCommand;
+use super::verify::VerifyArgs;
 use crate::ingest::Layout;
 use crate::model::{Period, Window};
 
@@ -133,6 +135,19 @@ pub enum Command {
   flakedesk quarantine filter pytest | xargs -L1 pytest"
     )]
     Quarantine(QuarantineCommand),
+    /// Rerun tests across configurations, to find what a flake depends on and how to reproduce it
+    #[command(after_help = "Examples:
+  flakedesk hunt go ./... --runs 96
+  flakedesk hunt pytest tests/api -- -k login
+  flakedesk hunt --axis TZ=UTC,Asia/Tokyo -- npx jest --json
+
+Exit codes: 0 no flake, 1 flakes, 2 the tests do not build or no run completed.")]
+    Hunt(HuntArgs),
+    /// Prove a fix: rerun one test as often as its flake rate requires
+    #[command(
+        after_help = "Examples:\n  flakedesk verify TestLimiter/refill\n  flakedesk verify 'adds an item' -- npx jest --json cart"
+    )]
+    Verify(VerifyArgs),
     /// Write the whole picture as Markdown, HTML, JSON or Prometheus metrics
     #[command(
         after_help = "Examples:\n  flakedesk report --format html > flaky.html\n  flakedesk report --fail-on-alert >> \"$GITHUB_STEP_SUMMARY\""

@@ -88,7 +88,13 @@ impl Session {
         self.out.line(format_args!(" · {}{owned}\n", wording::summary(finding)))?;
         let labels = truth.opinions(test).map(wording::label_details).unwrap_or_default();
         analysis.reasons(finding).iter().chain(&labels).try_for_each(|line| self.out.line(format_args!("  {line}")))?;
-        self.show_timeline(&analysis, &story)?;
+        if let Some(hunt) = story.hunt.as_ref() {
+            self.out.line("")?;
+            self.show_hunt(&analysis.history, hunt, "Its latest hunt")?;
+        }
+        if !story.timeline.runs.is_empty() {
+            self.show_timeline(&analysis, &story)?;
+        }
         self.show_failures(&analysis, &story)?;
         Ok(Exit::Done)
     }

@@ -37,14 +37,6 @@ impl Session {
         let reports = Desk::in_memory(Home::Missing(self.db.clone()), self.settings.clone())?;
         let done = read(&reports, &sources(paths)?, &run.placement())?;
 
-        let mut problems: Vec<String> =
-            done.remarks.faults.iter().map(|fault| format!("A report cannot be read: {fault}")).collect();
-        if problems.is_empty() && done.attempts == 0 {
-            problems.push("No report holds any test; did the test step run?".to_owned());
-        }
-        let is_damaged = !problems.is_empty();
-        problems.extend(done.remarks.run_errors.iter().map(|error| format!("Failed outside any test, in {error}")));
-
         let desk = self.open()?;
         if let Home::Missing(path) = &desk.home {
             note(format_args!(
@@ -53,6 +45,14 @@ impl Session {
             ));
         }
         let judged = desk.gate(&reports)?;
+        let mut problems: Vec<String> =
+            done.remarks.faults.iter().map(|fault| format!("A report cannot be read: {fault}")).collect();
+        problems.extend(done.remarks.doubtful.iter().map(|file| format!("A report is empty: {file}")));
+        if problems.is_empty() && judged.retried.total == 0 {
+            problems.push("No report holds any test that ran; did the test step fail early?".to_owned());
+        }
+        let is_damaged = !problems.is_empty();
+        problems.extend(done.remarks.run_errors.iter().map(|error| format!("Failed outside any test, in {error}")));
         report::warnings(&judged).iter().for_each(note);
         let blocks = !problems.is_empty() || judged.rulings.iter().any(Ruling::blocks);
         match format {
@@ -107,7 +107,7 @@ impl Session {
         let commands: String = report::annotations(judged, problems).into_iter().map(|line| line + "\n").collect();
         // The runner reads both streams, and a document must stay whole.
         if on_stdout {
-            self.out.document(&commands)?
+            self.out.out.write_all(commands.as_bytes())?
         } else {
             std::io::stderr().write_all(commands.as_bytes())?
         }

@@ -4,6 +4,7 @@ mod args;
 mod backlog;
 mod gate;
 mod github;
+mod hunt;
 mod ingest;
 mod labels;
 mod output;
@@ -12,6 +13,7 @@ mod quarantine;
 mod report;
 mod trends;
 mod upkeep;
+mod verify;
 
 use std::io::{self, IsTerminal, Read, Write};
 use std::path::{Path, PathBuf};
@@ -91,6 +93,8 @@ fn run(Cli { paths, layout, global, command }: Cli) -> Result<Exit> {
         Some(Command::Pilot(command)) => session.pilot(command)?,
         Some(Command::Github(args)) => session.github(args)?,
         Some(Command::Alias { old, new, .. }) => session.alias(&old, new.as_deref())?,
+        Some(Command::Hunt(args)) => session.hunt(args)?,
+        Some(Command::Verify(args)) => session.verify(args)?,
         Some(Command::Export) => session.export()?,
     };
     session.out.out.flush()?;

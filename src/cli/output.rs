@@ -108,7 +108,7 @@ impl Output {
 
     /// A finished document, as it is.
     pub fn document(&mut self, text: &str) -> io::Result<()> {
-        self.out.write_all(text.as_bytes())
+        self.out.write_all(defused(text.to_owned()).as_bytes())
     }
 
     /// Each after a blank line.

@@ -129,11 +129,12 @@ impl Session {
             let id = listed.test.map_or(&listed.entry.id, |test| &tests[test.index()].id);
             match listed.problem() {
                 Some(problem) => note(format_args!("Left out {problem}.")),
-                None if runner.could_run(id) => ids.push(id.as_str()),
-                None if listed.test.is_none() && !id.contains("::") => {
-                    note(format_args!("Left out {id}: {runner} needs its whole id, which a history would supply."))
+                // One id that pytest cannot find stops them all.
+                None if listed.test.is_none() && !tests.is_empty() && runner == Runner::Pytest => {
+                    note(format_args!("Left out {id}: the history has no such test."))
                 }
-                None => {}
+                None if runner.could_run(id) => ids.push(id.as_str()),
+                None => note(format_args!("Left out {id}: it is not an id that {runner} can select.")),
             }
         }
         Ok(selectors(runner, &ids)

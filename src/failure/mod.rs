@@ -38,18 +38,32 @@ pub struct Failure {
 }
 
 impl Failure {
+    fn says(&self, words: &str) -> bool {
+        self.message.contains(words) || self.trace.contains(words)
+    }
+
+    /// Whether it holds only the lines that Go prints around any failed test.
+    pub fn is_bare(&self) -> bool {
+        self.message
+            .lines()
+            .chain(self.trace.lines())
+            .map(str::trim)
+            .all(|line| matches!(line, "" | "Failed") || line.starts_with("=== ") || line.starts_with("--- "))
+    }
+
+    pub fn is_build_failure(&self) -> bool {
+        ["[build failed]", "[setup failed]", "collection failure", "ImportError while importing test module"]
+            .into_iter()
+            .any(|words| self.says(words))
+    }
+
     /// Whether the test process died or never started, so that other tests did not get to run.
     pub fn is_crash(&self) -> bool {
-        const SIGNS: [&str; 6] = [
-            "[build failed]",
-            "[setup failed]",
-            "collection failure",
-            "crashed while running",
-            "The forked VM terminated",
-            "ImportError while importing test module",
-        ];
-        let says = |words: &str| self.message.contains(words) || self.trace.contains(words);
-        SIGNS.into_iter().any(says) || (says("panic: ") || says("fatal error: ")) && says("goroutine ")
+        let is_go_panic = (self.says("panic: ") || self.says("fatal error: ")) && self.says("goroutine ");
+        self.is_build_failure()
+            || is_go_panic
+            || self.says("crashed while running")
+            || self.says("The forked VM terminated")
     }
 
     /// Cleans, masks credentials, bounds and signs. Any part may be empty. `None` when nothing is left.

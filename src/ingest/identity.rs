@@ -63,9 +63,19 @@ pub fn workspace_path(path: &str) -> Cow<'_, str> {
     if let Some(checkout) = CHECKOUT.find(path) {
         return Cow::Borrowed(&path[checkout.end()..]);
     }
+    static HERE: LazyLock<Option<String>> = LazyLock::new(|| {
+        let folder = std::env::current_dir().ok()?;
+        let root = folder.ancestors().find(|folder| folder.join(".git").exists() && folder.parent().is_some())?;
+        Some(format!("{}/", root.to_str()?.replace('\\', "/")))
+    });
+    if let Some(inside) = HERE.as_deref().and_then(|root| path.strip_prefix(root)) {
+        return Cow::Borrowed(inside);
+    }
     let system = ["/usr/src/", "/var/lib/"].iter().find_map(|folder| path.strip_prefix(folder)).unwrap_or(path);
     let mut tails = system.match_indices('/').map(|(at, _)| &system[at + 1..]);
-    let in_source = |tail: &&str| tail.split_once('/').is_none_or(|(folder, _)| SOURCE_FOLDERS.contains(&folder));
+    let in_source = |tail: &&str| {
+        tail.split_once('/').is_none_or(|(folder, rest)| SOURCE_FOLDERS.contains(&folder) || rest.starts_with("index."))
+    };
     Cow::Borrowed(tails.find(in_source).unwrap_or(system))
 }
 

@@ -25,6 +25,8 @@ pub struct Remarks {
     /// Failures that belong to no test.
     pub run_errors: Vec<String>,
     pub faults: Vec<Fault>,
+    /// Files that were passed over, though they may be reports that were never finished.
+    pub doubtful: Vec<String>,
 }
 
 impl Remarks {
@@ -32,6 +34,7 @@ impl Remarks {
         self.reports += other.reports;
         self.passed_over += other.passed_over;
         self.faults.extend(other.faults);
+        self.doubtful.extend(other.doubtful);
         self.run_errors.extend(other.run_errors);
         self.advice.extend(other.advice);
         self.advice.sort_unstable();
@@ -68,6 +71,12 @@ impl Visitor for Reader<'_, '_> {
         let outcome = formats::read(source, self.recorder);
         let (reports, Notes { advice, run_errors }) = self.recorder.end_file();
         let (named, could_be_report) = (location.below_source == 0, could_be_report(location.name()));
+        let is_blank_json = matches!(outcome, Err(Problem::Empty))
+            && [".json", ".jsonl"].iter().any(|end| location.name().ends_with(end));
+        self.content
+            .remarks
+            .doubtful
+            .extend((is_blank_json && !named && !could_be_report).then(|| location.shown.clone()));
         match outcome {
             Ok(()) => {
                 self.content.remarks.absorb(Remarks { reports: 1, advice, ..Remarks::default() });

@@ -4,6 +4,7 @@ mod append;
 mod attempt;
 mod cause;
 mod history;
+pub mod knob;
 mod label;
 mod policy;
 mod rate;

@@ -11,6 +11,13 @@ pub struct Rate {
 }
 
 impl Rate {
+    pub const FEWEST_CLEAN_RUNS: usize = 20;
+
+    /// The lowest rate that so many clean runs rule out with 95% confidence.
+    pub fn ruled_out_by(clean_runs: usize) -> f64 {
+        1.0 - 0.05_f64.powf(1.0 / clean_runs as f64)
+    }
+
     pub fn new(hits: usize, total: usize) -> Self {
         Self { hits, total }
     }
@@ -46,9 +53,8 @@ impl Rate {
 
     /// How many clean runs rule out the lower bound of this rate with 95% confidence.
     pub fn clean_runs_to_rule_out(self) -> Option<usize> {
-        const FEWEST: usize = 20;
         let low = self.low().filter(|&low| low > 0.0)?;
-        Some(FEWEST.max((0.05_f64.ln() / (1.0 - low).ln()).ceil() as usize))
+        Some(Self::FEWEST_CLEAN_RUNS.max((0.05_f64.ln() / (1.0 - low).ln()).ceil() as usize))
     }
 }
 

@@ -34,7 +34,9 @@ impl Stance {
         tests: &HashMap<&str, TestId>,
     ) -> Vec<Self> {
         let built_in = |&detector: &Detector| {
-            let failing = || analysis.findings.iter().filter(|finding| finding.failed_runs > 0);
+            let failing = || {
+                analysis.findings.iter().filter(|finding| finding.failed_runs > 0 || finding.verdict.needs_attention())
+            };
             let flagged =
                 failing().filter(|finding| finding.is_flagged_by(detector)).map(|finding| finding.test).collect();
             let scores = failing()

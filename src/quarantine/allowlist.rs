@@ -59,8 +59,6 @@ impl Entry {
     }
 
     fn lines(&self, indent: &str) -> Vec<String> {
-        // JSON's strings are YAML's too.
-        let quoted = |text: &str| serde_json::Value::from(text).to_string();
         let since = self.since.map(|since| format!(" {SINCE}{}", since.date())).unwrap_or_default();
         let mut lines = vec![
             format!("{indent}- id: {}{since}", quoted(&self.id)),
@@ -70,6 +68,11 @@ impl Entry {
         lines.extend((!self.note.is_empty()).then(|| format!("{indent}  note: {}", quoted(&self.note))));
         lines
     }
+}
+
+/// JSON's strings are YAML's too.
+fn quoted(text: &str) -> String {
+    serde_json::Value::from(text).to_string()
 }
 
 fn indent(line: &str) -> &str {
@@ -91,6 +94,7 @@ fn extent(lines: &[String], line: usize) -> Option<std::ops::Range<usize>> {
 
 impl Allowlist {
     pub fn parse(text: String) -> Result<Self, AllowlistError> {
+        let text = if text.contains('\n') { text } else { text.replace('\r', "\n") };
         let unreadable = |error: serde_saphyr::Error| AllowlistError::Unreadable(error.without_snippet().to_string());
         let file = text
             .lines()
@@ -124,6 +128,33 @@ impl Allowlist {
             });
             lines[key] = lines[key].replacen(" []", "", 1);
             lines.splice(key + 1..key + 1, entry.lines("  "));
+            Some(())
+        })
+    }
+
+    /// Gives the entry at `at` new values, and leaves its comments and other keys alone.
+    pub fn renewed(&self, at: usize, entry: &Entry) -> Result<Self, AllowlistError> {
+        let expected = self.entries.iter().enumerate().map(|(own, old)| if own == at { entry } else { old }).collect();
+        self.edited(expected, |lines| {
+            let (old, own) = (&self.entries[at], extent(lines, self.entries[at].line)?);
+            let margin = format!("{}  ", indent(&lines[own.start]));
+            let values = [
+                ("tracking:", &old.tracking, &entry.tracking),
+                ("expires:", &old.expires, &entry.expires),
+                ("note:", &old.note, &entry.note),
+            ];
+            for (key, _, new) in values.into_iter().rev().filter(|(_, old, new)| old != new) {
+                let value = if key == "expires:" { new.clone() } else { quoted(new) };
+                match own.clone().find(|&line| lines[line].trim_start_matches([' ', '-']).starts_with(key)) {
+                    None => lines.insert(own.end, format!("{margin}{key} {value}")),
+                    Some(line) => {
+                        let (start, rest) = lines[line].split_once(key)?;
+                        let comment =
+                            rest.rfind(" #").map(|at| &rest[at..]).filter(|comment| !comment.contains(['"', '\'']));
+                        lines[line] = format!("{start}{key} {value}{}", comment.unwrap_or_default());
+                    }
+                }
+            }
             Some(())
         })
     }

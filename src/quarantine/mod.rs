@@ -8,7 +8,7 @@ use std::fmt;
 use foldhash::HashMap;
 
 pub use self::allowlist::{Allowlist, AllowlistError, Entry};
-pub use self::selector::{Runner, selectors};
+pub use self::selector::{Runner, go_pattern, selectors};
 use crate::analysis::{Analysis, Finding, Verdict};
 use crate::model::text::{count, own_name};
 use crate::model::{Spellings, Test, TestId, Timestamp};
@@ -17,7 +17,7 @@ use crate::model::{Spellings, Test, TestId, Timestamp};
 #[derive(Clone, Debug, PartialEq)]
 pub enum Defect {
     Expired(Timestamp),
-    NoExpiry,
+    NoExpiry(String),
     Untracked,
     /// Of the entry on this line.
     Duplicate(usize),
@@ -45,7 +45,7 @@ impl fmt::Display for Defect {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         match self {
             Self::Expired(day) => write!(f, "expired after {}", day.date()),
-            Self::NoExpiry => f.write_str("has no `expires` date such as 2026-03-04"),
+            Self::NoExpiry(text) => write!(f, "has no `expires` date such as 2026-03-04, but `{text}`"),
             Self::Untracked => f.write_str("has no `tracking` reference (put one that starts with # in quotes)"),
             Self::Duplicate(line) => write!(f, "repeats the entry on line {line}"),
             Self::Ambiguous(ids) => {
@@ -61,11 +61,19 @@ impl Listed {
     }
 }
 
+pub fn is_reference(tracking: &str) -> bool {
+    !["", "-", "?", "todo", "tbd", "none", "n/a", "fixme"].contains(&&*tracking.to_lowercase())
+}
+
 /// The tests that `id` names in full, parameters and all.
 pub fn fitting(id: &str, tests: &[Test], spellings: &Spellings) -> Vec<TestId> {
     let is_whole = |known: &str| {
         let title = own_name(known).rsplit(" › ").next().and_then(|name| name.rsplit(" > ").next()).unwrap_or_default();
-        id.trim_end_matches("()").ends_with(title.trim_end_matches("()"))
+        // An id that gives a path means that file, not another with the same end.
+        let scope = |id: &str| id.split_once("::").map(|(scope, _)| scope.trim_start_matches("./").to_owned());
+        let is_elsewhere = id.len() > known.len() + "./()".len()
+            || scope(id).is_some_and(|own| own.contains('/') && scope(known) != Some(own));
+        id.trim_end_matches("()").ends_with(title.trim_end_matches("()")) && !is_elsewhere
     };
     spellings.fitting(id).into_iter().filter(|test| tests[test.index()].ids().any(is_whole)).collect()
 }
@@ -82,8 +90,8 @@ impl Quarantine {
                 .or_insert((quarantine.listed.len(), entry.line));
             let defect = match entry.last_day() {
                 _ if first.0 != quarantine.listed.len() => Some(Defect::Duplicate(first.1)),
-                _ if entry.tracking.is_empty() => Some(Defect::Untracked),
-                Err(_) => Some(Defect::NoExpiry),
+                _ if !is_reference(&entry.tracking) => Some(Defect::Untracked),
+                Err(_) => Some(Defect::NoExpiry(entry.expires.clone())),
                 Ok(day) if day < now.midnight() => Some(Defect::Expired(day)),
                 Ok(_) if fits.len() > 1 => {
                     Some(Defect::Ambiguous(fits.iter().map(|test| tests[test.index()].id.clone()).collect()))
@@ -115,12 +123,10 @@ impl Quarantine {
             let ids = [Some(&listed.entry.id), listed.test.map(|test| &tests[test.index()].id)];
             let fits =
                 ids.into_iter().flatten().map(|id| fitting(id, &marks, &spellings)).filter(|fits| fits.len() == 1);
-            registered.extend(fits.flatten().map(|mark| &marked[mark.index()]));
-            registered.extend(
-                marked.iter().filter(|mark| listed.test.is_some_and(|test| *mark == own_name(&tests[test.index()].id))),
-            );
+            registered.extend(fits.flatten().map(|mark| marked[mark.index()].as_str()));
+            registered.insert(own_name(listed.test.map_or(&listed.entry.id, |test| &tests[test.index()].id)));
         }
-        marked.iter().filter(|mark| !registered.contains(mark)).map(String::as_str).collect()
+        marked.iter().filter(|mark| !registered.contains(mark.as_str())).map(String::as_str).collect()
     }
 
     /// The flaky tests that turn runs red and are not listed, costliest first.

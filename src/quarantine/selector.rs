@@ -20,6 +20,11 @@ fn escape(text: &str) -> String {
     text.chars().flat_map(|c| "\\.+*?()|[]{}^$".contains(c).then_some('\\').into_iter().chain([c])).collect()
 }
 
+/// For `-run`.
+pub fn go_pattern(name: &str) -> String {
+    name.split('/').map(|level| format!("^{}$", escape(level))).collect::<Vec<_>>().join("/")
+}
+
 fn any_of<'a>(names: &[&'a str], pattern: impl Fn(&'a str) -> String, separator: &str) -> String {
     names.iter().map(|name| pattern(name)).collect::<Vec<_>>().join(separator)
 }
@@ -32,13 +37,19 @@ impl Runner {
             [".js", ".jsx", ".mjs", ".cjs", ".ts", ".tsx", ".mts", ".cts"].iter().any(|end| scope.ends_with(end));
         match self {
             Self::Pytest => scope.ends_with(".py"),
-            Self::Jest | Self::Playwright => is_script,
+            // jest-junit gives the titles in place of a file.
+            Self::Jest => is_script || name.starts_with(scope),
+            Self::Playwright => is_script,
             _ if is_script || scope.ends_with(".py") => false,
             Self::Go => ["Test", "Example", "Fuzz"].iter().any(|word| name.starts_with(word)),
             Self::Nextest => !scope.contains(['.', '/']),
             Self::Maven => {
                 !scope.contains('/')
                     && scope.rsplit('.').next().is_some_and(|class| class.starts_with(char::is_uppercase))
+                    && name
+                        .split(['(', '['])
+                        .next()
+                        .is_some_and(|method| method.chars().all(|c| c.is_alphanumeric() || "_$".contains(c)))
             }
         }
     }
@@ -62,18 +73,17 @@ pub fn selectors(runner: Runner, ids: &[&str]) -> Vec<Vec<String>> {
     match runner {
         Runner::Pytest if ids.is_empty() => vec![words(&["-k", "none and not none"])],
         Runner::Go if ids.is_empty() => vec![words(&["-run", "^$", "./..."])],
-        Runner::Nextest if ids.is_empty() => vec![words(&["-E", "none()"])],
+        Runner::Nextest if ids.is_empty() => vec![words(&["-E", "none()", "--no-tests=pass"])],
         Runner::Jest if ids.is_empty() => vec![words(&["-t", "(?!)"])],
         Runner::Playwright if ids.is_empty() => vec![words(&["--grep", "(?!)"])],
         Runner::Maven if ids.is_empty() => vec![words(&["-DskipTests"])],
 
         Runner::Pytest => vec![ids.iter().map(|id| path(id)).collect()],
         Runner::Go => each(&|package, names| {
-            let levels =
-                |name: &str| name.split('/').map(|level| format!("^{}$", escape(level))).collect::<Vec<_>>().join("/");
-            words(&["-run", &any_of(names, levels, "|"), &path(if package.is_empty() { "./..." } else { package })])
+            words(&["-run", &any_of(names, go_pattern, "|"), &path(if package.is_empty() { "./..." } else { package })])
         }),
         Runner::Jest => each(&|file, names| {
+            let file = if names.iter().all(|name| name.starts_with(file)) { "" } else { file };
             let pattern = format!("^(?:{})$", any_of(names, escape, "|"));
             words(&["-t", &pattern, if file.is_empty() { "" } else { "--runTestsByPath" }, &path(file)])
         }),

@@ -22,6 +22,9 @@ pub fn consequence(judged: &Judged, ruling: &Ruling) -> String {
         (Some(Excuse::Detector(name)), _) => format!("Excused by {name}."),
         (Some(Excuse::Subtests), _) => "Its subtests are excused.".to_owned(),
         (None, _) if ruling.is_crash => "A crash or a build failure is never excused.".to_owned(),
+        (None, _) if ruling.failure.grounds.subtest.is_some() && !ruling.is_echo => {
+            "It has a failure of its own too.".to_owned()
+        }
         (None, Some(defect)) => format!("Its allowlist entry {defect}."),
         (None, None) if ruling.could_be_excused => "evidence would excuse it, if it were trusted.".to_owned(),
         (None, None) => String::new(),
@@ -106,7 +109,7 @@ pub fn listings(judged: &Judged) -> [Listing; 2] {
     })
 }
 
-pub fn summary(Judged { rulings, .. }: &Judged) -> String {
+pub fn summary(Judged { rulings, retried, .. }: &Judged) -> String {
     let among = |wanted: &dyn Fn(&Ruling) -> bool| rulings.iter().filter(|ruling| wanted(ruling)).count();
     let share = |&kind: &Assessment| {
         Some(among(&|ruling| ruling.failure.assessment == kind))
@@ -120,7 +123,12 @@ pub fn summary(Judged { rulings, .. }: &Judged) -> String {
     } else {
         String::new()
     };
-    match rulings.len() {
+    let ran = match (retried.total, retried.hits) {
+        (0, _) => String::new(),
+        (all, 0) => format!("{} ran. ", count(all, "test")),
+        (all, retried) => format!("{} ran, and {} passed only on a retry. ", count(all, "test"), grouped(retried)),
+    };
+    ran + &match rulings.len() {
         0 => "No test ended red.".to_owned(),
         all => format!(
             "{} ({kinds}): {} blocking, {} excused.{spared}",

@@ -137,6 +137,7 @@ pub fn story(analysis: &Analysis, owners: &Owners, finding: &Finding, story: &St
     let more = json!({
         "window": basis(analysis),
         "label": truth.of(finding.test),
+    "hunt": story.hunt.as_ref().map(|hunt| super::hunt::test(history, hunt)),
         "unsteady": timeline.durations.is_unsteady(),
         "mean_duration_ms": timeline.durations.mean_ms(),
         "variants": variants.collect::<Vec<_>>(),

@@ -27,7 +27,7 @@ pub fn text(text: &str) -> String {
         escaped.push(c);
         let starts_link = "@#:".contains(c)
             || c == '.' && line[..at].ends_with("www")
-            || c == '-' && line[..at].to_lowercase().ends_with("gh");
+            || c == '-' && line.get(at.wrapping_sub(2)..at).is_some_and(|before| before.eq_ignore_ascii_case("gh"));
         escaped
             .extend((starts_link && line[at + 1..].starts_with(|next: char| !next.is_whitespace())).then_some(JOINER));
     }

@@ -3,6 +3,7 @@
 pub mod attempts;
 pub mod gate;
 pub mod html;
+pub mod hunt;
 pub mod issue;
 pub mod json;
 mod listing;

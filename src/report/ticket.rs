@@ -38,6 +38,9 @@ pub fn ticket(analysis: &Analysis, finding: &Finding, story: &Story, owners: &Ow
             block(&wording::failure_text(failure).lines().take(MOST_LINES).collect::<Vec<_>>().join("\n"))
         );
     }
+    let repro = story.hunt.iter().flat_map(|hunt| &hunt.repros).map(|repro| repro.command.clone()).take(1);
+    let commands = repro.chain(super::hunt::commands(id)).collect::<Vec<_>>().join("\n");
+    ticket += &format!("\n## To reproduce it, and to prove the fix\n\n{}", block(&commands));
     let needed = finding
         .evidence
         .first()

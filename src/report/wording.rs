@@ -36,6 +36,7 @@ pub fn line_marks(analysis: &Analysis, runs: &[RunId]) -> Option<(String, String
 pub fn fails(finding: &Finding) -> String {
     match finding.evidence.first() {
         None => "skipped".to_owned(),
+        Some(_) if finding.runs == 0 => "in a hunt".to_owned(),
         Some(evidence) if evidence.verdict.fails_always() => {
             format!("{} in a row", grouped(evidence.streak))
         }
@@ -170,6 +171,9 @@ pub fn deciding_variant<'a>(analysis: &'a Analysis, finding: &Finding) -> &'a st
 
 /// `failed in 12 of 230 runs · costs people 1.4 h, CI 20 min a week`.
 pub fn summary(finding: &Finding) -> String {
+    if finding.runs == 0 {
+        return "no CI run in this window".to_owned();
+    }
     let anywhere = if finding.evidence.len() > 1 { " (any variant)" } else { "" };
     let failed = format!("failed in {} of {}{anywhere}", grouped(finding.failed_runs), count(finding.runs, "run"));
     match (cost(finding), finding.cost.ci_minutes.round() as usize) {

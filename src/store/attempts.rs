@@ -102,6 +102,21 @@ impl Store {
         Ok(())
     }
 
+    /// Those of the batch that was stored last.
+    pub fn newest_failures(&self) -> Result<Vec<Failure>> {
+        let sql = "SELECT error_type, message, trace, key, title FROM attempts
+        JOIN failures ON failures.id = failure_id JOIN signatures ON signatures.id = signature_id
+        WHERE batch_id = (SELECT max(id) FROM batches)";
+        self.rows(sql, [], |row| {
+            Ok(Failure {
+                kind: row.get(0)?,
+                message: row.get(1)?,
+                trace: row.get(2)?,
+                signature: Signature { key: row.get(3)?, title: row.get(4)? },
+            })
+        })
+    }
+
     /// `None` if its run has been deleted since the history was loaded.
     pub fn failure(&self, history: &History, failure: FailureRef) -> Result<Option<Failure>> {
         let known = &history[failure.signature];

@@ -59,7 +59,8 @@ impl Workbench {
             | Action::Copy
             | Action::Edit
             | Action::Quarantine
-            | Action::Ticket => match self.selected_test(snapshot) {
+            | Action::Ticket
+            | Action::Hunt => match self.selected_test(snapshot) {
                 Some(test) => self.act_on_test(action, test, snapshot),
                 None => {
                     self.warn(format!("Select a test first; {} goes into a list of them", keys::name_of(Action::Open)))
@@ -81,6 +82,7 @@ impl Workbench {
         let note = own.map(|label| label.note.clone()).unwrap_or_default();
         match action {
             Action::Copy => self.copy(test_id),
+            Action::Hunt => self.overlay = Some(Overlay::Menu(Menu::commands(&snapshot.analysis, test))),
             Action::Ticket => self.work(Job::Ticket(snapshot.clone(), test)),
             Action::Quarantine if snapshot.quarantine.entry(test).is_some() => {
                 self.work(Job::Change(Change::Release(test_id)))
@@ -228,6 +230,7 @@ impl Workbench {
                 self.backlog.query = query;
                 self.search();
             }
+            Choice::Copy(text) => self.copy(text),
             Choice::Scope(scope) if scope == self.scope => {}
             Choice::Scope(scope) => {
                 self.scope = scope.clone();

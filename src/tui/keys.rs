@@ -30,6 +30,7 @@ pub enum Action {
     Undo,
     Copy,
     Ticket,
+    Hunt,
     Edit,
     Browse,
     Help,
@@ -144,6 +145,8 @@ pub const BINDINGS: &[Binding] = {
         on(TESTS, &[key('N')], Note, "Add a note to its label"),
         on(BROWSING, &[key('Q')], Quarantine, "Quarantine the test for 14 days, or release it").hint(14, "quarantine"),
         on(BROWSING, &[key('t')], Ticket, "Copy a ticket for the test").hint(15, "ticket"),
+        on(BROWSING, &[key('H')], Hunt, "Copy a command to hunt for it, reproduce it or verify its fix")
+            .hint(16, "hunt"),
         on(ALL, &[key('u')], Undo, "Undo the last change").hint(6, "undo"),
         on(ALL, &[key('y')], Copy, "Copy the test's id, or the signature").hint(8, "copy"),
         on(ALL, &[key('e')], Edit, "Open the test's file in $EDITOR"),

@@ -8,8 +8,9 @@ use super::query::{Query, Sort, VerdictFilter};
 use super::widgets::Cursor;
 use super::workbench::Workbench;
 use super::worker::{Change, Snapshot};
-use crate::analysis::{Detector, Scope, Verdict};
-use crate::model::{Judgement, Period, Window};
+use crate::analysis::{Analysis, Detector, Scope, Verdict};
+use crate::model::{Judgement, Period, TestId, Window};
+use crate::report::hunt;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Topic {
@@ -27,6 +28,7 @@ pub enum Topic {
 pub enum Choice {
     Query(Query),
     Scope(Scope),
+    Copy(String),
     Change { change: Change, save: bool },
 }
 
@@ -37,6 +39,13 @@ pub struct Menu {
 }
 
 impl Menu {
+    pub fn commands(analysis: &Analysis, test: TestId) -> Self {
+        let repros = analysis.hunts(test).into_iter().flat_map(|hunt| hunt.repros).map(|repro| repro.command).take(3);
+        let commands = repros.chain(hunt::commands(&analysis.history[test].id));
+        let items = commands.map(|command| (command.clone(), Choice::Copy(command))).collect();
+        Self { title: "Copy a command".to_owned(), items, cursor: Cursor::default() }
+    }
+
     pub fn offer_to_save(file: &Path, change: Change) -> Self {
         let offer = if file.exists() { "Add them for good to the existing history" } else { "Save them to" };
         let items = vec![

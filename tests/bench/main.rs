@@ -1,9 +1,10 @@
 //! `cargo bench`: times whole commands on a generated history, beside a bare XML pass over the same files,
 //! and then the ingest of the same attempts in each format, beside JUnit.
-//! `cargo bench -- TESTS RUNS` chooses the size, and `-- commands` or `-- formats` one part.
+//! `cargo bench -- TESTS RUNS` chooses the size, and `-- commands` or `-- formats` one part. `-- hunt` needs Go.
 
 #![allow(clippy::unwrap_used)]
 
+mod hunt;
 mod reports;
 mod workload;
 
@@ -50,6 +51,9 @@ fn main() {
     let sizes: Vec<usize> = std::env::args().filter_map(|argument| argument.parse().ok()).collect();
     let (tests, runs) = (*sizes.first().unwrap_or(&5000), *sizes.get(1).unwrap_or(&200));
     let is_named = |part: &str| std::env::args().any(|argument| argument == part);
+    if is_named("hunt") {
+        return hunt::compare(tempfile::tempdir().unwrap().path());
+    }
     if !is_named("formats") {
         time_commands(tests, runs);
     }
@@ -89,7 +93,7 @@ fn time_commands(tests: usize, runs: usize) {
     };
     println!("{tests} tests by {runs} runs");
     line("bare XML pass", bare);
-    line("folder to backlog, in memory", median_seconds(|| flakedesk(folder, "runs --format json")));
+    line("folder to backlog, in memory", median_seconds(|| flakedesk(folder, "./runs --format json")));
     let fresh_ingest = || {
         std::fs::remove_file(&db).ok();
         flakedesk(folder, "ingest runs");

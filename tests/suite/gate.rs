@@ -166,3 +166,35 @@ fn on_github_it_annotates_and_summarises_and_names_stay_text() {
     assert!(out.lines().all(|line| line.starts_with("::error") || !line.contains("##[")));
     assert_has(&std::fs::read_to_string(sandbox.path("summary.md")).unwrap(), "| `` C::a,b ##[error] `\\|@team `` |");
 }
+
+#[test]
+fn a_session_that_died_is_never_green() {
+    let sandbox = Sandbox::new();
+    let go = r#"{"Action":"run","Package":"p","Test":"TestA"}
+        {"Action":"fail","Package":"p"}"#;
+    assert_gate(allow(&sandbox, "TestA", "2999-01-01").write("new/r", go), 1, "died while TestA was running");
+    assert_gate(
+        sandbox.write("new/r", r#"<testsuite name="pytest"><testcase name="a"/><testcase time="0"/></testsuite>"#),
+        1,
+        "interrupted",
+    );
+    assert_gate(
+        sandbox.write("new/r", r#"<testsuite><testcase name="a"><skipped/></testcase></testsuite>"#),
+        2,
+        "any test that ran",
+    );
+    assert_gate(fail(&sandbox, &[]).write("new/shard.json", ""), 2, "A report is empty");
+}
+
+#[test]
+fn an_entry_covers_neither_another_file_nor_a_parents_own_failure() {
+    let sandbox = Sandbox::new();
+    sandbox.write("new/t.csv", "run_id,test_id,status\n1,old/tests/a.py::x,fail\n");
+    assert_gate(allow(&sandbox, "tests/a.py::x", "2999-01-01"), 1, "1 blocking");
+    let sandbox = Sandbox::new();
+    assert_gate(
+        fail(allow(&sandbox, "TestT/a", "2999-01-01"), &[("TestT", FLAKE), ("TestT/a", FAULT)]),
+        1,
+        "a failure of its own",
+    );
+}

@@ -1,6 +1,8 @@
 //! Against real pytest and Go, which `.ci/run` installs. `cargo test -- --ignored` runs these.
 
-use crate::support::Sandbox;
+use serde_json::{Value, json};
+
+use crate::support::{Sandbox, assert_has};
 
 const PYTHON: &str = r#"
 import pytest
@@ -64,4 +66,63 @@ fn go_selects_exactly_the_quarantined_tests() {
         &["m/a::TestA", "m/b::TestT/a+b_(c)", "m/b::TestT/it's", "m/b::TestAB"],
     );
     assert_eq!(ran, ["m/a::TestA", "m/b::TestAB", "m/b::TestT", "m/b::TestT/a+b_(c)", "m/b::TestT/it's"]);
+}
+
+const GO_FLAKES: &str = r#"
+package m
+import ("runtime"; "testing")
+var dirty bool
+func TestOrder(t *testing.T) { if dirty { t.Fatal("the cache is dirty") } }
+func TestPollutes(t *testing.T) { dirty = true }
+func TestLoad(t *testing.T) { if runtime.GOMAXPROCS(0) == 1 { t.Fatal("the worker starved") } }
+func TestRed(t *testing.T) { t.Fatal("never") }
+"#;
+
+const PYTHON_FLAKES: &str = r#"
+import os
+def test_order(request):
+    assert [item.name for item in request.session.items if item.name in ("test_order", "test_sets_up")][0] == "test_order"
+def test_sets_up(): pass
+def test_load(): assert "PYTEST_XDIST_WORKER" not in os.environ
+def test_red(): assert False
+"#;
+
+/// The three tests are told apart, and each one's repro makes that very test fail.
+fn assert_told_apart(sandbox: &Sandbox, hunt: &str, names: [&str; 3], failed: impl Fn(&str) -> String) {
+    let ran = sandbox.run(&format!("hunt {hunt} --seed 1 -j2 --format json"));
+    assert_eq!(ran.code, 1, "{}", ran.err);
+    let found: Value = serde_json::from_str(&ran.out).unwrap();
+    for (name, expected) in
+        names.into_iter().zip([json!(["flaky", ["order"]]), json!(["flaky", ["load"]]), json!(["broken", []])])
+    {
+        let test = found["tests"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .find(|test| test["test_id"].as_str().unwrap().ends_with(name))
+            .unwrap();
+        assert_eq!(json!([test["verdict"], test["depends_on"]]), expected, "{test}");
+        assert_has(&sandbox.shell(test["clusters"][0]["repro"].as_str().unwrap()).out, &failed(name));
+    }
+}
+
+#[test]
+#[ignore = "needs Go"]
+fn go_flakes_are_told_apart_reproduced_and_verified() {
+    let sandbox = Sandbox::new().with("GOMAXPROCS", "8");
+    sandbox.write("go.mod", "module m\ngo 1.19").write("m_test.go", GO_FLAKES);
+    assert_told_apart(&sandbox, "go", ["TestOrder", "TestLoad", "TestRed"], |name| format!("--- FAIL: {name}"));
+    assert_eq!(sandbox.run("verify TestLoad").code, 1);
+    assert_has(&sandbox.write("m_test.go", GO_FLAKES.replace("== 1", "== 0")).ok("verify TestLoad"), "Verified");
+    assert_has(&sandbox.write("m_test.go", "package m\nfunc (").refused("hunt go"), "m_test.go");
+}
+
+#[test]
+#[ignore = "needs pytest, pytest-randomly and pytest-xdist"]
+fn pytest_flakes_are_told_apart_and_reproduced() {
+    let sandbox = Sandbox::new();
+    sandbox.write("test_m.py", PYTHON_FLAKES);
+    assert_told_apart(&sandbox, "pytest --runs 32", ["test_order", "test_load", "test_red"], |name| {
+        format!("FAILED test_m.py::{name}")
+    });
 }

@@ -14,6 +14,8 @@ mod formats;
 mod gate;
 #[cfg(unix)]
 mod github;
+#[cfg(unix)]
+mod hunt;
 mod ingest;
 mod labels;
 #[cfg(unix)]

@@ -65,7 +65,7 @@ fn check_finds_every_kind_of_fault() {
         assert_has(&ran.out, problem);
     }
     sandbox.ok("quarantine add d --tracking y --expires 9d");
-    assert_eq!(text(&sandbox).matches("id: \"d\"").count(), 1);
+    assert_eq!(text(&sandbox).matches("id: d").count(), 1);
     assert_has(&sandbox.write(FILE, "flake:\n- id: a\n").refused("quarantine check"), "`flakes` list");
 }
 
@@ -113,5 +113,19 @@ fn the_workbench_quarantines_releases_undoes_and_writes_a_ticket() {
     assert_has(&screen.press("u").selection(), "Q ");
     assert!(
         matches!(&screen.press("t").effects[..], [Effect::Copy(ticket)] if ticket.starts_with("# `test_heartbeat` is flaky"))
+    );
+}
+
+#[test]
+fn a_renewal_changes_only_the_values() {
+    let sandbox = Sandbox::new();
+    sandbox.write(
+        FILE,
+        "flakes:\n- id: a # slow\n  # Ask first.\n  expires: 2020-01-01 # was longer\n  team: db\n- id: b\n",
+    );
+    sandbox.ok("quarantine add a --tracking T-2 --expires 2999-01-01");
+    assert_eq!(
+        text(&sandbox),
+        "flakes:\n- id: a # slow\n  # Ask first.\n  expires: 2999-01-01 # was longer\n  team: db\n  tracking: \"T-2\"\n- id: b\n"
     );
 }

@@ -170,7 +170,10 @@ impl Stream<'_, '_> {
             let build = build.unwrap_or_default().into_string();
             return self.record(name, PACKAGE_ITSELF, Status::Fail, None, &(build + &output));
         }
-        // A timeout or a panic leaves tests with no verdict.
+        // A timeout, a panic or an exit leaves tests with no verdict.
+        if let Some((test, _)) = running.last() {
+            self.out.run_error(&format!("the package {name} died while {test} was running"));
+        }
         running
             .into_iter()
             .try_for_each(|(test, own)| self.record(name, &test, Status::Fail, None, &(own.into_string() + &output)))

@@ -66,10 +66,13 @@ pub fn read(input: Input, out: &mut Recorder) -> Result<(), Problem> {
 
 fn read_file(file: File, out: &mut Recorder) -> Result<(), Problem> {
     let (path, mut id) = (workspace_path(&file.name), String::new());
-    if file.status.as_deref() == Some("failed") && file.assertion_results.iter().all(|test| test.status != "failed") {
+    let has_own_error = file.message.as_deref().is_some_and(|message| message.contains("● Test suite failed to run"));
+    if has_own_error
+        || file.status.as_deref() == Some("failed") && file.assertion_results.iter().all(|test| test.status != "failed")
+    {
         out.run_error(&format!(
             "{path} did not run: {}",
-            file.message.unwrap_or_default().replace("● Test suite failed to run", "").trim()
+            file.message.unwrap_or_default().rsplit("● Test suite failed to run").next().unwrap_or_default().trim()
         ));
     }
     for mut test in file.assertion_results {

@@ -88,6 +88,11 @@ fn read_suite(suite: &Suite, file: &str, titles: &str, out: &mut Recorder) -> Re
                 let attempt = attempt(outcome, &test.expected_status, out);
                 out.attempt(key, attempt);
             }
+            if test.expected_status == "passed"
+                && test.results.last().is_some_and(|last| matches!(&*last.status, "interrupted" | "skipped"))
+            {
+                out.run_error(&format!("{id} was interrupted, or did not get to run"));
+            }
             if test.results.is_empty() {
                 out.attempt(key, Try::new(Status::Skip, None));
             }

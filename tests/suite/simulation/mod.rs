@@ -3,6 +3,8 @@
 
 mod accuracy;
 mod catalogue;
+#[cfg(unix)]
+mod dependence;
 mod messages;
 #[path = "../../demo_data/rng.rs"]
 mod rng;

@@ -31,8 +31,7 @@ jobs:
 
       # Replace this with your own set-up and test command.
       - name: Test
-        continue-on-error: true
-        run: pytest --junitxml=reports/junit.xml
+        run: pytest --junitxml=reports/junit.xml || [ $? = 1 ]
 
       # `flakedesk github pull` reads the variant back from this name. Add -shard-N to it for shards.
       - uses: actions/upload-artifact@v4

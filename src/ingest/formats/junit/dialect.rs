@@ -90,7 +90,9 @@ impl Dialect {
 
     pub fn advice(self) -> Option<&'static str> {
         match self {
-            Self::Jest => Some("jest-junit hides retries; `jest --json --outputFile=report.json` shows them"),
+            Self::Jest => Some(
+                "jest-junit hides retries, and files that do not load; `jest --json --outputFile=report.json` shows them",
+            ),
             Self::Vitest => Some("Vitest's JUnit report hides retries; `--reporter=json` shows them"),
             Self::Mocha => Some("Mocha's JUnit reports hide retries; mocha-ctrf-json-reporter shows them"),
             Self::RSpec => {

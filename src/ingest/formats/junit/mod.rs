@@ -115,9 +115,11 @@ impl Document<'_, '_> {
         let status = case::stated_status(&status, &result);
         let mut case = Case::new(test, suite, Try::new(status, number::seconds(&time)));
         case.read_children(xml, self.dialect, self.out)?;
-        // A crashed pytest worker leaves an empty element that belongs to no test.
+        // A crashed worker or an interrupted pytest session leaves an empty element that belongs to no test.
         if !nameless || case.last.status == Status::Fail {
             self.cases.push(case);
+        } else {
+            self.out.run_error("the session was interrupted, or a worker crashed");
         }
         Ok(())
     }

@@ -13,7 +13,7 @@ use crate::analysis::{Analysis, Finding};
 use crate::app::Story;
 use crate::model::text::{count, grouped, millis, shorten_id};
 use crate::model::{Attempt, Execution, Occasion, Run, SignatureId, Status, TestId};
-use crate::report::wording;
+use crate::report::{hunt, wording};
 use crate::tui::keys::{self, Action, Step};
 use crate::tui::menu::Topic;
 use crate::tui::theme;
@@ -190,6 +190,11 @@ impl Timeline {
         };
         let width = usize::from(area.width.saturating_sub(4));
         let mut lines = vec![widgets::fit(summary.into(), width)];
+        if story.timeline.runs.is_empty() {
+            let inner = widgets::panel(frame, area, &title, true);
+            lines.extend(facts(snapshot, &analysis, finding, &story, inner.width, purpose));
+            return self.scroll.draw(frame, inner, lines);
+        }
         lines.extend(self.charts(&analysis, &story, width, area.height >= 32));
         let [top, rest] = Layout::vertical([
             Constraint::Length((lines.len() as u16 + 2).min(area.height * 3 / 5)),
@@ -302,6 +307,16 @@ fn facts(
             lines.extend([Line::default(), text(heading, theme::STRONG).into()].into_iter().chain(content));
         }
     };
+    if let Some(found) = story.hunt.as_ref().filter(|_| purpose != Purpose::LabellingBlind) {
+        let rates = found.contrasts.iter().filter(|_| found.rate.hits > 0).map(hunt::contrast);
+        let mut content =
+            wrap(&[hunt::headline(found)].into_iter().chain(rates).collect::<Vec<_>>().join("\n"), width, theme::PLAIN);
+        for repro in &found.repros {
+            content.push(widgets::fit(text(&hunt::repro(&analysis.history, repro), theme::PLAIN).into(), width.into()));
+            content.extend(wrap(&repro.command, width, theme::ACCENT.not_bold()));
+        }
+        section(&format!("In a hunt ({} copies the command)", keys::name_of(Action::Hunt)), content);
+    }
     let owners = snapshot.owners.of(finding.test).join(" ");
     section("Owner", wrap(&owners, width, theme::PLAIN));
     section("How it fails", evidence::signatures(analysis, finding.test, width, 5));

@@ -1,0 +1,132 @@
+//! Whether a test's failures depend on a knob. Rates decide, not presence.
+
+use std::collections::BTreeMap;
+
+use crate::model::{Dimensions, Rate, knob};
+
+const FEWEST_RUNS: usize = 4;
+/// The share of the flakes that depend on nothing which may be said to depend on something.
+const FALSE_LABELS: f64 = 0.05;
+
+/// The runs in which a knob had certain values.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Arm {
+    pub values: Vec<String>,
+    pub rate: Rate,
+}
+
+/// The clearest difference that one knob makes.
+#[derive(Clone, Debug)]
+pub struct Contrast {
+    pub knob: String,
+    pub higher: Arm,
+    pub lower: Arm,
+    pub is_dependence: bool,
+    /// The p-value that each of this knob's comparisons had to reach.
+    bar: f64,
+}
+
+/// The floor: enough runs, twice the rate, and a pooled two-proportion z of 2.
+pub fn is_higher(higher: Rate, lower: Rate) -> bool {
+    let (a, b) = (higher.value().unwrap_or(0.0), lower.value().unwrap_or(0.0));
+    let pooled = (higher.hits + lower.hits) as f64 / (higher.total + lower.total) as f64;
+    let error = (pooled * (1.0 - pooled) * (1.0 / higher.total as f64 + 1.0 / lower.total as f64)).sqrt();
+    higher.total.min(lower.total) >= FEWEST_RUNS && a >= 2.0 * b && a > 0.0 && a - b >= 2.0 * error
+}
+
+/// Fisher's exact one-sided test, with the observed table at half weight.
+fn p_value(higher: Rate, lower: Rate) -> f64 {
+    let failures = higher.hits + lower.hits;
+    let (fewest, most) = (failures.saturating_sub(lower.total), failures.min(higher.total));
+    // Each table's chance follows from the one before, in logarithms so that nothing overflows.
+    let step = |k: usize| {
+        (((higher.total - k) * (failures - k)) as f64 / ((k + 1) * (lower.total + k + 1 - failures)) as f64).ln()
+    };
+    let logs: Vec<f64> = [0.0]
+        .into_iter()
+        .chain((fewest..most).scan(0.0, |log, k| {
+            *log += step(k);
+            Some(*log)
+        }))
+        .collect();
+    let top = logs.iter().copied().fold(f64::MIN, f64::max);
+    let weight = |from: usize| logs.iter().skip(from - fewest).map(|log| (log - top).exp()).sum::<f64>();
+    (weight(higher.hits) + weight(higher.hits + 1)) / 2.0 / weight(fewest)
+}
+
+/// The ways to part a knob's values in two: at each step if they are numbers, or else each against the rest.
+fn splits(values: &BTreeMap<&str, Rate>) -> Vec<[Arm; 2]> {
+    let mut values: Vec<(&str, Rate)> = values.iter().map(|(value, rate)| (*value, *rate)).collect();
+    values.sort_by_key(|(value, _)| value.parse::<u64>().ok());
+    let is_ordered = values.len() == 2 || values.iter().all(|(value, _)| value.parse::<u64>().is_ok());
+    let arm = |is_in: &dyn Fn(usize) -> bool| {
+        let members = || values.iter().enumerate().filter(|(at, _)| is_in(*at)).map(|(_, member)| member);
+        let rate = Rate::new(members().map(|(_, rate)| rate.hits).sum(), members().map(|(_, rate)| rate.total).sum());
+        Arm { values: members().map(|(value, _)| value.to_string()).collect(), rate }
+    };
+    let split = |at: usize| {
+        let is_first = |own: usize| if is_ordered { own <= at } else { own == at };
+        [arm(&is_first), arm(&|own| !is_first(own))]
+    };
+    (0..values.len()).map(split).filter(|arms| arms.iter().all(|arm| arm.rate.total >= FEWEST_RUNS)).collect()
+}
+
+/// One for each knob that was varied enough. `runs` are each run's dimensions, and whether the test failed in it.
+pub fn contrasts<'a>(runs: impl Iterator<Item = (&'a Dimensions, bool)>) -> Vec<Contrast> {
+    let mut by_knob: BTreeMap<&str, BTreeMap<&str, Rate>> = BTreeMap::new();
+    for (dimensions, failed) in runs {
+        for (name, value) in knob::settings(dimensions) {
+            by_knob.entry(name).or_default().entry(value).or_default().record(failed);
+        }
+    }
+    let mut knobs: Vec<(&str, Vec<[Arm; 2]>)> = by_knob.iter().map(|(name, values)| (*name, splits(values))).collect();
+    knobs.retain(|(_, splits)| !splits.is_empty());
+
+    // Each kind of dependence gets an equal part of the allowance, to share among its comparisons in both directions.
+    let mut comparisons: BTreeMap<&str, usize> = BTreeMap::new();
+    knobs.iter().for_each(|(name, splits)| *comparisons.entry(knob::kind(name)).or_default() += 2 * splits.len());
+    let contrast = |(name, splits): (&str, Vec<[Arm; 2]>)| {
+        let bar = FALSE_LABELS / (comparisons.len() * comparisons[knob::kind(name)]) as f64;
+        let judged = splits.into_iter().map(|[a, b]| {
+            let (higher, lower) = if a.rate.value() >= b.rate.value() { (a, b) } else { (b, a) };
+            let p_value = p_value(higher.rate, lower.rate);
+            let is_dependence = is_higher(higher.rate, lower.rate) && p_value <= bar;
+            (p_value, Contrast { knob: name.to_owned(), higher, lower, is_dependence, bar })
+        });
+        judged
+            .min_by(|a, b| b.1.is_dependence.cmp(&a.1.is_dependence).then(a.0.total_cmp(&b.0)))
+            .map(|(_, contrast)| contrast)
+    };
+    let mut contrasts: Vec<Contrast> = knobs.into_iter().filter_map(contrast).collect();
+    contrasts.sort_by_key(|contrast| contrast.knob != knob::ORDER);
+    contrasts
+}
+
+impl Contrast {
+    /// The fewest failures in one arm, against none in the other, that `times` as many runs would call a dependence.
+    pub fn resolution(&self, times: usize) -> Option<Rate> {
+        let mut arms = [self.higher.rate.total, self.lower.rate.total].map(|runs| runs * times);
+        arms.sort_unstable();
+        let clean = Rate::new(0, arms[1]);
+        (1..=arms[0])
+            .map(|failures| Rate::new(failures, arms[0]))
+            .find(|&rate| is_higher(rate, clean) && p_value(rate, clean) <= self.bar)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn under_the_floor_rule_eight_runs_against_twelve_resolve_three() {
+        assert_eq!((1..=8).find(|&failures| is_higher(Rate::new(failures, 8), Rate::new(0, 12))), Some(3));
+        assert!(!is_higher(Rate::new(3, 3), Rate::new(0, 90)) && !is_higher(Rate::new(90, 100), Rate::new(50, 100)));
+    }
+
+    #[test]
+    fn the_exact_test_matches_a_count_by_hand_and_does_not_overflow() {
+        assert!((p_value(Rate::new(3, 8), Rate::new(0, 12)) - 56.0 / 1140.0 / 2.0).abs() < 1e-12);
+        assert!((0.0004..0.0005).contains(&p_value(Rate::new(500, 100_000), Rate::new(400, 100_000))));
+    }
+}

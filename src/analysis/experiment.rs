@@ -1,0 +1,129 @@
+//! What a hunt found out about one test.
+
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
+
+use foldhash::HashMap;
+
+use super::dependence::{Contrast, contrasts};
+use super::{Evidence, Reason, Verdict};
+use crate::model::{BatchId, Dimensions, Execution, History, Rate, RunId, SignatureId, Status, TestId, knob};
+
+pub struct Experiment {
+    pub test: TestId,
+    /// Oldest first.
+    pub executions: Vec<Execution>,
+    /// Its runs with a failure.
+    pub rate: Rate,
+    /// `Flaky`, `Broken` or `Stable`.
+    pub verdict: Verdict,
+    pub contrasts: Vec<Contrast>,
+    /// Commonest first.
+    pub repros: Vec<Repro>,
+}
+
+/// For one way of failing: the failing configuration with the fewest knobs changed.
+#[derive(Clone, Debug)]
+pub struct Repro {
+    pub signature: Option<SignatureId>,
+    pub failures: usize,
+    pub command: String,
+    pub dimensions: Dimensions,
+    /// Of the runs with the same knobs, whatever their seeds.
+    pub rate: Rate,
+}
+
+/// Each of a test's runs in any hunt, with a batch that has its dimensions.
+fn hunted(history: &History, test: TestId) -> BTreeMap<RunId, BatchId> {
+    let batches =
+        history[test].passes.iter().copied().chain(history[test].attempts.iter().map(|attempt| attempt.batch));
+    let of_hunts = batches
+        .filter(|&batch| history[history[batch].run].experiment && history.dimensions(batch).contains_key(knob::HUNT));
+    of_hunts.map(|batch| (history[batch].run, batch)).collect()
+}
+
+impl Experiment {
+    /// Its hunts, newest first.
+    pub fn all(history: &History, test: TestId) -> Vec<Self> {
+        let batches = hunted(history, test);
+        let mut by_hunt: HashMap<&str, Vec<(Execution, &Dimensions)>> = HashMap::default();
+        for execution in if batches.is_empty() { Vec::new() } else { history.executions(test) } {
+            if let Some(dimensions) = batches.get(&execution.run).map(|&batch| history.dimensions(batch)) {
+                by_hunt.entry(&dimensions[knob::HUNT]).or_default().push((execution, dimensions));
+            }
+        }
+        let mut hunts: Vec<Self> = by_hunt.into_values().map(|runs| Self::new(history, test, &runs)).collect();
+        hunts.sort_by_key(|hunt| Reverse(hunt.executions.last().map(|execution| execution.run)));
+        hunts
+    }
+
+    fn new(history: &History, test: TestId, runs: &[(Execution, &Dimensions)]) -> Self {
+        let rate: Rate = runs.iter().map(|(execution, _)| execution.failed()).collect();
+        let verdict = match rate.hits {
+            0 => Verdict::Stable,
+            _ if runs.iter().any(|(execution, _)| execution.passed()) => Verdict::Flaky,
+            _ => Verdict::Broken,
+        };
+        let contrasts = contrasts(runs.iter().map(|(execution, dimensions)| (*dimensions, execution.failed())));
+        let executions = runs.iter().map(|(execution, _)| *execution).collect();
+        Self { test, executions, rate, verdict, contrasts, repros: repros(history, test, runs) }
+    }
+
+    /// `order`, `load`, or the name of another knob. Empty where that is undetermined.
+    pub fn depends_on(&self) -> Vec<&str> {
+        let kinds = self.contrasts.iter().filter(|own| own.is_dependence).map(|own| knob::kind(&own.knob));
+        kinds.collect::<indexmap::IndexSet<_>>().into_iter().collect()
+    }
+
+    /// Passing and failing on one known commit proves a flake. CI's own rate stays as it is.
+    pub(super) fn add_to(&self, history: &History, evidence: &mut Vec<Evidence>) {
+        let Some(last) = self.executions.last() else { return };
+        let is_on_one_commit = self.executions.iter().all(|own| {
+            history[own.run].commit_sha.is_some() && history[own.run].commit_sha == history[last.run].commit_sha
+        });
+        let reason = Reason::Hunted { rate: self.rate, on: is_on_one_commit.then_some(last.run) };
+        let verdict = match self.verdict {
+            Verdict::Flaky if is_on_one_commit => Verdict::Flaky,
+            Verdict::Flaky | Verdict::Broken if evidence.is_empty() => Verdict::Suspect,
+            _ => Verdict::Stable,
+        };
+        match evidence.first_mut() {
+            None => evidence.push(Evidence { verdict, reasons: vec![reason], ..Evidence::clean(last.variant, 0) }),
+            Some(first) if verdict < first.verdict => {
+                first.verdict = verdict;
+                first.reasons.insert(0, reason);
+            }
+            Some(first) => first.reasons.push(reason),
+        }
+    }
+}
+
+fn repros(history: &History, test: TestId, runs: &[(Execution, &Dimensions)]) -> Vec<Repro> {
+    let cell = |dimensions| knob::settings(dimensions).collect::<Vec<_>>();
+    let (mut rates, mut by_signature) = (HashMap::<_, Rate>::default(), BTreeMap::<_, Vec<&Dimensions>>::new());
+    for (execution, dimensions) in runs {
+        rates.entry(cell(dimensions)).or_default().record(execution.failed());
+        if let Some(failure) =
+            history.attempts_in(test, execution).iter().rfind(|attempt| attempt.status == Status::Fail)
+        {
+            by_signature.entry(failure.failure.map(|failure| failure.signature)).or_default().push(dimensions);
+        }
+    }
+    let repro = |(signature, failing): (_, Vec<&Dimensions>)| {
+        let rate = |dimensions| rates[&knob::settings(dimensions).collect::<Vec<_>>()];
+        let changed =
+            |dimensions: &Dimensions| dimensions.get(knob::CHANGED).and_then(|count| count.parse::<usize>().ok());
+        let best =
+            *failing.iter().min_by_key(|&&own| (changed(own), Reverse(1000 * rate(own).hits / rate(own).total)))?;
+        Some(Repro {
+            signature,
+            failures: failing.len(),
+            command: best.get(knob::REPRO)?.clone(),
+            dimensions: best.clone(),
+            rate: rate(best),
+        })
+    };
+    let mut repros: Vec<Repro> = by_signature.into_iter().filter_map(repro).collect();
+    repros.sort_by_key(|repro| Reverse(repro.failures));
+    repros
+}

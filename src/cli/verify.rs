@@ -1,0 +1,113 @@
+//! `verify`.
+
+use anyhow::{Context, Result, bail, ensure};
+use clap::Args;
+use serde_json::json;
+
+use super::hunt::{HuntFlags, MOST_RUNS, stop_flag};
+use super::output::note;
+use super::{Exit, Session};
+use crate::app::{Proof, SuiteKind, SuiteSettings};
+use crate::model::text::{count, percent};
+use crate::model::{Rate, knob};
+use crate::quarantine::{Runner, go_pattern};
+use crate::report::wording;
+
+#[derive(Args)]
+pub struct VerifyArgs {
+    /// Its id, or any part that fits one test
+    test: String,
+    /// Run it through this one of the [suites] in flakedesk.toml
+    #[arg(long, value_name = "NAME", conflicts_with = "command")]
+    suite: Option<String>,
+    #[command(flatten)]
+    flags: HuntFlags,
+    /// A command that runs it, unless it is a Go or pytest test
+    #[arg(last = true)]
+    command: Vec<String>,
+}
+
+/// How to run a Go or pytest test, and the pattern that picks it. One that failed in a hunt keeps its neighbours, who may be the cause.
+fn own_suite(Proof { test_id: id, repro, .. }: &Proof) -> Result<(SuiteSettings, Option<String>)> {
+    let suite = |runner, command: Option<&str>| SuiteSettings {
+        runner,
+        command: command.into_iter().map(String::from).collect(),
+        ..SuiteSettings::default()
+    };
+    let is_shuffled =
+        repro.as_ref().is_some_and(|repro| repro.dimensions.get(knob::ORDER).is_some_and(|order| order == "shuffled"));
+    match id.split_once("::").filter(|_| !id.starts_with('-')) {
+        Some((file, _)) if Runner::Pytest.could_run(id) => {
+            Ok((suite(SuiteKind::Pytest, Some(if repro.is_some() { file } else { id }).filter(|_| !is_shuffled)), None))
+        }
+        Some((package, name)) if Runner::Go.could_run(id) => {
+            Ok((suite(SuiteKind::Go, Some(package)), repro.is_none().then(|| go_pattern(name))))
+        }
+        _ => bail!("say how to run {id}: `flakedesk verify TEST -- COMMAND`, or --suite NAME"),
+    }
+}
+
+impl Session {
+    pub(super) fn verify(&mut self, VerifyArgs { test, suite, mut flags, command }: VerifyArgs) -> Result<Exit> {
+        let (as_json, stop, proof) = (self.wants_json()?, stop_flag()?, self.open()?.proof(&test)?);
+        let (settings, only) = match suite {
+            Some(name) => (self.configured_suites(&[name])?.remove(0), None),
+            None if command.is_empty() => own_suite(&proof)?,
+            None => (SuiteSettings { command, report: flags.report.clone(), ..SuiteSettings::default() }, None),
+        };
+        let (id, earlier) =
+            (&proof.test_id, proof.repro.as_ref().map(|repro| repro.dimensions.clone()).unwrap_or_default());
+        let quarry = flags.quarry(&settings, only, earlier.get(knob::RACE).is_some_and(|race| race == "on"))?;
+
+        // Under other knobs than those that it failed with, a clean run would prove nothing.
+        let axes = [quarry.suite.axes(), quarry.axes.clone()].concat();
+        for (name, value) in knob::settings(&earlier).filter(|(name, value)| (*name, *value) != (knob::RACE, "off")) {
+            let is_offered = axes.iter().any(|axis| axis.name == name && axis.values.iter().any(|own| own == value));
+            ensure!(
+                is_offered,
+                "it failed with {name}={value}, which this run cannot set; for a variable, pass --axis {name}={value}"
+            );
+        }
+        let runs = *flags.runs.get_or_insert(proof.runs.min(MOST_RUNS as usize));
+        let place = if proof.repro.is_some() { "in its failing configuration" } else { "in CI" };
+        note(format_args!(
+            "{id} failed {} runs {place}, so a fix takes {} to prove. Running {runs}.",
+            wording::of(proof.rate),
+            count(proof.runs, "clean run")
+        ));
+
+        let hunted = self.run_hunt(vec![quarry], &flags, Some((&earlier, id)), &stop)?;
+        let own = hunted
+            .tests
+            .iter()
+            .find(|hunt| hunted.history[hunt.test].id == *id)
+            .with_context(|| format!("{id} did not run; check the command, and that it is not skipped"))?;
+        let (is_clean, lost) = (own.rate.hits == 0, hunted.timed_out + hunted.in_vain);
+        let ruled_out = is_clean.then(|| Rate::ruled_out_by(own.rate.total));
+        let is_proven = is_clean && own.rate.total >= proof.runs && lost == 0;
+        if as_json {
+            self.out.json(json!({
+                "test_id": id, "runs": own.rate.total, "failed_runs": own.rate.hits, "required_runs": proof.runs, "rules_out": ruled_out,
+                "verified": is_proven, "reproduced_before": proof.repro.is_some(), "repro": own.repros.first().map(|repro| &repro.command),
+            }))?;
+        } else if let Some(rate) = ruled_out {
+            let verdict = if is_proven { "Verified" } else { "Not proven yet" };
+            self.out.line(format_args!(
+                "{verdict}: a failure rate of {} or more is ruled out by {}.",
+                percent(rate),
+                count(own.rate.total, "clean run")
+            ))?;
+            if proof.repro.is_none() {
+                self.out.line("Its failure was never reproduced here, so clean runs here prove little. Hunt for it on the old code first.")?;
+            }
+        } else {
+            self.show_hunt(&hunted.history, own, &format!("{id} is not fixed"))?;
+        }
+        ensure!(
+            !is_clean || lost == 0 && own.rate.total >= runs,
+            "it completed only {} of {runs} runs; a hang or a crash may be the same flake",
+            own.rate.total
+        );
+        Ok(if is_clean { Exit::Done } else { Exit::Finding })
+    }
+}

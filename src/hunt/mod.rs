@@ -1,0 +1,46 @@
+//! Reruns tests across configurations, and hands back their reports.
+
+mod command;
+mod go;
+mod matrix;
+mod process;
+mod pytest;
+mod schedule;
+mod tree;
+
+use std::path::{Path, PathBuf};
+
+pub use self::command::{REPORT_VARIABLE, Shell};
+pub use self::go::Go;
+pub use self::matrix::{Axis, Config, Matrix};
+pub use self::process::{Ending, Invocation, Job, run_all};
+pub use self::pytest::Pytest;
+pub use self::schedule::Schedule;
+pub use self::tree::{Checkout, is_unchanged};
+
+/// Something that can be run again and again, under knobs.
+pub trait Suite {
+    fn axes(&self) -> Vec<Axis>;
+
+    /// The parts that run as processes of their own, such as Go's packages.
+    fn parts(&self) -> Vec<String>;
+
+    /// It may write whatever it likes into `scratch`.
+    fn invocation(&self, part: usize, config: &Config, scratch: &Path) -> Invocation;
+
+    /// What the ended invocation left to read.
+    fn reports(&self, scratch: &Path) -> Vec<PathBuf>;
+
+    /// One shell command that runs the part in the same way.
+    fn repro(&self, part: usize, config: &Config) -> String;
+
+    /// Whether it was compiled once, so that later edits do not reach it.
+    fn is_prebuilt(&self) -> bool {
+        false
+    }
+
+    /// The knobs that had to be left out, and why.
+    fn notes(&self) -> Vec<String> {
+        Vec::new()
+    }
+}

@@ -1,0 +1,29 @@
+//! The dimensions with which a hunt describes its runs.
+
+use super::Dimensions;
+
+pub const ORDER: &str = "order";
+pub const PROCESSORS: &str = "procs";
+pub const WORKERS: &str = "workers";
+pub const RACE: &str = "race";
+pub const HASH_SEED: &str = "hash-seed";
+
+/// The runs of one hunt share this.
+pub const HUNT: &str = "hunt";
+/// The names of its knobs, with commas between. A report may bring dimensions of its own.
+pub const NAMES: &str = "hunt.knobs";
+/// How many of them differ from an ordinary run.
+pub const CHANGED: &str = "hunt.changed";
+pub const SEED: &str = "hunt.seed";
+pub const REPRO: &str = "hunt.repro";
+
+/// Each knob of a hunt's run, and its value.
+pub fn settings(dimensions: &Dimensions) -> impl Iterator<Item = (&str, &str)> {
+    let names = dimensions.get(NAMES).into_iter().flat_map(|names| names.split(','));
+    names.filter_map(|name| Some((name, dimensions.get(name)?.as_str())))
+}
+
+/// What a test depends on, if it depends on this knob.
+pub fn kind(knob: &str) -> &str {
+    if [PROCESSORS, WORKERS, RACE].contains(&knob) { "load" } else { knob }
+}

@@ -1,0 +1,153 @@
+//! What a hunt found.
+
+use serde_json::{Value, json};
+
+use super::json::interval;
+use super::wording;
+use crate::analysis::{Arm, Contrast, Experiment, Repro, Verdict};
+use crate::app::Hunted;
+use crate::model::text::{count, percent, shell_words};
+use crate::model::{History, Rate};
+use crate::quarantine::Runner;
+
+/// `flaky · failed 9 of 48 runs · depends on order`.
+pub fn headline(hunt: &Experiment) -> String {
+    let dependence = match (hunt.verdict, &hunt.depends_on()[..]) {
+        (Verdict::Flaky, []) => " · dependence undetermined".to_owned(),
+        (_, []) => String::new(),
+        (_, kinds) => format!(" · depends on {}", kinds.join(" and ")),
+    };
+    format!("{} · failed {} runs{dependence}", hunt.verdict, wording::of(hunt.rate))
+}
+
+/// `order: shuffled 9 of 24, fixed 0 of 24`.
+pub fn contrast(Contrast { knob, higher, lower, is_dependence, .. }: &Contrast) -> String {
+    let arm = |arm: &Arm| format!("{} in {}", wording::of(arm.rate), arm.values.join("/"));
+    format!("{knob}: {}, {}{}", arm(higher), arm(lower), if *is_dependence { " ←" } else { "" })
+}
+
+pub fn repro(history: &History, repro: &Repro) -> String {
+    let title = repro.signature.map_or(wording::NO_TEXT, |signature| &history[signature].title);
+    format!("{}× {title}", repro.failures)
+}
+
+/// The commands that hunt for a test and verify its fix.
+pub fn commands(id: &str) -> [String; 2] {
+    let scope = id.split("::").next().unwrap_or_default();
+    let runner = [Runner::Pytest, Runner::Go]
+        .into_iter()
+        .find(|runner| id.contains("::") && runner.could_run(id) && !scope.starts_with('-'));
+    let (hunt, verify) = (shell_words(&["flakedesk", "hunt"]), shell_words(&["flakedesk", "verify", id]));
+    match runner {
+        Some(runner) => [format!("{hunt} {runner} {}", shell_words(&[scope])), verify],
+        None => [format!("{hunt} -- COMMAND"), format!("{verify} -- COMMAND")],
+    }
+}
+
+/// The tests that failed, flaky ones first. A Go parent that only repeats its subtests is left out.
+pub fn findings(hunted: &Hunted) -> Vec<&Experiment> {
+    let id = |hunt: &Experiment| hunted.history[hunt.test].id.as_str();
+    let failing = || hunted.tests.iter().filter(|hunt| hunt.rate.hits > 0);
+    let runs =
+        |hunt: &Experiment| hunt.executions.iter().filter(|own| own.failed()).map(|own| own.run).collect::<Vec<_>>();
+    let mut echoes = foldhash::HashSet::default();
+    for hunt in failing() {
+        echoes.extend(
+            crate::model::text::go_parents(id(hunt))
+                .flat_map(|parent| runs(hunt).into_iter().map(move |run| (parent, run))),
+        );
+    }
+    let mut found: Vec<&Experiment> =
+        failing().filter(|hunt| runs(hunt).into_iter().any(|run| !echoes.contains(&(id(hunt), run)))).collect();
+    found.sort_by_key(|hunt| (hunt.verdict != Verdict::Flaky, std::cmp::Reverse(hunt.rate.hits), id(hunt)));
+    found
+}
+
+/// The test with the most runs, which shows what the hunt could do.
+fn fullest(hunted: &Hunted) -> Option<&Experiment> {
+    hunted.tests.iter().max_by_key(|hunt| hunt.rate.total)
+}
+
+fn runs(hunted: &Hunted) -> usize {
+    fullest(hunted).map_or(0, |hunt| hunt.rate.total)
+}
+
+/// For each knob: the smallest dependence that these runs could show.
+fn resolutions(hunted: &Hunted, times: usize) -> impl Iterator<Item = (&str, Rate)> {
+    fullest(hunted)
+        .into_iter()
+        .flat_map(|hunt| &hunt.contrasts)
+        .filter_map(move |own| Some((own.knob.as_str(), own.resolution(times)?)))
+}
+
+/// What the hunt covered, and what it could have missed.
+pub fn limits(hunted: &Hunted) -> Vec<String> {
+    let (runs, found) = (runs(hunted), findings(hunted));
+    let among = |verdict| found.iter().filter(|hunt| hunt.verdict == verdict).count();
+    let place = hunted
+        .commit
+        .as_deref()
+        .map_or("no known commit (the tree has changes, or is no checkout)", crate::model::text::short_commit);
+    let mut lines = vec![
+        format!(
+            "{} flaky and {} broken of {}, in {} on {place}.",
+            among(Verdict::Flaky),
+            among(Verdict::Broken),
+            count(hunted.tests.len(), "test"),
+            count(runs, "run")
+        ),
+        format!(
+            "A flake rarer than {} could have gone unseen; {} would bring that to {}.",
+            percent(Rate::ruled_out_by(runs)),
+            count(4 * runs, "run"),
+            percent(Rate::ruled_out_by(4 * runs))
+        ),
+    ];
+    let share = |rate: Rate| percent(rate.value().unwrap_or(0.0));
+    match resolutions(hunted, 1).next().zip(resolutions(hunted, 4).next()) {
+        Some(((knob, now), (_, later))) => lines.push(format!(
+            "A dependence on {knob} shows from a rate of {} ({}); in {}, from {}.",
+            share(now),
+            wording::of(now),
+            count(4 * runs, "run"),
+            share(later)
+        )),
+        None if hunted.history.dimension_sets.iter().any(|set| crate::model::knob::settings(set).next().is_some()) => {
+            lines.push("These are too few runs to show any dependence; raise --runs.".to_owned())
+        }
+        None => {}
+    }
+    lines.extend(
+        (hunted.timed_out > 0)
+            .then(|| format!("{} timed out; raise --timeout if that is no hang.", count(hunted.timed_out, "job"))),
+    );
+    lines.extend(
+        (hunted.in_vain > 0).then(|| format!("{} ended with no readable result.", count(hunted.in_vain, "job"))),
+    );
+    lines.extend(hunted.was_interrupted.then(|| "The hunt was interrupted; these are the results so far.".to_owned()));
+    lines
+}
+
+pub(super) fn test(history: &History, hunt: &Experiment) -> Value {
+    let arm = |arm: &Arm| json!({ "values": arm.values, "rate": interval(arm.rate) });
+    let contrast = |own: &Contrast| json!({ "knob": own.knob, "depends": own.is_dependence, "higher": arm(&own.higher), "lower": arm(&own.lower) });
+    let cluster = |own: &Repro| {
+        let signature = own.signature.map(|signature| &history[signature]);
+        json!({ "error_sig": signature.map(|own| &own.key), "title": signature.map(|own| &own.title), "failures": own.failures, "repro": own.command, "repro_rate": interval(own.rate) })
+    };
+    json!({
+        "test_id": history[hunt.test].id, "verdict": hunt.verdict, "depends_on": hunt.depends_on(), "rate": interval(hunt.rate),
+        "knobs": Value::from_iter(hunt.contrasts.iter().map(contrast)), "clusters": Value::from_iter(hunt.repros.iter().map(cluster)),
+    })
+}
+
+pub fn json(hunted: &Hunted) -> Value {
+    let unseen = Rate::ruled_out_by(runs(hunted));
+    json!({
+        "tests": Value::from_iter(findings(hunted).into_iter().map(|hunt| test(&hunted.history, hunt))),
+        "resolution": resolutions(hunted, 1).next().and_then(|(_, rate)| rate.value()).unwrap_or(unseen),
+        "resolution_by_knob": serde_json::Map::from_iter(resolutions(hunted, 1).map(|(knob, rate)| (knob.to_owned(), json!(rate.value())))),
+        "rarest_flake_seen": unseen, "runs": runs(hunted), "tests_run": hunted.tests.len(), "commit_sha": hunted.commit,
+        "timed_out": hunted.timed_out, "without_results": hunted.in_vain, "interrupted": hunted.was_interrupted,
+    })
+}
