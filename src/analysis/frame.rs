@@ -58,6 +58,7 @@ pub struct Frame {
     variants: Vec<bool>,
     is_whole: bool,
     has_experiments: bool,
+    is_plain: bool,
     /// The newest run that is older than the window.
     too_old: Option<usize>,
 }
@@ -100,6 +101,9 @@ impl Frame {
             traits,
             variants,
             is_whole,
+            is_plain: is_whole
+                && history.variants.len() == 1
+                && history.batches.iter().all(|batch| batch.run_attempt == 1),
             has_experiments: history.runs.iter().any(|run| run.experiment),
             too_old,
         }
@@ -119,6 +123,11 @@ impl Frame {
     /// Whether a run is recent enough. Older ones still show what came before.
     pub fn in_window(&self, run: RunId) -> bool {
         self.runs.first().is_some_and(|&first| run >= first)
+    }
+
+    /// Every run is in scope, in one variant and with no re-run.
+    pub fn is_plain(&self) -> bool {
+        self.is_plain
     }
 
     pub fn has_experiments(&self) -> bool {

@@ -152,8 +152,28 @@ impl Analysis {
         findings
     }
 
+    /// Most tests have only ever passed, once a run. Theirs is the same finding, without a look at each execution.
+    fn examine_spotless(&self, test: TestId) -> Option<Finding> {
+        let (history, own) = (&*self.history, &self.history[test]);
+        let recent = &own.passes[own.passes.partition_point(|&batch| !self.frame.in_window(history[batch].run))..];
+        let variant = history[*recent.first().filter(|_| own.attempts.is_empty() && self.frame.is_plain())?].variant;
+        let (runs, cost) = (recent.len(), Cost::default());
+        Some(Finding {
+            test,
+            verdict: Verdict::Stable,
+            evidence: vec![Evidence::clean(variant, runs)],
+            runs,
+            failed_runs: 0,
+            cost,
+            classic: Classic::clean(runs),
+        })
+    }
+
     fn examine(&self, test: TestId, pricing: &Pricing) -> Option<Finding> {
         let (history, frame) = (&*self.history, &self.frame);
+        if let Some(finding) = self.examine_spotless(test) {
+            return Some(finding);
+        }
         let executions = frame.executions(history, test);
         let recent = frame.recent(&executions);
         let hunt = self.frame.has_experiments().then(|| self.hunts(test).into_iter().next()).flatten();

@@ -3,12 +3,12 @@
 use std::sync::Arc;
 
 use anyhow::Result;
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 
 use super::Desk;
 use crate::analysis::{Analysis, Assessed, Detector, Frame, Scope, assess};
 use crate::gate::{Gate, Ruling, Trusted};
-use crate::model::{History, Period, Rate, Run, RunId, Timestamp, Window};
+use crate::model::{History, Period, Rate, Run, RunId, Test, Timestamp, Window};
 use crate::pilot::Trial;
 use crate::quarantine::Quarantine;
 
@@ -26,7 +26,10 @@ impl Desk {
     /// Judges the runs of `reports` after the stored ones that came before them.
     pub fn gate(&self, reports: &Desk) -> Result<Judged> {
         let new = reports.store.history()?;
-        let mut history = self.store.history()?;
+        let failing: HashSet<&str> =
+            new.tests.iter().filter(|test| test.ever_failed()).map(|test| test.id.as_str()).collect();
+        let mut history =
+            self.store.history_with_passes(|test| test.ever_failed() || test.ids().any(|id| failing.contains(id)))?;
         set_aside_later_runs(&mut history, &new);
         let first = history.append(&new);
         let retried =
@@ -36,7 +39,7 @@ impl Desk {
 
     /// What the gate would have said of the runs in the window, under today's allowlist and settings.
     pub fn replay(&self, window: Window) -> Result<Judged> {
-        let history = self.history()?;
+        let history = Arc::new(self.store.history_with_passes(Test::ever_failed)?);
         let frame =
             Frame::new(&history, &Scope { window, ..Scope::default() }, self.settings.default_branch.as_deref());
         self.judge(history, |run| frame.in_window(run), true, self)
@@ -82,9 +85,9 @@ impl Desk {
                 history.attempts_in(failure.test, &failure.execution).iter().rev().find_map(|attempt| attempt.failure);
             Ok(last.map(|last| texts.failure(&history, last)).transpose()?.flatten())
         };
-        let rulings =
-            Gate { history: &history, quarantine: &quarantine, trusted, min_flake_rate: rules.min_flake_rate }
-                .rule(failures, text_of)?;
+        let gate = Gate { history: &history, quarantine: &quarantine, trusted, min_flake_rate: rules.min_flake_rate };
+        let rulings = texts.store.read(|_| gate.rule(failures, text_of))?;
+        drop(gate);
         Ok(Judged { retried: Rate::default(), history, rulings, quarantine, distrusted })
     }
 }

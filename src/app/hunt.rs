@@ -161,7 +161,7 @@ impl Desk {
             progress(ended, jobs);
             let has_failed = |test: &str| {
                 own.store
-                    .history()
+                    .history_with_passes(|_| false)
                     .is_ok_and(|history| history.tests.iter().any(|own| own.id == test && own.ever_failed()))
             };
             let is_settled = failed > 0 && hunt.verifying.is_some_and(|(_, test)| has_failed(test));

@@ -69,7 +69,7 @@ impl Desk {
 
     /// A failure of the test, which must have happened.
     pub fn failure_named(&self, test_id: &str, run_id: String, variant: Option<String>) -> Result<Occasion> {
-        let (history, failure) = (self.store.history()?, Occasion { run_id, variant });
+        let (history, failure) = (self.store.history_with_passes(|_| false)?, Occasion { run_id, variant });
         check_failure(&history, find_test(&history.tests, test_id)?, &failure).map_err(anyhow::Error::msg)?;
         Ok(failure)
     }
@@ -104,7 +104,7 @@ impl Desk {
         let mut rows = lists::read_labels(file)?;
         rows.sort_by_key(|row| row.at);
         self.store.transact(|| {
-            let history = self.store.history()?;
+            let history = self.store.history_with_passes(|_| false)?;
 let tests = &history.tests; let by_id = tests.iter().enumerate().map(|(at, test)| (test.id.as_str(), TestId::new(at))).collect();
             let (spellings, truth) = (Spellings::new(tests), Truth::new(self.store.labels()?, &by_id));
             let (mut done, mut faults, mut seen) = (LabelImport::default(), Vec::new(), HashMap::default());

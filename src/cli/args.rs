@@ -109,6 +109,7 @@ pub enum Command {
         filter: Filter,
     },
     /// List failure clusters and incidents
+    #[command(after_help = "Example:\n  flakedesk clusters --window 14d --branch main")]
     Clusters(Filter),
     /// Show daily health, change points, rates by dimension and the payback of fixes
     #[command(after_help = "Example:\n  flakedesk trends --window 12w --top 10")]
@@ -167,7 +168,10 @@ Exit codes: 0 no flake, 1 flakes, 2 the tests do not build or no run completed."
   flakedesk label import labels.csv")]
     Label(LabelArgs),
     /// Try a flaky-test detector against your labels, then promote it or roll it back
-    #[command(subcommand)]
+    #[command(
+        subcommand,
+        after_help = "Examples:\n  flakedesk pilot start --detector evidence\n  flakedesk pilot report"
+    )]
     Pilot(PilotCommand),
     /// List the runs, or delete some
     #[command(after_help = "Examples:\n  flakedesk runs --window 7d\n  flakedesk runs delete 812")]
@@ -199,6 +203,14 @@ Exit codes: 0 no flake, 1 flakes, 2 the tests do not build or no run completed."
         #[arg(long, conflicts_with = "new")]
         undo: bool,
     },
+    /// Print the completion script for a shell
+    #[command(
+        after_help = "Example:\n  flakedesk completions bash > ~/.local/share/bash-completion/completions/flakedesk"
+    )]
+    Completions { shell: clap_complete::Shell },
+    /// Print the man page, or write one for every command into a folder
+    #[command(after_help = "Examples:\n  flakedesk man | man -l -\n  flakedesk man ~/.local/share/man/man1")]
+    Man { folder: Option<PathBuf> },
     /// Write every stored attempt as CSV or JSON Lines
     #[command(after_help = "Example:\n  flakedesk export --format jsonl | gzip > attempts.jsonl.gz")]
     Export,

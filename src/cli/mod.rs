@@ -4,6 +4,7 @@ mod args;
 mod backlog;
 mod gate;
 mod github;
+mod help;
 mod hunt;
 mod ingest;
 mod labels;
@@ -95,6 +96,8 @@ fn run(Cli { paths, layout, global, command }: Cli) -> Result<Exit> {
         Some(Command::Alias { old, new, .. }) => session.alias(&old, new.as_deref())?,
         Some(Command::Hunt(args)) => session.hunt(args)?,
         Some(Command::Verify(args)) => session.verify(args)?,
+        Some(Command::Completions { shell }) => session.completions(shell)?,
+        Some(Command::Man { folder }) => session.man(folder)?,
         Some(Command::Export) => session.export()?,
     };
     session.out.out.flush()?;

@@ -17,7 +17,8 @@ fn is_hazard(c: char) -> bool {
 /// Drops escape sequences and control characters, except line feeds and tabs.
 pub fn strip_controls(text: &str) -> Cow<'_, str> {
     let unwanted = |c: char| is_hazard(c) && c != '\n' && c != '\t';
-    if !text.contains(unwanted) {
+    let is_plain = text.bytes().fold(true, |plain, byte| plain & (b' '..=b'~').contains(&byte));
+    if is_plain || !text.contains(unwanted) {
         return Cow::Borrowed(text);
     }
     // Line by line, so that an unterminated sequence cannot swallow the rest of a trace.

@@ -1,6 +1,7 @@
 //! Loads the [`History`], without reading a pass's duration or a failure's text.
 
 use std::collections::BTreeSet;
+use std::ops::Range;
 
 use foldhash::HashMap;
 
@@ -44,13 +45,18 @@ pub(super) fn tests_by_key(history: &History) -> ByKey<TestId> {
 
 impl Store {
     pub fn history(&self) -> Result<History> {
+        self.history_with_passes(|_| true)
+    }
+
+    /// Leaves out the passes of the tests that are not `wanted`. They are nearly all of a history.
+    pub fn history_with_passes(&self, wanted: impl Fn(&Test) -> bool) -> Result<History> {
         self.read(|store| {
             let mut history = History { tests: store.tests()?, ..History::default() };
             let rosters = store.load_batches(&mut history)?;
             let tests = tests_by_key(&history);
-            add_passes(&mut history, &rosters, &tests)?;
-            add_skips(&mut history, &rosters, &tests)?;
             store.load_attempts(&mut history, &tests)?;
+            add_passes(&mut history, &rosters, &tests, wanted)?;
+            add_skips(&mut history, &rosters, &tests)?;
             Ok(history)
         })
     }
@@ -178,12 +184,30 @@ fn add_skips(history: &mut History, rosters: &[Roster], tests: &ByKey<TestId>) -
 }
 
 /// Turns each batch's list of tests into each test's list of batches.
-fn add_passes(history: &mut History, rosters: &[Roster], tests: &ByKey<TestId>) -> Result<()> {
+fn add_passes(
+    history: &mut History,
+    rosters: &[Roster],
+    tests: &ByKey<TestId>,
+    wanted: impl Fn(&Test) -> bool,
+) -> Result<()> {
+    // The wanted tests, in the order of their keys, and how many of them come before each key.
+    let (mut owners, mut ranks) = (Vec::new(), vec![0]);
+    for test in &tests.0 {
+        owners.extend(test.filter(|&test| wanted(&history[test])));
+        ranks.push(owners.len());
+    }
+    let spans = |roster: &'_ Roster| -> Result<Vec<Range<usize>>> {
+        let ranked = |keys: Range<usize>| Some(*ranks.get(keys.start)?..*ranks.get(keys.end)?);
+        spans::decode_tests(&roster.passed).map(|keys| ranked(keys).ok_or(StoreError::Corrupt)).collect()
+    };
+
     // Counting first, by the edges of the spans, lets every list be allocated once.
-    let mut edges = vec![0_i32; tests.0.len() + 1];
-    for span in rosters.iter().flat_map(|roster| spans::decode_tests(&roster.passed)) {
-        *edges.get_mut(span.end).ok_or(StoreError::Corrupt)? -= 1;
-        edges[span.start] += 1;
+    let mut edges = vec![0_i32; owners.len() + 1];
+    for roster in rosters {
+        for span in spans(roster)? {
+            edges[span.start] += 1;
+            edges[span.end] -= 1;
+        }
     }
     let counts = edges.iter().scan(0, |count, edge| {
         *count += edge;
@@ -191,16 +215,18 @@ fn add_passes(history: &mut History, rosters: &[Roster], tests: &ByKey<TestId>) 
     });
     let mut lists: Vec<Vec<BatchId>> = counts.map(Vec::with_capacity).collect();
     for (index, roster) in rosters.iter().enumerate() {
-        for span in spans::decode_tests(&roster.passed) {
+        for span in spans(roster)? {
             lists[span].iter_mut().for_each(|list| list.push(BatchId::new(index)));
         }
     }
-    for test in &mut history.tests {
-        test.passes = std::mem::take(&mut lists[test.key as usize]);
-        for (key, _) in &test.former {
-            test.passes.append(&mut lists[*key as usize]);
-            test.passes.sort();
+    for (test, mut list) in owners.into_iter().zip(lists) {
+        let passes = &mut history.tests[test.index()].passes;
+        // A renamed test has several keys.
+        if !passes.is_empty() {
+            list.append(passes);
+            list.sort();
         }
+        *passes = list;
     }
     Ok(())
 }
