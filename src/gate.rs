@@ -4,12 +4,9 @@ use foldhash::HashMap;
 
 use crate::analysis::{Assessed, Assessment};
 use crate::failure::Failure;
-use crate::model::text::{go_parents, own_name};
+use crate::model::text::{GO_PACKAGE, go_parents, own_name};
 use crate::model::{History, TestId};
 use crate::quarantine::{Entry, Quarantine};
-
-/// The test that stands for a Go package that failed by itself.
-const GO_PACKAGE: &str = "TestMain";
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Excuse {

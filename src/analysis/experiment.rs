@@ -17,6 +17,8 @@ pub struct Experiment {
     pub rate: Rate,
     /// `Flaky`, `Broken` or `Stable`.
     pub verdict: Verdict,
+    /// It was to prove a fix, and so ended at the first failure.
+    pub is_verification: bool,
     pub contrasts: Vec<Contrast>,
     /// Commonest first.
     pub repros: Vec<Repro>,
@@ -65,8 +67,9 @@ impl Experiment {
             _ => Verdict::Broken,
         };
         let contrasts = contrasts(runs.iter().map(|(execution, dimensions)| (*dimensions, execution.failed())));
+        let is_verification = runs.iter().any(|(_, dimensions)| dimensions.contains_key(knob::VERIFIES));
         let executions = runs.iter().map(|(execution, _)| *execution).collect();
-        Self { test, executions, rate, verdict, contrasts, repros: repros(history, test, runs) }
+        Self { test, executions, rate, verdict, is_verification, contrasts, repros: repros(history, test, runs) }
     }
 
     /// `order`, `load`, or the name of another knob. Empty where that is undetermined.
@@ -75,15 +78,36 @@ impl Experiment {
         kinds.collect::<indexmap::IndexSet<_>>().into_iter().collect()
     }
 
-    /// Passing and failing on one known commit proves a flake. CI's own rate stays as it is.
-    pub(super) fn add_to(&self, history: &History, evidence: &mut Vec<Evidence>) {
-        let Some(last) = self.executions.last() else { return };
-        let is_on_one_commit = self.executions.iter().all(|own| {
-            history[own.run].commit_sha.is_some() && history[own.run].commit_sha == history[last.run].commit_sha
-        });
-        let reason = Reason::Hunted { rate: self.rate, on: is_on_one_commit.then_some(last.run) };
+    fn commit<'a>(&self, history: &'a History) -> Option<&'a str> {
+        let mut commits = self.executions.iter().map(|own| history[own.run].commit_sha.as_deref());
+        commits.next()?.filter(|&first| commits.all(|other| other == Some(first)))
+    }
+
+    /// Among hunts that are newest first, the one that says most: a search that found the test failing, and on a known commit.
+    pub fn most_telling(history: &History, hunts: &[Self]) -> Option<usize> {
+        (0..hunts.len()).min_by_key(|&at| {
+            (hunts[at].rate.hits == 0, hunts[at].is_verification, hunts[at].commit(history).is_none())
+        })
+    }
+
+    /// The rate that a fix has to rule out. One failure in one cell says too little about that cell.
+    pub fn flake_rate(&self) -> Rate {
+        self.repros.first().map(|repro| repro.rate).filter(|rate| rate.hits > 1).unwrap_or(self.rate)
+    }
+
+    /// Passing and failing on one known commit proves a flake, until one of the `later` hunts rules it out on another.
+    /// CI's own rate stays as it is.
+    pub(super) fn add_to(&self, history: &History, later: &[Self], evidence: &mut Vec<Evidence>) {
+        let (Some(last), commit) = (self.executions.last(), self.commit(history)) else { return };
+        let is_cure = |other: &Self| {
+            other.rate.hits == 0
+                && Some(other.rate.total) >= self.flake_rate().clean_runs_to_rule_out()
+                && other.commit(history).is_some_and(|own| Some(own) != commit)
+        };
+        let reason = Reason::Hunted { rate: self.rate, on: commit.map(|_| last.run) };
         let verdict = match self.verdict {
-            Verdict::Flaky if is_on_one_commit => Verdict::Flaky,
+            Verdict::Flaky if commit.is_some() && later.iter().any(is_cure) => Verdict::Healed,
+            Verdict::Flaky if commit.is_some() => Verdict::Flaky,
             Verdict::Flaky | Verdict::Broken if evidence.is_empty() => Verdict::Suspect,
             _ => Verdict::Stable,
         };

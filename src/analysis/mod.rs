@@ -104,6 +104,9 @@ pub struct Analysis {
     pub findings: Vec<Finding>,
     /// By test: its place in `findings`.
     ranks: Vec<Option<usize>>,
+    /// Every frame shows these. The counts are by detector, then by verdict.
+    total_cost: Cost,
+    counts: [[usize; Verdict::ALL.len()]; Detector::ALL.len()],
     neighbours: Neighbours,
     clusters: OnceLock<Vec<Cluster>>,
     assessed: OnceLock<Vec<Assessed>>,
@@ -125,6 +128,8 @@ impl Analysis {
             frame,
             findings: Vec::new(),
             ranks: Vec::new(),
+            total_cost: Cost::default(),
+            counts: Default::default(),
             neighbours,
             clusters: OnceLock::new(),
             assessed: OnceLock::new(),
@@ -134,6 +139,10 @@ impl Analysis {
         analysis.ranks = vec![None; analysis.history.tests.len()];
         for (rank, finding) in analysis.findings.iter().enumerate() {
             analysis.ranks[finding.test.index()] = Some(rank);
+            analysis.total_cost = analysis.total_cost + finding.cost;
+            Detector::ALL
+                .iter()
+                .for_each(|&detector| analysis.counts[detector as usize][finding.verdict_by(detector) as usize] += 1);
         }
         analysis
     }
@@ -176,9 +185,9 @@ impl Analysis {
         }
         let executions = frame.executions(history, test);
         let recent = frame.recent(&executions);
-        let hunt = self.frame.has_experiments().then(|| self.hunts(test).into_iter().next()).flatten();
+        let hunts = if frame.has_experiments() { self.hunts(test) } else { Vec::new() };
         if recent.is_empty()
-            && hunt.is_none()
+            && hunts.is_empty()
             && !history[test].last_skip.is_some_and(|batch| frame.shows(&history[batch]))
         {
             return None;
@@ -205,7 +214,9 @@ impl Analysis {
                 matches!(evidence.reasons[..], [Reason::Clean { .. }]),
             )
         });
-        hunt.into_iter().for_each(|hunt| hunt.add_to(history, &mut evidence));
+        if let Some(at) = Experiment::most_telling(history, &hunts) {
+            hunts[at].add_to(history, &hunts[..at], &mut evidence);
+        }
         let by_run = || recent.chunk_by(|a, b| a.run == b.run);
         let (runs, failed_runs) = (by_run().count(), by_run().filter(|run| run.iter().any(Execution::failed)).count());
         let classic = if history[test].attempts.is_empty() && recent.iter().all(|execution| execution.passes == 1) {
@@ -328,14 +339,12 @@ impl Analysis {
     }
 
     pub fn total_cost(&self) -> Cost {
-        self.findings.iter().map(|finding| finding.cost).sum()
+        self.total_cost
     }
 
     /// How many tests have each verdict that needs attention, most urgent first.
     pub fn verdict_counts(&self, detector: Detector) -> Vec<(Verdict, usize)> {
-        let mut counts: Vec<_> = Verdict::ALL.iter().map(|&verdict| (verdict, 0)).collect();
-        self.findings.iter().for_each(|finding| counts[finding.verdict_by(detector) as usize].1 += 1);
-        counts.retain(|&(verdict, count)| count > 0 && verdict.needs_attention());
-        counts
+        let counts = Verdict::ALL.iter().copied().zip(self.counts[detector as usize]);
+        counts.filter(|&(verdict, count)| count > 0 && verdict.needs_attention()).collect()
     }
 }

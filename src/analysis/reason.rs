@@ -74,7 +74,7 @@ impl Reason {
             Self::Incidents { runs: n } => format!("Failed in {} along with many other tests", runs(n)),
             Self::Hunted { rate, on } => {
                 let place = on.as_ref().map_or("no known commit".to_owned(), at);
-                format!("Failed {} of {} in its latest hunt, on {place}", rate.hits, runs(&rate.total))
+                format!("Failed {} of {} in a hunt, on {place}", rate.hits, runs(&rate.total))
             }
             Self::Subtests { runs: n } => format!("Failed in {} only because a subtest did", runs(n)),
         };

@@ -79,7 +79,7 @@ pub struct Desk {
 /// A test's timeline with the text of its failures.
 pub struct Story {
     pub timeline: Timeline,
-    /// Its newest hunt with a failure, or else its newest.
+
     pub hunt: Option<Experiment>,
     failures: HashMap<u32, Failure>,
 }
@@ -173,7 +173,8 @@ impl Desk {
                     failures.extend(store.failure(&analysis.history, failure)?.map(|text| (failure.text, text)));
                 }
             }
-            let hunt = analysis.hunts(test).into_iter().min_by_key(|hunt| hunt.rate.hits == 0);
+            let mut hunts = analysis.hunts(test);
+            let hunt = Experiment::most_telling(&analysis.history, &hunts).map(|at| hunts.swap_remove(at));
             Ok(Story { timeline, hunt, failures })
         })
     }

@@ -3,7 +3,7 @@
 use anyhow::Result;
 
 use super::{Desk, find_test};
-use crate::analysis::{Experiment, Repro, Scope};
+use crate::analysis::{Experiment, Repro, Scope, Verdict};
 use crate::model::Rate;
 
 pub struct Proof {
@@ -19,13 +19,16 @@ impl Desk {
     pub fn proof(&self, part: &str) -> Result<Proof> {
         let analysis = self.analyse(self.history()?, Scope::everything());
         let test = find_test(&analysis.history.tests, part)?;
-        // A verification that stopped at its first failure knows little of the rate.
-        let failing =
-            Experiment::all(&analysis.history, test).into_iter().filter_map(|hunt| hunt.repros.into_iter().next());
-        let repro =
-            failing.reduce(|newer, older| if newer.rate.hits == 1 && older.rate.hits > 1 { older } else { newer });
+        let hunt = Experiment::all(&analysis.history, test)
+            .into_iter()
+            .find(|hunt| hunt.rate.hits > 0 && !hunt.is_verification);
         let in_ci = analysis.finding(test).and_then(|finding| finding.evidence.first()).map(|evidence| evidence.rate);
-        let rate = repro.as_ref().map(|repro| repro.rate).or(in_ci).unwrap_or_default();
+        // A test that always failed here and flakes in CI had another problem here.
+        let hunt = hunt.filter(|hunt| hunt.verdict == Verdict::Flaky || in_ci.is_none_or(|rate| rate.hits == 0));
+        let (rate, repro) = (
+            hunt.as_ref().map(Experiment::flake_rate).or(in_ci).unwrap_or_default(),
+            hunt.and_then(|hunt| hunt.repros.into_iter().next()),
+        );
         Ok(Proof {
             test_id: analysis.history[test].id.clone(),
             rate,

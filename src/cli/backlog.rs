@@ -90,7 +90,7 @@ impl Session {
         analysis.reasons(finding).iter().chain(&labels).try_for_each(|line| self.out.line(format_args!("  {line}")))?;
         if let Some(hunt) = story.hunt.as_ref() {
             self.out.line("")?;
-            self.show_hunt(&analysis.history, hunt, "Its latest hunt")?;
+            self.show_hunt(&analysis.history, hunt, "In a hunt")?;
         }
         if !story.timeline.runs.is_empty() {
             self.show_timeline(&analysis, &story)?;

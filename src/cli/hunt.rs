@@ -210,6 +210,10 @@ impl Session {
         for contrast in hunt.contrasts.iter().filter(|_| hunt.verdict == Verdict::Flaky) {
             self.out.line(format_args!("    {}", report::contrast(contrast)))?;
         }
+        self.show_repros(history, hunt)
+    }
+
+    pub(super) fn show_repros(&mut self, history: &History, hunt: &Experiment) -> Result<()> {
         for repro in &hunt.repros {
             self.out.line(format_args!("  {}\n    {}", report::repro(history, repro), repro.command))?;
         }

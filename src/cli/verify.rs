@@ -8,6 +8,8 @@ use super::hunt::{HuntFlags, MOST_RUNS, stop_flag};
 use super::output::note;
 use super::{Exit, Session};
 use crate::app::{Proof, SuiteKind, SuiteSettings};
+use crate::failure::MASK;
+use crate::hunt::Axis;
 use crate::model::text::{count, percent};
 use crate::model::{Rate, knob};
 use crate::quarantine::{Runner, go_pattern};
@@ -29,19 +31,37 @@ pub struct VerifyArgs {
 
 /// How to run a Go or pytest test, and the pattern that picks it. One that failed in a hunt keeps its neighbours, who may be the cause.
 fn own_suite(Proof { test_id: id, repro, .. }: &Proof) -> Result<(SuiteSettings, Option<String>)> {
-    let suite = |runner, command: Option<&str>| SuiteSettings {
-        runner,
-        command: command.into_iter().map(String::from).collect(),
-        ..SuiteSettings::default()
+    let stored = repro.as_ref().and_then(|repro| repro.dimensions.get(knob::ARGUMENTS));
+    let arguments: Vec<String> = stored.and_then(|list| serde_json::from_str(list).ok()).unwrap_or_default();
+    // A history may come from anywhere, and some options run programs.
+    let is_harmless = |argument: &&String| {
+        !argument.starts_with(['-', '@'])
+            || argument.starts_with("-tags")
+            || ["-race", "-k", "-m", "-q", "-v"].contains(&argument.as_str())
     };
-    let is_shuffled =
-        repro.as_ref().is_some_and(|repro| repro.dimensions.get(knob::ORDER).is_some_and(|order| order == "shuffled"));
-    match id.split_once("::").filter(|_| !id.starts_with('-')) {
-        Some((file, _)) if Runner::Pytest.could_run(id) => {
-            Ok((suite(SuiteKind::Pytest, Some(if repro.is_some() { file } else { id }).filter(|_| !is_shuffled)), None))
-        }
+    if let Some(option) = arguments.iter().find(|argument| !is_harmless(argument)) {
+        bail!(
+            "it failed under `{option}`, which is not repeated on a history's word; put it in one of the [suites], and pass --suite"
+        );
+    }
+    let blank = SuiteSettings::default();
+    match id.split_once("::").filter(|_| !id.starts_with(['-', '@'])) {
+        Some(_) if Runner::Pytest.could_run(id) => Ok((
+            SuiteSettings {
+                runner: SuiteKind::Pytest,
+                command: if repro.is_some() { arguments } else { vec![id.clone()] },
+                ..blank
+            },
+            None,
+        )),
         Some((package, name)) if Runner::Go.could_run(id) => {
-            Ok((suite(SuiteKind::Go, Some(package)), repro.is_none().then(|| go_pattern(name))))
+            let suite = SuiteSettings {
+                runner: SuiteKind::Go,
+                command: vec![package.to_owned()],
+                build_flags: arguments,
+                ..blank
+            };
+            Ok((suite, repro.is_none().then(|| go_pattern(name))))
         }
         _ => bail!("say how to run {id}: `flakedesk verify TEST -- COMMAND`, or --suite NAME"),
     }
@@ -61,20 +81,28 @@ impl Session {
 
         // Under other knobs than those that it failed with, a clean run would prove nothing.
         let axes = [quarry.suite.axes(), quarry.axes.clone()].concat();
-        for (name, value) in knob::settings(&earlier).filter(|(name, value)| (*name, *value) != (knob::RACE, "off")) {
-            let is_offered = axes.iter().any(|axis| axis.name == name && axis.values.iter().any(|own| own == value));
-            ensure!(
-                is_offered,
-                "it failed with {name}={value}, which this run cannot set; for a variable, pass --axis {name}={value}"
-            );
+        let needs_nothing = [(knob::RACE, "off"), (knob::ORDER, "fixed"), (knob::WORKERS, "0")];
+        for (name, value) in knob::settings(&earlier).filter(|setting| !needs_nothing.contains(setting)) {
+            let is_secret = value.contains(MASK);
+            let is_offered =
+                axes.iter().any(|axis| axis.name == name && axis.values.iter().any(|own| own == value || is_secret));
+            let advice = match Axis::variable(name, [value]) {
+                Ok(_) => format!(
+                    "pass --axis {name}={}, since a history is not trusted to set variables",
+                    if is_secret { "VALUE" } else { value }
+                ),
+                Err(_) => "run it with the same runner and plugins as the hunt".to_owned(),
+            };
+            ensure!(is_offered, "it failed with {name}={value}; {advice}");
         }
         let runs = *flags.runs.get_or_insert(proof.runs.min(MOST_RUNS as usize));
-        let place = if proof.repro.is_some() { "in its failing configuration" } else { "in CI" };
-        note(format_args!(
-            "{id} failed {} runs {place}, so a fix takes {} to prove. Running {runs}.",
-            wording::of(proof.rate),
-            count(proof.runs, "clean run")
-        ));
+        let place = if proof.repro.is_some() { "in a hunt" } else { "in CI" };
+        let past = if proof.rate.hits == 0 {
+            "has no known flake rate".to_owned()
+        } else {
+            format!("failed {} runs {place}", wording::of(proof.rate))
+        };
+        note(format_args!("{id} {past}, so a fix takes {} to prove. Running {runs}.", count(proof.runs, "clean run")));
 
         let hunted = self.run_hunt(vec![quarry], &flags, Some((&earlier, id)), &stop)?;
         let own = hunted
@@ -82,7 +110,7 @@ impl Session {
             .iter()
             .find(|hunt| hunted.history[hunt.test].id == *id)
             .with_context(|| format!("{id} did not run; check the command, and that it is not skipped"))?;
-        let (is_clean, lost) = (own.rate.hits == 0, hunted.timed_out + hunted.in_vain);
+        let (is_clean, lost) = (own.rate.hits == 0, hunted.jobs.iter().map(|job| job.rate.hits).sum::<usize>());
         let ruled_out = is_clean.then(|| Rate::ruled_out_by(own.rate.total));
         let is_proven = is_clean && own.rate.total >= proof.runs && lost == 0;
         if as_json {
@@ -101,13 +129,12 @@ impl Session {
                 self.out.line("Its failure was never reproduced here, so clean runs here prove little. Hunt for it on the old code first.")?;
             }
         } else {
-            self.show_hunt(&hunted.history, own, &format!("{id} is not fixed"))?;
+            self.out.line(format_args!("Not fixed: it failed in run {}.", own.rate.total))?;
+            self.show_repros(&hunted.history, own)?;
         }
-        ensure!(
-            !is_clean || lost == 0 && own.rate.total >= runs,
-            "it completed only {} of {runs} runs; a hang or a crash may be the same flake",
-            own.rate.total
-        );
-        Ok(if is_clean { Exit::Done } else { Exit::Finding })
+        if lost > 0 {
+            note(format_args!("{} hung, crashed or left no result, which may be the same flake.", count(lost, "run")));
+        }
+        Ok(if is_proven { Exit::Done } else { Exit::Finding })
     }
 }

@@ -47,7 +47,7 @@ impl Suite for Shell {
         self.writing_to(&scratch.join(REPORT).display().to_string(), config)
     }
 
-    fn reports(&self, scratch: &Path) -> Vec<PathBuf> {
+    fn reports(&self, _: usize, scratch: &Path) -> Vec<PathBuf> {
         let Some(fixed) = &self.fixed_report else {
             return vec![
                 Some(scratch.join(REPORT)).filter(|report| report.exists()).unwrap_or_else(|| scratch.join(OUTPUT)),

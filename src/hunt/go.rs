@@ -1,14 +1,18 @@
 //! `go test`, with each package's test binary built once.
 
+use std::fs::File;
+use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::{Result, ensure};
 use rayon::prelude::*;
+use serde_json::json;
 use tempfile::TempDir;
 
 use super::process::OUTPUT;
 use super::{Axis, Config, Invocation, Suite};
+use crate::ingest::read_text;
 use crate::model::knob;
 
 struct Package {
@@ -148,8 +152,24 @@ impl Suite for Go {
         Invocation { folder: Some(package.folder.clone()), ..run }
     }
 
-    fn reports(&self, scratch: &Path) -> Vec<PathBuf> {
-        vec![scratch.join(OUTPUT)]
+    fn arguments(&self) -> &[String] {
+        &self.build_flags
+    }
+
+    fn reports(&self, part: usize, scratch: &Path) -> Vec<PathBuf> {
+        // When a binary dies within a test, it is `go test` that adds the package's failure.
+        let end_package = |path: &Path| {
+            let stream = read_text(File::open(path)?)?;
+            if stream.lines().last().is_some_and(|event| event.contains(r#""Test":"#)) {
+                writeln!(
+                    File::options().append(true).open(path)?,
+                    "{}",
+                    json!({ "Action": "fail", "Package": self.packages[part].import_path })
+                )?;
+            }
+            Ok::<_, std::io::Error>(())
+        };
+        Vec::from_iter(Some(scratch.join(OUTPUT)).filter(|path| end_package(path).is_ok()))
     }
 
     fn repro(&self, part: usize, config: &Config) -> String {

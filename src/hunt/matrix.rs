@@ -36,7 +36,12 @@ impl Axis {
             && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
         let is_free = ![knob::ORDER, knob::PROCESSORS, knob::WORKERS, knob::RACE, knob::HUNT].contains(&name);
         Some(axis)
-            .filter(|axis| is_name && is_free && !axis.values.is_empty())
+            .filter(|axis| {
+                is_name
+                    && is_free
+                    && !axis.values.is_empty()
+                    && axis.values.iter().all(|value| !value.trim().is_empty())
+            })
             .ok_or(format!("`{name}` needs to be a variable's name with its values, such as TZ=UTC,Asia/Tokyo"))
     }
 }
@@ -81,11 +86,10 @@ impl Config {
         let changed = self.settings.iter().filter(|own| own.is_changed).count();
         let own =
             [(knob::NAMES, names.join(",")), (knob::CHANGED, changed.to_string()), (knob::SEED, self.seed.to_string())];
-        // A dimension cannot be blank.
-        let value = |own: &Setting| if own.value.trim().is_empty() { "(blank)".to_owned() } else { own.value.clone() };
+
         self.settings
             .iter()
-            .map(|own| (own.name.clone(), value(own)))
+            .map(|own| (own.name.clone(), own.value.clone()))
             .chain(own.map(|(key, value)| (key.to_owned(), value)))
             .collect()
     }

@@ -29,10 +29,15 @@ pub trait Suite {
     fn invocation(&self, part: usize, config: &Config, scratch: &Path) -> Invocation;
 
     /// What the ended invocation left to read.
-    fn reports(&self, scratch: &Path) -> Vec<PathBuf>;
+    fn reports(&self, part: usize, scratch: &Path) -> Vec<PathBuf>;
 
     /// One shell command that runs the part in the same way.
     fn repro(&self, part: usize, config: &Config) -> String;
+
+    /// What it was given beside the tests' names, which a verification has to repeat.
+    fn arguments(&self) -> &[String] {
+        &[]
+    }
 
     /// Whether it was compiled once, so that later edits do not reach it.
     fn is_prebuilt(&self) -> bool {

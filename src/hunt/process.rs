@@ -14,6 +14,8 @@ use crate::model::text::{printable, shell_words};
 
 pub const OUTPUT: &str = "stdout";
 const ERRORS: &str = "stderr";
+#[cfg(unix)]
+const GRACE: Duration = Duration::from_secs(2);
 const LONGEST_PAUSE: Duration = Duration::from_millis(20);
 
 #[derive(Clone, Debug, Default)]
@@ -107,10 +109,16 @@ impl<T> Job<T> {
     fn kill(&mut self) {
         if !std::mem::replace(&mut self.is_killed, true) {
             #[cfg(unix)]
-            let _ = rustix::process::kill_process_group(
-                rustix::process::Pid::from_child(&self.child),
-                rustix::process::Signal::KILL,
-            );
+            {
+                use rustix::process::{Pid, Signal, kill_process_group};
+                // A runner that is asked first can stop the servers and browsers that it started in other groups.
+                let (group, asked) = (Pid::from_child(&self.child), Instant::now());
+                let _ = kill_process_group(group, Signal::TERM);
+                while matches!(self.child.try_wait(), Ok(None)) && asked.elapsed() < GRACE {
+                    std::thread::sleep(LONGEST_PAUSE);
+                }
+                let _ = kill_process_group(group, Signal::KILL);
+            }
             let _ = self.child.kill().and_then(|()| self.child.wait());
         }
     }

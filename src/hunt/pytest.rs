@@ -73,7 +73,11 @@ impl Suite for Pytest {
         run
     }
 
-    fn reports(&self, scratch: &Path) -> Vec<PathBuf> {
+    fn arguments(&self) -> &[String] {
+        &self.arguments
+    }
+
+    fn reports(&self, _: usize, scratch: &Path) -> Vec<PathBuf> {
         vec![scratch.join(REPORT)]
     }
 

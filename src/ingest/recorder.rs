@@ -16,6 +16,7 @@ use crate::failure::{self, Failure};
 use crate::model::text::{one_line, truncate};
 use crate::model::{Dimensions, Millis, Status, Timestamp};
 
+const REMEMBERED_FAILURES: usize = 4096;
 const DIMENSION_WIDTH: usize = 200;
 
 /// One attempt, as a reader found it.
@@ -41,6 +42,8 @@ pub struct Recorder<'a> {
     expected: usize,
     /// By key: the hash of the test's id, and a counter for numbering its tries.
     tallies: Vec<(u64, i32)>,
+    /// By the hash of their texts. Cleaning and signing one is costly, and a flake comes again.
+    failures: HashMap<u128, Option<Arc<Failure>>>,
     finished: Vec<Report>,
     notes: Notes,
     document: Document,
@@ -66,7 +69,7 @@ struct Document {
     volatile: HashMap<Box<str>, TestKey>,
     /// How many of those have each masked id.
     masked: HashMap<TestKey, usize>,
-    failures: HashMap<u128, Option<Arc<Failure>>>,
+
     dimension_sets: HashMap<Dimensions, Arc<Dimensions>>,
 }
 
@@ -81,8 +84,8 @@ struct Draft {
 
 impl<'a> Recorder<'a> {
     pub fn new(catalog: &'a Catalog) -> Self {
-        let (keys, expected, tallies, finished, notes, document) = Default::default();
-        Self { catalog, keys, expected, tallies, finished, notes, document }
+        let (keys, expected, tallies, failures, finished, notes, document) = Default::default();
+        Self { catalog, keys, expected, tallies, failures, finished, notes, document }
     }
 
     /// The test with this id, once object hashes and addresses are masked.
@@ -166,7 +169,10 @@ impl<'a> Recorder<'a> {
     /// A failed attempt. Any of the texts may be empty.
     pub fn failed(&mut self, duration: Option<Millis>, kind: &str, message: &str, trace: &str) -> Try {
         let text = hash_texts([kind, message, trace]);
-        let known = self.document.failures.entry(text);
+        if self.failures.len() >= REMEMBERED_FAILURES {
+            self.failures.clear();
+        }
+        let known = self.failures.entry(text);
         let failure = known.or_insert_with(|| Failure::new(kind, message, trace).map(Arc::new)).clone();
         Try { status: Status::Fail, duration, failure }
     }

@@ -15,6 +15,10 @@ pub const NAMES: &str = "hunt.knobs";
 /// How many of them differ from an ordinary run.
 pub const CHANGED: &str = "hunt.changed";
 pub const SEED: &str = "hunt.seed";
+/// The arguments that were given to Go or pytest, as a JSON list.
+pub const ARGUMENTS: &str = "hunt.arguments";
+/// The test whose fix the runs were to prove.
+pub const VERIFIES: &str = "hunt.verifies";
 pub const REPRO: &str = "hunt.repro";
 
 /// Each knob of a hunt's run, and its value.

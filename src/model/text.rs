@@ -6,6 +6,8 @@ use std::cmp::Ordering;
 use unicode_segmentation::UnicodeSegmentation;
 use unicode_width::UnicodeWidthStr;
 
+/// Stands for a Go package that failed with no failing test, as it does in gotestsum's JUnit.
+pub const GO_PACKAGE: &str = "TestMain";
 const TAB: &str = "    ";
 
 /// Whether a character could move the cursor or reorder the text around it.

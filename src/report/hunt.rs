@@ -47,7 +47,7 @@ pub fn commands(id: &str) -> [String; 2] {
 /// The tests that failed, flaky ones first. A Go parent that only repeats its subtests is left out.
 pub fn findings(hunted: &Hunted) -> Vec<&Experiment> {
     let id = |hunt: &Experiment| hunted.history[hunt.test].id.as_str();
-    let failing = || hunted.tests.iter().filter(|hunt| hunt.rate.hits > 0);
+    let failing = || hunted.tests.iter().chain(&hunted.jobs).filter(|hunt| hunt.rate.hits > 0);
     let runs =
         |hunt: &Experiment| hunt.executions.iter().filter(|own| own.failed()).map(|own| own.run).collect::<Vec<_>>();
     let mut echoes = foldhash::HashSet::default();
@@ -65,7 +65,7 @@ pub fn findings(hunted: &Hunted) -> Vec<&Experiment> {
 
 /// The test with the most runs, which shows what the hunt could do.
 fn fullest(hunted: &Hunted) -> Option<&Experiment> {
-    hunted.tests.iter().max_by_key(|hunt| hunt.rate.total)
+    hunted.jobs.iter().max_by_key(|hunt| hunt.rate.total)
 }
 
 fn runs(hunted: &Hunted) -> usize {
@@ -117,13 +117,7 @@ pub fn limits(hunted: &Hunted) -> Vec<String> {
         }
         None => {}
     }
-    lines.extend(
-        (hunted.timed_out > 0)
-            .then(|| format!("{} timed out; raise --timeout if that is no hang.", count(hunted.timed_out, "job"))),
-    );
-    lines.extend(
-        (hunted.in_vain > 0).then(|| format!("{} ended with no readable result.", count(hunted.in_vain, "job"))),
-    );
+
     lines.extend(hunted.was_interrupted.then(|| "The hunt was interrupted; these are the results so far.".to_owned()));
     lines
 }
@@ -148,6 +142,6 @@ pub fn json(hunted: &Hunted) -> Value {
         "resolution": resolutions(hunted, 1).next().and_then(|(_, rate)| rate.value()).unwrap_or(unseen),
         "resolution_by_knob": serde_json::Map::from_iter(resolutions(hunted, 1).map(|(knob, rate)| (knob.to_owned(), json!(rate.value())))),
         "rarest_flake_seen": unseen, "runs": runs(hunted), "tests_run": hunted.tests.len(), "commit_sha": hunted.commit,
-        "timed_out": hunted.timed_out, "without_results": hunted.in_vain, "interrupted": hunted.was_interrupted,
+         "interrupted": hunted.was_interrupted,
     })
 }

@@ -102,19 +102,24 @@ impl Store {
         Ok(())
     }
 
-    /// Those of the batch that was stored last.
-    pub fn newest_failures(&self) -> Result<Vec<Failure>> {
-        let sql = "SELECT error_type, message, trace, key, title FROM attempts
-        JOIN failures ON failures.id = failure_id JOIN signatures ON signatures.id = signature_id
-        WHERE batch_id = (SELECT max(id) FROM batches)";
-        self.rows(sql, [], |row| {
-            Ok(Failure {
-                kind: row.get(0)?,
-                message: row.get(1)?,
-                trace: row.get(2)?,
-                signature: Signature { key: row.get(3)?, title: row.get(4)? },
-            })
-        })
+    /// The tests that failed in the batches after the one with key `after`, and how; then the newest key.
+    pub fn failures_after(&self, after: u32) -> Result<(Vec<(String, Failure)>, u32)> {
+        let sql = "SELECT name, error_type, message, trace, key, title FROM attempts JOIN tests ON tests.id = test_id
+        LEFT JOIN failures ON failures.id = failure_id LEFT JOIN signatures ON signatures.id = signature_id
+        WHERE batch_id > ? AND status = 'fail'";
+        let failures = self.rows(sql, [after], |row| {
+            let text = |column| row.get::<_, Option<String>>(column).map(Option::unwrap_or_default);
+            Ok((
+                text(0)?,
+                Failure {
+                    kind: text(1)?,
+                    message: text(2)?,
+                    trace: text(3)?,
+                    signature: Signature { key: text(4)?, title: text(5)? },
+                },
+            ))
+        })?;
+        Ok((failures, self.value("SELECT coalesce(max(id), 0) FROM batches", [])?.unwrap_or(after)))
     }
 
     /// `None` if its run has been deleted since the history was loaded.

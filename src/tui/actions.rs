@@ -34,7 +34,7 @@ impl Workbench {
             Action::NextPane => self.switch_to(neighbour(1), snapshot),
             Action::PreviousPane => self.switch_to(neighbour(Pane::TABS.len() - 1), snapshot),
             Action::Open => self.open(snapshot),
-            Action::Back => self.back(snapshot),
+            Action::Back => self.back(),
             Action::Choose(topic) => self.overlay = Some(Overlay::Menu(self.menu(topic, snapshot))),
             Action::Undo => self.work(Job::Undo),
             Action::StartQueue => self.go_to(Pane::Queue),
@@ -209,11 +209,14 @@ impl Workbench {
     }
 
     /// Leaves the innermost thing: a list, a search, a pane, then the filters.
-    fn back(&mut self, snapshot: &Snapshot) {
+    fn back(&mut self) {
         let unfiltered = Query { sort: self.backlog.query.sort, ..Query::default() };
         match self.pane {
             Pane::Clusters if self.clusters.in_tests => self.clusters.in_tests = false,
-            Pane::Clusters if !self.clusters.text.is_empty() => self.clusters.filter(&snapshot.analysis, ""),
+            Pane::Clusters if !self.clusters.text.is_empty() => {
+                self.clusters.text.clear();
+                self.search()
+            }
             Pane::Pilot if self.pilot.in_tests => self.pilot.in_tests = false,
             Pane::Backlog if !self.backlog.query.text.is_empty() => {
                 self.choose(Choice::Query(Query { text: String::new(), ..self.backlog.query.clone() }))

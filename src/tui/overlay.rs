@@ -120,9 +120,10 @@ impl Workbench {
             _ => _ = prompt.input.handle_event(event),
         }
         let text = one_line(prompt.input.value());
-        match (&prompt.purpose, self.snapshot.clone()) {
-            (Purpose::Search, Some(snapshot)) if self.pane == Pane::Clusters => {
-                self.clusters.filter(&snapshot.analysis, &text)
+        match (&prompt.purpose, self.pane) {
+            (Purpose::Search, Pane::Clusters) => {
+                self.clusters.text = text;
+                self.search();
             }
             (Purpose::Search, _) if text != self.backlog.query.text => {
                 self.backlog.retype(text);

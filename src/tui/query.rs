@@ -1,4 +1,4 @@
-//! Which tests the backlog lists, and in what order. Runs on a thread of its own.
+//! Which tests and clusters are listed, and in what order. Runs on a thread of its own.
 
 use std::cmp::Reverse;
 
@@ -55,11 +55,13 @@ pub struct Search {
     pub(super) request: u64,
     pub(super) snapshot: Snapshot,
     pub(super) query: Query,
+    /// What the Clusters are searched for.
+    pub(super) signature: String,
 }
 
 impl Search {
     pub fn run(self) -> Reply {
-        let Self { request, snapshot: Snapshot { analysis, comparison, owners, .. }, query } = self;
+        let Self { request, snapshot: Snapshot { analysis, comparison, owners, .. }, query, signature } = self;
         let (history, words) = (&*analysis.history, Words::new(&query.text));
         // A search looks through the stable tests too.
         let mut findings =
@@ -86,7 +88,12 @@ impl Search {
             scored.sort_by_key(|(score, _)| Reverse(*score));
             found = scored.into_iter().map(|(_, test)| test).collect();
         }
-        Reply::Rows { request, tests: found }
+        let (words, clusters) = (Words::new(&signature), analysis.clusters().par_iter().enumerate());
+        let clusters = clusters
+            .filter(|(_, cluster)| words.occur_in(&history[cluster.signature].title))
+            .map(|(at, _)| at)
+            .collect();
+        Reply::Rows { request, tests: found, clusters }
     }
 }
 

@@ -110,7 +110,12 @@ impl Workbench {
     pub fn receive(&mut self, reply: Reply) -> Vec<Effect> {
         match reply {
             Reply::Loaded(snapshot) => self.adopt(snapshot),
-            Reply::Rows { request, tests } => self.backlog.receive(request, tests),
+            Reply::Rows { request, tests, clusters } => {
+                self.backlog.receive(request, tests);
+                if !self.backlog.is_searching() {
+                    self.clusters.receive(clusters);
+                }
+            }
             Reply::Story(analysis, story) => self.timeline.receive(analysis, story),
             Reply::Example(failure, text) => self.clusters.example = Some((failure, text)),
             Reply::Trends(analysis, trends) => self.trends.receive(analysis, *trends),
@@ -215,8 +220,6 @@ impl Workbench {
             }
             self.clusters.follow(&old.analysis, &new.analysis);
             self.pilot.follow(&old, &new);
-        } else {
-            self.clusters.list(&new.analysis);
         }
         self.snapshot = Some(new);
         self.search();
@@ -224,7 +227,7 @@ impl Workbench {
 
     pub(super) fn search(&mut self) {
         if let Some(snapshot) = self.snapshot.clone() {
-            self.effects.push(Effect::Search(self.backlog.search(snapshot)));
+            self.effects.push(Effect::Search(self.backlog.search(snapshot, self.clusters.text.clone())));
         }
     }
 

@@ -89,6 +89,7 @@ pub enum Reply {
     Rows {
         request: u64,
         tests: Vec<TestId>,
+        clusters: Vec<usize>,
     },
     Story(Arc<Analysis>, Arc<Story>),
     Example(FailureRef, Failure),

@@ -1,11 +1,12 @@
-//! `cargo bench`: times whole commands on a generated history, beside a bare XML pass over the same files,
-//! and then the ingest of the same attempts in each format, beside JUnit.
-//! `cargo bench -- TESTS RUNS` chooses the size, and `-- commands` or `-- formats` one part. `-- hunt` needs Go.
+//! `cargo bench -- [PART...] [TESTS RUNS]` prints ratios from one run. The parts are `commands`, `formats` and `panes`,
+//! and, only when named, `scale` (it writes 1 GB) and `hunt` (it needs Go).
 
 #![allow(clippy::unwrap_used)]
 
 mod hunt;
+mod panes;
 mod reports;
+mod scale;
 mod workload;
 
 use std::path::Path;
@@ -34,7 +35,7 @@ fn median_seconds(mut work: impl FnMut()) -> f64 {
 fn flakedesk(folder: &Path, arguments: &str) {
     let mut command = Command::new(env!("CARGO_BIN_EXE_flakedesk"));
     command.args(arguments.split(' ')).args(["--db", "history.db"]).current_dir(folder).env_clear();
-    assert!(command.stdout(Stdio::null()).stderr(Stdio::null()).status().unwrap().success(), "{arguments}");
+    assert!(command.stdout(Stdio::null()).stderr(Stdio::null()).status().unwrap().code() < Some(2), "{arguments}");
 }
 
 /// The limit: every file read and tokenised on all cores, and nothing done with it.
@@ -50,16 +51,19 @@ fn bare_pass(files: &[std::path::PathBuf]) {
 fn main() {
     let sizes: Vec<usize> = std::env::args().filter_map(|argument| argument.parse().ok()).collect();
     let (tests, runs) = (*sizes.first().unwrap_or(&5000), *sizes.get(1).unwrap_or(&200));
-    let is_named = |part: &str| std::env::args().any(|argument| argument == part);
-    if is_named("hunt") {
-        return hunt::compare(tempfile::tempdir().unwrap().path());
+    let parts: [(&str, &dyn Fn()); 5] = [
+        ("commands", &|| time_commands(tests, runs)),
+        ("formats", &|| time_formats(tests, runs.div_ceil(SHARE_FOR_FORMATS))),
+        ("panes", &panes::compare),
+        ("scale", &scale::compare),
+        ("hunt", &|| hunt::compare(tempfile::tempdir().unwrap().path())),
+    ];
+    let mut chosen: Vec<_> =
+        parts.iter().filter(|(name, _)| std::env::args().any(|argument| argument == *name)).collect();
+    if chosen.is_empty() {
+        chosen.extend(&parts[..3]);
     }
-    if !is_named("formats") {
-        time_commands(tests, runs);
-    }
-    if !is_named("commands") {
-        time_formats(tests, runs.div_ceil(SHARE_FOR_FORMATS));
-    }
+    chosen.iter().for_each(|(_, part)| part());
 }
 
 fn time_formats(tests: usize, runs: usize) {
@@ -99,7 +103,18 @@ fn time_commands(tests: usize, runs: usize) {
         flakedesk(folder, "ingest runs");
     };
     line("ingest", median_seconds(fresh_ingest));
-    for command in ["ingest runs", "backlog", "show test_000050", "clusters", "pilot report", "export"] {
+    for command in [
+        "ingest runs",
+        "backlog",
+        "show test_000050",
+        "clusters",
+        "trends",
+        "gate --replay",
+        "report --format html",
+        "pilot report",
+        "runs",
+        "export",
+    ] {
         line(&command.replace("ingest runs", "ingest again"), median_seconds(|| flakedesk(folder, command)));
     }
     line("open the workbench", median_seconds(|| open_workbench(&db)));

@@ -128,6 +128,7 @@ fn experiments_change_no_rate_or_cost_and_only_a_clean_tree_proves_a_flake() {
     assert_eq!((figures(), &sandbox.json("show zone")["verdict"]), (before.clone(), &json!("stable")));
     sandbox.shell("git checkout -q s.sh");
     hunt(&sandbox, "--axis TZ=near,far --runs 2 -- sh s.sh");
+    hunt(&sandbox, "--runs 1 -- sh s.sh");
     assert_eq!((figures(), &sandbox.json("show zone")["verdict"]), (before, &json!("flaky")));
 }
 
@@ -173,4 +174,20 @@ fn an_interrupt_or_a_timeout_leaves_no_child_and_keeps_the_results() {
         .write("s.sh", "sleep 999 & wait")
         .shell("(flakedesk hunt --runs 1 --timeout 0.2s -- sh s.sh 3>&1) | cat");
     assert_has(&ran.err, "raise --timeout");
+}
+
+#[test]
+fn a_crash_is_hunted_like_a_test_and_proves_no_fix() {
+    let sandbox = Sandbox::new();
+    sandbox.write("s.sh", r#"echo "<testsuite><testcase name='t'/></testsuite>"; test $TZ = near || kill -9 $$"#);
+    let (code, found) = hunt(&sandbox, "--axis TZ=near,far --runs 8 -- sh s.sh");
+    assert_eq!(
+        (code, &found["tests"][0]["test_id"], &found["tests"][0]["depends_on"]),
+        (1, &json!("sh s.sh (the run itself)"), &json!(["TZ"]))
+    );
+    assert_eq!(
+        ["far", "near --runs 3", "near"]
+            .map(|flags| sandbox.run(&format!("verify t --axis TZ={flags} -- sh s.sh")).code),
+        [1, 1, 0]
+    );
 }

@@ -12,10 +12,8 @@ use crate::ingest::fault::Problem;
 use crate::ingest::identity;
 use crate::ingest::input::Input;
 use crate::ingest::recorder::{Recorder, Try};
+use crate::model::text::GO_PACKAGE;
 use crate::model::{Millis, Status};
-
-/// Stands for a package that failed with no failing test, as it does in gotestsum's JUnit.
-const PACKAGE_ITSELF: &str = "TestMain";
 
 type Map<V> = IndexMap<String, V, foldhash::fast::RandomState>;
 
@@ -135,7 +133,7 @@ impl Stream<'_, '_> {
             // A benchmark that passes gets no verdict.
             "run" if test.starts_with("Benchmark") => {}
             "run" => drop(package.running.insert(test.to_string(), Excerpt::default())),
-            "output" if !output.starts_with("=== ") => {
+            "output" if !output.starts_with("=== ") && !output.starts_with("-test.shuffle ") => {
                 package.running.get_mut(&**test).unwrap_or(&mut package.output).push(output.as_bytes())
             }
             _ => {}
@@ -168,7 +166,7 @@ impl Stream<'_, '_> {
                 path => self.build_output.get(path).cloned(),
             };
             let build = build.unwrap_or_default().into_string();
-            return self.record(name, PACKAGE_ITSELF, Status::Fail, None, &(build + &output));
+            return self.record(name, GO_PACKAGE, Status::Fail, None, &(build + &output));
         }
         // A timeout, a panic or an exit leaves tests with no verdict.
         if let Some((test, _)) = running.last() {

@@ -43,9 +43,9 @@ impl Backlog {
         self.query.text = text;
     }
 
-    pub fn search(&mut self, snapshot: Snapshot) -> Search {
+    pub fn search(&mut self, snapshot: Snapshot, signature: String) -> Search {
         self.asked += 1;
-        Search { request: self.asked, snapshot, query: self.query.clone() }
+        Search { request: self.asked, snapshot, query: self.query.clone(), signature }
     }
 
     pub fn receive(&mut self, request: u64, tests: Vec<TestId>) {

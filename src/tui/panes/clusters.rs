@@ -6,7 +6,7 @@ use ratatui::text::{Line, Span};
 
 use super::super::keys::{self, Action};
 use super::super::menu::Topic;
-use super::super::query::Words;
+
 use super::super::theme;
 use super::super::widgets::{self, Column, Cursor, Scroll, Table, text, wrap};
 use super::super::worker::{Job, Snapshot};
@@ -39,22 +39,22 @@ impl Clusters {
         self.selected(analysis).filter(|_| self.in_tests)?.tests.get(self.test_cursor.index).map(|(test, _)| *test)
     }
 
-    pub fn list(&mut self, analysis: &Analysis) {
-        let (words, clusters) = (Words::new(&self.text), analysis.clusters());
-        self.rows =
-            (0..clusters.len()).filter(|&at| words.occur_in(&analysis.history[clusters[at].signature].title)).collect();
+    /// The rows that a search found. The selection stays where it can.
+    pub fn receive(&mut self, rows: Vec<usize>) {
+        let selected = self.rows.get(self.cursor.index).and_then(|selected| rows.binary_search(selected).ok());
+        self.cursor.keep(selected.or(Some(0)), rows.len());
+        self.in_tests &= selected.is_some();
+        self.rows = rows;
     }
 
-    pub fn filter(&mut self, analysis: &Analysis, text: &str) {
-        if text != self.text {
-            *self = Self { text: text.to_owned(), ..Self::default() };
-            self.list(analysis);
-        }
+    fn list_all(&mut self, analysis: &Analysis) {
+        self.rows = (0..analysis.clusters().len()).collect();
     }
 
     /// False if the signature has no failure in the window.
     pub fn select(&mut self, analysis: &Analysis, signature: SignatureId, test: Option<TestId>) -> bool {
-        self.filter(analysis, "");
+        self.text.clear();
+        self.list_all(analysis);
         let row = analysis.clusters().iter().position(|cluster| cluster.signature == signature);
         self.cursor.keep(row, self.rows.len());
         let position =
@@ -70,7 +70,7 @@ impl Clusters {
         }
         let key = self.selected(old).map(|cluster| &old.history[cluster.signature].key);
         let id = self.selected_test(old).map(|test| &old.history[test].id);
-        self.list(new);
+        self.list_all(new);
         self.cursor.keep(
             self.rows.iter().position(|&at| Some(&new.history[new.clusters()[at].signature].key) == key),
             self.rows.len(),

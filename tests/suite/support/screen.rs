@@ -52,7 +52,7 @@ impl Screen {
         screen
     }
 
-    fn perform(&mut self, effects: Vec<Effect>) {
+    pub fn perform(&mut self, effects: Vec<Effect>) {
         let mut effects = VecDeque::from(effects);
         while let Some(effect) = effects.pop_front() {
             let replies = match effect {
@@ -70,10 +70,17 @@ impl Screen {
 
     pub fn press(&mut self, keys: &str) -> &mut Self {
         for key in keys.chars() {
-            let effects = self.workbench.handle(event(key));
+            let effects = self.react(key);
             self.perform(effects);
         }
         self
+    }
+
+    /// What the thread that draws does for a key. The workers' part comes back, for [`Self::perform`].
+    pub fn react(&mut self, key: char) -> Vec<Effect> {
+        let effects = self.workbench.handle(event(key));
+        self.buffer();
+        effects
     }
 
     /// Sends every key before any worker answers.
