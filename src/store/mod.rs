@@ -38,6 +38,15 @@ pub enum StoreError {
     ReadOnly,
     #[error("the disk is full; the history is as it was before this step, so free some space and try again")]
     Full,
+    #[error(
+        "the disk failed, or has no room for this file; the history is as it was before this step, \
+         so check the disk, its quota and `ulimit -f`, and try again"
+    )]
+    Disk,
+    #[error(
+        "this history cannot be opened; check the permissions of the file and its folder, or choose another with --db"
+    )]
+    Inaccessible,
     #[error("another process has held this history for too long; try again when it has finished")]
     Busy,
     #[error("{0}")]
@@ -52,6 +61,8 @@ impl From<rusqlite::Error> for StoreError {
             Some(ErrorCode::DatabaseCorrupt) => Self::Corrupt,
             Some(ErrorCode::ReadOnly) => Self::ReadOnly,
             Some(ErrorCode::DiskFull) => Self::Full,
+            Some(ErrorCode::SystemIoFailure) => Self::Disk,
+            Some(ErrorCode::CannotOpen) => Self::Inaccessible,
             Some(ErrorCode::DatabaseBusy) => Self::Busy,
             None if matches!(
                 error,
@@ -77,6 +88,12 @@ pub struct Store {
     db: Connection,
 }
 
+/// Whether the file, or else its folder, cannot be written.
+fn is_read_only(db: &Connection) -> Result<bool> {
+    let first_read = || db.pragma_query_value(None, "user_version", |_| Ok(())).map_err(StoreError::from);
+    Ok(db.is_readonly(rusqlite::MAIN_DB)? || matches!(first_read(), Err(StoreError::ReadOnly)))
+}
+
 impl Store {
     pub fn in_memory() -> Result<Self> {
         Self::prepare(Connection::open_in_memory()?)
@@ -84,7 +101,16 @@ impl Store {
 
     /// Opens the file, and creates it if there is none.
     pub fn open(path: &Path) -> Result<Self> {
-        Self::prepare(Connection::open_with_flags(path, OpenFlags::default() - OpenFlags::SQLITE_OPEN_URI)?)
+        let db = Connection::open_with_flags(path, OpenFlags::default() - OpenFlags::SQLITE_OPEN_URI)?;
+        match db.path() {
+            // Even a reader makes a log beside the file, which it may have no right to, and which would
+            // lock the owner out. With no log there, nobody is writing and the file holds everything.
+            Some(file) if is_read_only(&db)? && !Path::new(&format!("{file}-wal")).exists() => {
+                let escaped: String = file.bytes().map(|byte| format!("%{byte:02x}")).collect();
+                Self::prepare(Connection::open(format!("file:{escaped}?mode=ro&immutable=1"))?)
+            }
+            _ => Self::prepare(db),
+        }
     }
 
     fn prepare(db: Connection) -> Result<Self> {

@@ -94,9 +94,10 @@ impl Mutation {
     }
 }
 
-/// The name and content of every fixture, and of both kinds of table.
+/// The name and content of every report among the fixtures, and of both kinds of table.
 fn samples() -> Vec<(String, Vec<u8>)> {
     let entries = walkdir::WalkDir::new(project_file("tests/fixtures")).sort_by_file_name().into_iter();
+    let entries = entries.filter_entry(|entry| entry.file_name() != "histories");
     let files = entries.map(Result::unwrap).filter(|entry| entry.file_type().is_file());
     let desk = new_desk();
     ingest_whole(&desk, &[Source::Path(project_file("tests/fixtures/recorded/surefire-rerun"))]);

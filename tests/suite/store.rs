@@ -5,7 +5,7 @@ use rusqlite::types::ValueRef;
 use serde_json::Value;
 
 use crate::support::script::{Script, passes};
-use crate::support::{Sandbox, assert_has};
+use crate::support::{Sandbox, assert_has, project_file};
 
 #[test]
 fn the_view_holds_exactly_what_export_writes() {
@@ -59,21 +59,99 @@ fn the_nearest_history_above_is_used() {
 }
 
 #[test]
-fn a_foreign_or_newer_file_is_refused_and_left_untouched() {
+fn a_corrupt_foreign_or_newer_file_is_refused_and_left_untouched() {
     let sandbox = Sandbox::new();
     sandbox
         .write("t.csv", Script::default().test("a", "r").csv())
         .write("notes.db", "not a database at all, but long enough to look at")
         .ok("ingest t.csv --db newer.db");
+    let sound = std::fs::read(sandbox.path("newer.db")).unwrap();
+    sandbox.write("cut.db", &sound[..sound.len() / 2]);
+    sandbox.write("overwritten.db", [&sound[..4096], &vec![0x5a; sound.len() - 4096]].concat());
     Connection::open(sandbox.path("newer.db")).unwrap().execute_batch("PRAGMA user_version = 99").unwrap();
     Connection::open(sandbox.path("other.db")).unwrap().execute_batch("CREATE TABLE pets (name)").unwrap();
     for (file, cause) in [
         ("notes.db", "not a flakedesk history"),
         ("other.db", "not a flakedesk history"),
         ("newer.db", "newer flakedesk"),
+        ("cut.db", "is damaged; restore a copy"),
+        ("overwritten.db", "is damaged; restore a copy"),
     ] {
         let before = std::fs::read(sandbox.path(file)).unwrap();
-        assert_has(&sandbox.refused(&format!("ingest t.csv --db {file}")), cause);
-        assert_eq!(std::fs::read(sandbox.path(file)).unwrap(), before);
+        for command in ["ingest t.csv", "backlog", "gate t.csv", "label a flaky", "prune"] {
+            assert_has(&sandbox.refused(&format!("{command} --db {file}")), cause);
+        }
+        assert!(std::fs::read(sandbox.path(file)).unwrap() == before, "{file} changed");
     }
+}
+
+#[cfg(unix)]
+#[test]
+fn a_read_only_history_is_read_and_left_untouched() {
+    use std::os::unix::process::CommandExt;
+
+    const NOBODY: u32 = 65534;
+    const FOLDER: &str = "50% ?#";
+    let (sandbox, db) = (Sandbox::new(), format!("{FOLDER}/history.db"));
+    sandbox.write("t.csv", Script::default().test("a", "r").csv()).ok(&format!("ingest t.csv --db \"{db}\""));
+    let before = std::fs::read(sandbox.path(&db)).unwrap();
+    let chmod =
+        |file, folder| assert_eq!(sandbox.shell(&format!("chmod {file} '{db}' && chmod {folder} '{FOLDER}'")).code, 0);
+    // Root may write anything, so it runs a copy that another user can reach.
+    assert_eq!(sandbox.shell(r#"cp "$(command -v flakedesk)" . && chmod a+rx . flakedesk t.csv"#).code, 0);
+    let run = |arguments: &str| {
+        let mut command = std::process::Command::new(sandbox.path("flakedesk"));
+        command.args(arguments.split(' ')).args(["--db", &db]).current_dir(sandbox.path("")).env_clear();
+        if rustix::process::geteuid().is_root() {
+            command.uid(NOBODY).gid(NOBODY);
+        }
+        let output = command.output().unwrap();
+        String::from_utf8([output.stdout, output.stderr].concat()).unwrap()
+    };
+    for (file, folder) in [(444, 555), (666, 555), (444, 777)] {
+        chmod(file, folder);
+        assert_has(&run("backlog"), "1 flaky");
+        assert_has(&run("gate t.csv"), "Passed");
+        assert_has(&run("label a flaky --by lead"), "is read-only; make it");
+        assert_has(&run("ingest t.csv"), "is read-only; make it");
+        assert_eq!(std::fs::read_dir(sandbox.path(FOLDER)).unwrap().count(), 1);
+        assert!(std::fs::read(sandbox.path(&db)).unwrap() == before);
+    }
+    chmod(0, 777);
+    assert_has(&run("backlog"), "check the permissions");
+}
+
+/// The fixture stands for users' files, so it is never made again. A new format gets one of its own.
+#[test]
+fn a_history_of_format_1_opens_whole() {
+    let (sandbox, mut bytes) = (Sandbox::new(), Vec::new());
+    let packed = std::fs::File::open(project_file("tests/fixtures/histories/format-1.db.gz")).unwrap();
+    std::io::copy(&mut flate2::read::GzDecoder::new(packed), &mut bytes).unwrap();
+    sandbox.write(".flakedesk/history.db", bytes);
+
+    let rows = sandbox.rows("run_id variant run_attempt attempt test_id status duration_ms provider trace");
+    assert_eq!(rows.len(), 21);
+    for row in [
+        "2 linux 1 1 cart.py::Cart::checkout fail - acme at cart.py:12",
+        "2 linux 1 2 cart.py::Cart::checkout pass 1500 acme -",
+        "2 macos 1 1 Cart::legacy skip - - -",
+        "3 linux 1 1 Cart::total fail 250 - at cart.py:40",
+        "3 linux 2 2 Cart::total pass 250 - -",
+    ] {
+        assert_has(&rows.join("\n"), row);
+    }
+    for (command, expected) in [
+        ("runs", "1 2026-01-05 09:00 main c0ffee1 1 4 1 pruned"),
+        ("runs", "1 4 1 experiment"),
+        ("show checkout", "the broker did not answer"),
+        ("label export", "Cart::total,flake,,lead,2027-01-04T05:46:18.298Z,command,false,3,linux"),
+        ("label export", "cart.py::Cart::checkout,flaky,races with the broker,lead"),
+        ("pilot report", "acme 1 0 0 0 0 1.00"),
+        ("pilot report", "acme (running)"),
+        ("event list", "2026-03-03 CI image upgraded"),
+        ("alias chekout --undo", "cart.py::Cart::chekout"),
+    ] {
+        assert_has(&Vec::from_iter(sandbox.ok(command).split_whitespace()).join(" "), expected);
+    }
+    assert!(flakedesk::store::Store::open(&sandbox.db()).unwrap().has_download("artifact/7").unwrap());
 }
