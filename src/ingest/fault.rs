@@ -3,13 +3,16 @@
 use std::fmt;
 use std::io;
 
+use crate::failure::mask_secrets;
+
 /// Set well above real use; the manual lists them.
 pub mod limits {
-    /// One XML tag, one line, or one row of a table.
+    /// One XML tag, JSON string, line, row of a table or header in a tar.
     pub const FIELD_BYTES: u64 = 64 << 20;
     pub const TEST_ID_BYTES: usize = 64 << 10;
     /// Of one test, where a report gives only their number.
     pub const RETRIES: usize = 1000;
+    /// Of XML elements, or of JSON arrays and objects.
     pub const ELEMENT_DEPTH: usize = 128;
     pub const ARCHIVE_DEPTH: usize = 8;
     /// A file that has to be held whole: standard input, a zip inside an archive, a JSON document.
@@ -41,8 +44,9 @@ pub enum Problem {
 }
 
 impl Problem {
+    /// The cause may quote the file, so it is masked.
     pub fn at(line: u64, cause: impl fmt::Display) -> Self {
-        Self::Damaged { line, cause: cause.to_string() }
+        Self::Damaged { line, cause: mask_secrets(&cause.to_string()).into_owned() }
     }
 }
 
@@ -52,6 +56,10 @@ impl Problem {
 pub struct Fault {
     pub path: String,
     pub problem: Problem,
+}
+
+pub fn too_deep(what: &str, depth: usize) -> io::Error {
+    io::Error::other(format!("{what} nest deeper than the limit of {depth}"))
 }
 
 pub fn over_limit(what: &str, bytes: u64) -> io::Error {

@@ -5,7 +5,7 @@ use std::io::{self, BufReader, Cursor, Read, Seek};
 
 use flate2::bufread::MultiGzDecoder;
 
-use super::fault::{Problem, limits, over_limit};
+use super::fault::{Problem, limits, over_limit, too_deep};
 use super::input::{Input, hold};
 use super::progress::{Progress, Watched};
 use super::source::{File, Location, Source};
@@ -54,7 +54,7 @@ impl Unpacker {
         visitor: &mut dyn Visitor,
     ) -> Result<(), Problem> {
         if depth > limits::ARCHIVE_DEPTH {
-            return Err(Problem::Refused(format!("archives nest deeper than the limit of {}", limits::ARCHIVE_DEPTH)));
+            return Err(too_deep("archives", limits::ARCHIVE_DEPTH).into());
         }
         let mut input = Input::new(source);
         match input.peek(TAR_HEADER_BYTES)? {
@@ -71,9 +71,11 @@ impl Unpacker {
 
     fn tar(&self, source: impl Read, at: &Location, depth: usize, visitor: &mut dyn Visitor) -> Result<(), Problem> {
         let damaged = |error| Problem::Refused(format!("the archive is damaged or cut short: {error}"));
-        let mut archive = tar::Archive::new(source);
+        let ration = Cell::new(limits::FIELD_BYTES);
+        let mut archive = tar::Archive::new(Rationed(&ration, source));
         for entry in archive.entries().map_err(damaged)? {
             let mut entry = entry.map_err(damaged)?;
+            ration.set(entry.size().saturating_add(limits::FIELD_BYTES));
             if entry.header().entry_type().is_file() {
                 let member = at.inside(&String::from_utf8_lossy(&entry.path_bytes()));
                 let mut content = Exactly(entry.size(), &mut entry);
@@ -142,6 +144,18 @@ impl<R: Read> Read for Metered<'_, R> {
     }
 }
 
+/// Limits what lies between a tar's members, because a long name is held whole at any length.
+struct Rationed<'a, R>(&'a Cell<u64>, R);
+
+impl<R: Read> Read for Rationed<'_, R> {
+    fn read(&mut self, out: &mut [u8]) -> io::Result<usize> {
+        let count = self.1.read(out)?;
+        let left = self.0.get().checked_sub(count as u64);
+        self.0.set(left.ok_or_else(|| over_limit("a member's header", limits::FIELD_BYTES))?);
+        Ok(count)
+    }
+}
+
 /// Fails if the stream ends before its stated size, as the last member of a cut tar does.
 struct Exactly<R>(u64, R);
 
@@ -154,5 +168,56 @@ impl<R: Read> Read for Exactly<R> {
         } else {
             Ok(count)
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::io::Write;
+
+    use super::*;
+
+    const LIMIT: u64 = 1 << 20;
+
+    /// How many bytes were handed over, and what went wrong.
+    #[derive(Default)]
+    struct Seen(usize, Vec<String>);
+
+    impl Visitor for Seen {
+        fn file(&mut self, location: &Location, content: &mut dyn Read) {
+            let mut bytes = Vec::new();
+            if let Err(error) = content.read_to_end(&mut bytes) {
+                self.damaged(location, error.into());
+            }
+            self.0 += bytes.len();
+        }
+
+        fn damaged(&mut self, _: &Location, problem: Problem) {
+            self.1.push(problem.to_string());
+        }
+    }
+
+    fn zip_of(copies: usize, member: &[u8]) -> zip::result::ZipResult<Vec<u8>> {
+        let mut zip = zip::ZipWriter::new(Cursor::new(Vec::new()));
+        for number in 0..copies {
+            zip.start_file(number.to_string(), zip::write::SimpleFileOptions::default())?;
+            zip.write_all(member)?;
+        }
+        Ok(zip.finish()?.into_inner())
+    }
+
+    #[test]
+    fn a_bomb_stops_at_the_allowance_that_its_members_share() -> anyhow::Result<()> {
+        let (member, mut gzip) = (vec![b'a'; LIMIT as usize / 4], Vec::new());
+        flate2::read::GzEncoder::new(&member[..], flate2::Compression::fast()).read_to_end(&mut gzip)?;
+        let at = Location { shown: String::new(), parts: Vec::new(), below_source: 0 };
+        for bomb in [gzip.repeat(100), zip_of(10, &zip_of(3, &member)?)?] {
+            let (unpacker, mut seen) = (Unpacker { limit: LIMIT, unpacked: Cell::new(0) }, Seen::default());
+            let outcome = unpacker.stream(&mut &bomb[..], &at, 0, &mut seen);
+            seen.1.extend(outcome.err().map(|problem| problem.to_string()));
+            assert!((seen.0 as u64) < 2 * LIMIT);
+            assert_eq!(seen.1.last().map(String::as_str), Some("the unpacked size is over the limit of 1 MiB"));
+        }
+        Ok(())
     }
 }

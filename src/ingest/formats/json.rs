@@ -10,6 +10,7 @@ use serde::de::{DeserializeOwned, Deserializer, MapAccess, Visitor};
 use serde_json::Value;
 use serde_json::value::RawValue;
 
+use super::guard::Guarded;
 use crate::ingest::fault::{Problem, limits};
 use crate::ingest::identity::pattern;
 use crate::ingest::input::{Bounded, Input};
@@ -36,7 +37,8 @@ pub fn for_each_document<T: DeserializeOwned>(
     mut read: impl FnMut(T) -> Result<(), Problem>,
 ) -> Result<(), Problem> {
     let documents =
-        serde_json::Deserializer::from_reader(io::BufReader::new(Bounded(input, limits::HELD_BYTES))).into_iter();
+        serde_json::Deserializer::from_reader(io::BufReader::new(Guarded::new(Bounded(input, limits::HELD_BYTES))))
+            .into_iter();
     documents.into_iter().try_for_each(|document| read(document.map_err(|error| damage(&error, 1))?))
 }
 

@@ -5,6 +5,7 @@
 mod ctrf;
 mod excerpt;
 mod gotest;
+mod guard;
 mod head;
 mod jest;
 pub(super) mod json;

@@ -10,7 +10,7 @@ use quick_xml::events::attributes::Attributes;
 use quick_xml::events::{BytesRef, Event};
 
 use super::excerpt::Excerpt;
-use crate::ingest::fault::{Problem, limits};
+use crate::ingest::fault::{Problem, limits, too_deep};
 use crate::ingest::input::Input;
 
 const CDATA_START: &[u8] = b"<![CDATA[";
@@ -164,6 +164,7 @@ impl<'a> Xml<'a> {
             Err(error) if matches!(error, quick_xml::Error::Syntax(_)) && self.reader.get_mut().peek(1)?.is_empty() => {
                 return Err(self.damaged(CUT_SHORT));
             }
+            Err(quick_xml::Error::Io(error)) => return Err(self.damaged(error)),
             Err(error) => return Err(self.damaged(error)),
         };
         self.tag.clear();
@@ -174,7 +175,7 @@ impl<'a> Xml<'a> {
         self.has_references = memchr::memchr(b'&', tag.as_bytes()).is_some();
         self.depth += 1;
         if self.depth > limits::ELEMENT_DEPTH {
-            return Err(self.damaged(format!("elements nest deeper than the limit of {}", limits::ELEMENT_DEPTH)));
+            return Err(self.damaged(too_deep("elements", limits::ELEMENT_DEPTH)));
         }
         Ok(Step::Opened)
     }

@@ -5,6 +5,7 @@ use std::borrow::Cow;
 use foldhash::HashMap;
 
 use super::Column;
+use crate::failure::mask_secrets;
 use crate::ingest::fault::Problem;
 use crate::ingest::formats::json::{self, Members};
 use crate::ingest::formats::{Format, same_text};
@@ -47,7 +48,9 @@ impl<'a> Row<'a> {
     }
 
     fn unreadable(&self, column: Column, expected: &str) -> Problem {
-        Problem::at(self.line, format!("the {column} `{}` is not {expected}", truncate(self.text(column), 40, "…")))
+        // A credential that has been cut may no longer look like one.
+        let cell = mask_secrets(self.text(column));
+        Problem::at(self.line, format!("the {column} `{}` is not {expected}", truncate(&cell, 40, "…")))
     }
 
     fn number(&self, column: Column, comma: Comma) -> Result<Option<f64>, Problem> {
