@@ -43,15 +43,34 @@ enum Exit {
 }
 
 pub fn main() -> ExitCode {
-    let exit = run(Cli::parse()).unwrap_or_else(|error| {
-        // Whoever closed the pipe has read all that they wanted.
-        if error.downcast_ref::<io::Error>().is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe) {
-            return Exit::Done;
+    let cli = Cli::parse();
+    // Whoever closes the pipe has read all that they wanted, but a check that was cut short has not passed.
+    let cut_short = if cli.command.as_ref().is_some_and(is_check) { Exit::Trouble } else { Exit::Done };
+    let exit = run(cli).unwrap_or_else(|error| {
+        if error.downcast_ref().is_some_and(is_closed_pipe) {
+            return cut_short;
         }
         note(format_args!("error: {error:#}"));
         Exit::Trouble
     });
     ExitCode::from(exit as u8)
+}
+
+/// Whether the command's exit code is its verdict.
+fn is_check(command: &Command) -> bool {
+    matches!(
+        command,
+        Command::Gate(_)
+            | Command::Hunt(_)
+            | Command::Verify(_)
+            | Command::Report { fail_on_alert: true, .. }
+            | Command::Quarantine(quarantine::QuarantineCommand::Check { .. })
+            | Command::Pilot(pilot::PilotCommand::Check(_))
+    )
+}
+
+fn is_closed_pipe(error: &io::Error) -> bool {
+    error.kind() == io::ErrorKind::BrokenPipe
 }
 
 /// What every command starts from.
@@ -100,8 +119,10 @@ fn run(Cli { paths, layout, global, command }: Cli) -> Result<Exit> {
         Some(Command::Man { folder }) => session.man(folder)?,
         Some(Command::Export) => session.export()?,
     };
-    session.out.out.flush()?;
-    Ok(exit)
+    match session.out.out.flush() {
+        Err(error) if !is_closed_pipe(&error) => Err(error.into()),
+        _ => Ok(exit),
+    }
 }
 
 impl Session {
