@@ -10,6 +10,8 @@ mod commands;
 mod corpus;
 mod detectors;
 mod docs;
+#[cfg(unix)]
+mod faults;
 mod formats;
 mod gate;
 #[cfg(unix)]
