@@ -20,7 +20,7 @@ fn a_closed_pipe_ends_a_command_quietly() {
     let commands = "ingest t.csv, t.csv, , --help, backlog, backlog --format json, show t149, clusters, trends, runs, \
         export, export --format jsonl, report, report --format html, report --format prometheus, gate --replay, \
         label t149 flaky, label export, event add 2026-01-06 upgrade, event list, pilot report, pilot check, \
-        quarantine list, prune";
+        quarantine list, prune, completions bash, completions zsh, man";
     for command in commands.split(", ") {
         assert_eq!(unread(&sandbox, command), (0, String::new()), "{command}");
     }
