@@ -82,6 +82,7 @@ pub enum Format {
 #[derive(Subcommand)]
 pub enum Command {
     /// Open the workbench on the built-in demo history (--db FILE keeps it)
+    #[command(after_help = "Example:\n  flakedesk demo --db demo.db")]
     Demo,
     /// Store reports in the history
     #[command(after_help = "Examples:
@@ -121,7 +122,7 @@ pub enum Command {
         filter: Filter,
     },
     /// Record known changes, such as a new CI image, that may explain a trend
-    #[command(subcommand)]
+    #[command(subcommand, after_help = "Example:\n  flakedesk event add 2026-03-04 'CI image upgraded'")]
     Event(EventCommand),
     /// Judge a run's failures, storing nothing; exit 1 if any blocks
     #[command(
@@ -190,6 +191,7 @@ Exit codes: 0 no flake, 1 flakes, 2 the tests do not build or no run completed."
         dry_run: bool,
     },
     /// Fetch workflow runs' test artifacts, or keep a tracking issue, through the GitHub CLI
+    #[command(after_help = "Examples:\n  flakedesk github pull\n  flakedesk github issue --dry-run")]
     Github(GitHubArgs),
     /// Carry a renamed test's history and labels over to its new id
     #[command(after_help = "Example:\n  flakedesk alias test_reconect test_reconnect")]

@@ -26,7 +26,7 @@ use clap::{Parser, ValueEnum};
 use self::args::{Cli, Command, Filter, Format, Global};
 use self::backlog::BacklogFlags;
 use self::ingest::RunFlags;
-use self::output::{Output, note};
+use self::output::{Output, is_closed_pipe, note};
 use crate::analysis::{Analysis, Scope};
 use crate::app::{self, Desk, Home, Settings};
 use crate::report::attempts;
@@ -43,34 +43,14 @@ enum Exit {
 }
 
 pub fn main() -> ExitCode {
-    let cli = Cli::parse();
-    // Whoever closes the pipe has read all that they wanted, but a check that was cut short has not passed.
-    let cut_short = if cli.command.as_ref().is_some_and(is_check) { Exit::Trouble } else { Exit::Done };
-    let exit = run(cli).unwrap_or_else(|error| {
+    let exit = run(Cli::parse()).unwrap_or_else(|error| {
         if error.downcast_ref().is_some_and(is_closed_pipe) {
-            return cut_short;
+            return Exit::Done;
         }
         note(format_args!("error: {error:#}"));
         Exit::Trouble
     });
     ExitCode::from(exit as u8)
-}
-
-/// Whether the command's exit code is its verdict.
-fn is_check(command: &Command) -> bool {
-    matches!(
-        command,
-        Command::Gate(_)
-            | Command::Hunt(_)
-            | Command::Verify(_)
-            | Command::Report { fail_on_alert: true, .. }
-            | Command::Quarantine(quarantine::QuarantineCommand::Check { .. })
-            | Command::Pilot(pilot::PilotCommand::Check(_))
-    )
-}
-
-fn is_closed_pipe(error: &io::Error) -> bool {
-    error.kind() == io::ErrorKind::BrokenPipe
 }
 
 /// What every command starts from.
@@ -119,10 +99,8 @@ fn run(Cli { paths, layout, global, command }: Cli) -> Result<Exit> {
         Some(Command::Man { folder }) => session.man(folder)?,
         Some(Command::Export) => session.export()?,
     };
-    match session.out.out.flush() {
-        Err(error) if !is_closed_pipe(&error) => Err(error.into()),
-        _ => Ok(exit),
-    }
+    session.out.out.flush()?;
+    Ok(exit)
 }
 
 impl Session {
@@ -192,10 +170,13 @@ impl Session {
 
     fn export(&mut self) -> Result<Exit> {
         let desk = self.open()?;
+        // This one may be long, so it stops when the pipe is closed.
+        let mut out = io::BufWriter::with_capacity(64 << 10, io::stdout().lock());
         match self.format([Format::Csv, Format::Jsonl])? {
-            Format::Jsonl => attempts::write_json_lines(&desk, &mut self.out.out)?,
-            _ => attempts::write_csv(&desk, &mut self.out.out)?,
+            Format::Jsonl => attempts::write_json_lines(&desk, &mut out)?,
+            _ => attempts::write_csv(&desk, &mut out)?,
         }
+        out.flush()?;
         Ok(Exit::Done)
     }
 }

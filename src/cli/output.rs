@@ -44,8 +44,25 @@ pub fn verdict_style(verdict: Verdict) -> Style {
     colour.on_default()
 }
 
+pub fn is_closed_pipe(error: &io::Error) -> bool {
+    error.kind() == io::ErrorKind::BrokenPipe
+}
+
+/// Whoever closes the pipe has read all that they wanted, and the command still has to reach its exit code.
+pub struct Pipe(Stdout);
+
+impl Write for Pipe {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.0.write(bytes).or_else(|error| if is_closed_pipe(&error) { Ok(bytes.len()) } else { Err(error) })
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        self.0.flush().or_else(|error| if is_closed_pipe(&error) { Ok(()) } else { Err(error) })
+    }
+}
+
 pub struct Output {
-    pub out: BufWriter<Stdout>,
+    pub out: BufWriter<Pipe>,
     coloured: bool,
     ascii: bool,
     /// Known only for a terminal; nothing is shortened for a pipe.
@@ -57,7 +74,7 @@ impl Output {
         let stdout = io::stdout();
         let coloured = anstream::AutoStream::choice(&stdout) != anstream::ColorChoice::Never;
         let width = terminal_size::terminal_size_of(&stdout).map(|(width, _)| usize::from(width.0));
-        Self { out: BufWriter::with_capacity(64 << 10, stdout), coloured, ascii, width }
+        Self { out: BufWriter::with_capacity(64 << 10, Pipe(stdout)), coloured, ascii, width }
     }
 
     pub fn json(&mut self, body: impl Serialize) -> io::Result<()> {

@@ -7,8 +7,13 @@ use crate::failure::mask_secrets;
 
 /// Set well above real use; the manual lists them.
 pub mod limits {
-    /// One XML tag, JSON string, line, row of a table or header in a tar.
+    /// One XML tag, JSON string, line or header in a tar.
     pub const FIELD_BYTES: u64 = 64 << 20;
+    /// One row of CSV. Each of its cells takes memory, however short it is.
+    pub const ROW_BYTES: u64 = 8 << 20;
+    /// The cases of one JUnit document, and the results of one file, are held until it ends.
+    pub const JUNIT_CASES: usize = 2_000_000;
+    pub const RESULTS: usize = 30_000_000;
     pub const TEST_ID_BYTES: usize = 64 << 10;
     /// Of one test, where a report gives only their number.
     pub const RETRIES: usize = 1000;

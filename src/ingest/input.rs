@@ -15,19 +15,13 @@ pub struct Input<'a> {
     position: usize,
     lines_dropped: u64,
     bytes_read: u64,
-    field_start: Option<u64>,
+    /// Where the current field began, and how long it may be.
+    field: Option<(u64, u64)>,
 }
 
 impl<'a> Input<'a> {
     pub fn new(source: impl Read + 'a) -> Self {
-        Self {
-            source: Box::new(source),
-            buffer: Vec::new(),
-            position: 0,
-            lines_dropped: 0,
-            bytes_read: 0,
-            field_start: None,
-        }
+        Self { source: Box::new(source), buffer: Vec::new(), position: 0, lines_dropped: 0, bytes_read: 0, field: None }
     }
 
     /// Text in UTF-8. A byte order mark decides the encoding, and otherwise `encoding` does.
@@ -59,15 +53,13 @@ impl<'a> Input<'a> {
     /// Marks the start of something that the reader will hold in memory.
     /// From the first call on, the distance to the next one is limited.
     #[inline]
-    pub fn begin_field(&mut self) {
-        self.field_start = Some(self.bytes_read);
+    pub fn begin_field(&mut self, limit: u64) {
+        self.field = Some((self.bytes_read, limit));
     }
 
     fn check_field(&self) -> io::Result<()> {
-        match self.field_start {
-            Some(start) if self.bytes_read - start > limits::FIELD_BYTES => {
-                Err(over_limit("a single field or line", limits::FIELD_BYTES))
-            }
+        match self.field {
+            Some((start, limit)) if self.bytes_read - start > limit => Err(over_limit("a single field or line", limit)),
             _ => Ok(()),
         }
     }
@@ -80,7 +72,7 @@ impl<'a> Input<'a> {
     /// Reads the next line into `line`; false at the end.
     pub fn next_line(&mut self, line: &mut Vec<u8>) -> io::Result<bool> {
         line.clear();
-        self.begin_field();
+        self.begin_field(limits::FIELD_BYTES);
         Ok(self.read_until(b'\n', line)? > 0)
     }
 }

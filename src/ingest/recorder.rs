@@ -13,10 +13,11 @@ use super::job::Receipt;
 use super::report::{Entry, Fingerprint, Report, RunFacts, stated};
 use super::{Catalog, TestKey};
 use crate::failure::{self, Failure};
-use crate::model::text::{one_line, truncate};
+use crate::model::text::{grouped, one_line, truncate};
 use crate::model::{Dimensions, Millis, Status, Timestamp};
 
 const REMEMBERED_FAILURES: usize = 4096;
+const MOST_RUN_ERRORS: usize = 20;
 const DIMENSION_WIDTH: usize = 200;
 
 /// One attempt, as a reader found it.
@@ -54,6 +55,7 @@ pub struct Recorder<'a> {
 pub struct Notes {
     pub advice: Vec<&'static str>,
     pub run_errors: Vec<String>,
+    pub results: usize,
 }
 
 #[derive(Default)]
@@ -91,6 +93,7 @@ impl<'a> Recorder<'a> {
     /// The test with this id, once object hashes and addresses are masked.
     /// `file` is asked for only when the id is new.
     pub fn test<F: AsRef<str>>(&mut self, id: &str, file: impl FnOnce() -> F) -> Result<TestKey, Problem> {
+        self.check_size()?;
         if let Some(key) = self.known(id).or_else(|| self.document.volatile.get(id).copied()) {
             return Ok(key);
         }
@@ -110,6 +113,7 @@ impl<'a> Recorder<'a> {
 
     /// The test with this id, less anything that is unsafe to store or show.
     pub fn given_test(&mut self, id: &str, file: &str) -> Result<TestKey, Problem> {
+        self.check_size()?;
         if let Some(key) = self.known(id) {
             return Ok(key);
         }
@@ -120,6 +124,13 @@ impl<'a> Recorder<'a> {
         let key = self.enlist(&failure::mask_secrets(one_line(id).trim()), stated(&workspace_path(file)).as_deref());
         self.keys.insert(id.into(), key);
         Ok(key)
+    }
+
+    fn check_size(&self) -> Result<(), Problem> {
+        let refusal = || {
+            Problem::Refused(format!("the file is over the limit of {} attempts; split it", grouped(limits::RESULTS)))
+        };
+        if self.notes.results > limits::RESULTS { Err(refusal()) } else { Ok(()) }
     }
 
     #[inline]
@@ -228,6 +239,7 @@ impl<'a> Recorder<'a> {
             draft.span = Some(draft.span.map_or((time, time), |(first, last)| (first.min(time), last.max(time))));
         }
         draft.clock = draft.clock.wrapping_add(started_at.map_or(0, |time| time.0 as u64));
+        self.notes.results += 1;
         let Try { status, duration, failure } = attempt;
         let try_number = number.unwrap_or(UNNUMBERED);
         draft.entries.push(Entry { test, try_number, status, duration, failure, dimensions: dimensions.clone() });
@@ -251,6 +263,9 @@ impl<'a> Recorder<'a> {
 
     /// Notes a failure that belongs to no test, such as a crashed test host.
     pub fn run_error(&mut self, message: &str) {
+        if self.notes.run_errors.len() >= MOST_RUN_ERRORS {
+            return;
+        }
         let title = Failure::new("", message, "").map(|failure| failure.signature.title);
         self.notes.run_errors.push(title.unwrap_or_else(|| "the runner reported an error".to_owned()));
     }

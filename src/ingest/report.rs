@@ -91,9 +91,10 @@ impl RunFacts {
     }
 }
 
-/// Trimmed text, or `None` for a blank.
+/// Trimmed text with no credential in it, or `None` for a blank.
 pub fn stated(text: &str) -> Option<String> {
-    Some(crate::model::text::one_line(text).trim().to_owned()).filter(|text| !text.is_empty())
+    Some(crate::failure::mask_secrets(&crate::model::text::one_line(text)).trim().to_owned())
+        .filter(|text| !text.is_empty())
 }
 
 /// A commit's id, or `None` for the placeholders that would make unrelated runs share one.

@@ -5,7 +5,7 @@ use std::io::{BufRead, Chain, Read};
 
 use csv::{ReaderBuilder, StringRecord};
 
-use super::fault::Problem;
+use super::fault::{Problem, limits};
 use super::input::Input;
 use super::number::Comma;
 
@@ -74,7 +74,7 @@ impl<'a> Sheet<'a> {
     /// Moves to the next row that holds anything; false at the end.
     pub fn advance(&mut self) -> Result<bool, Problem> {
         loop {
-            self.reader.get_mut().get_mut().0.begin_field();
+            self.reader.get_mut().get_mut().0.begin_field(limits::ROW_BYTES);
             match self.reader.read_record(&mut self.row) {
                 Ok(true) if self.row.as_slice() == &END_MARK[1..] => return Ok(false),
                 Ok(true) if self.row.as_slice().ends_with(END_MARK) => {

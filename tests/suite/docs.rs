@@ -1,17 +1,129 @@
-//! The parts of the docs that are generated from the product.
+//! The docs, held to the product.
+
+use std::path::PathBuf;
 
 use crate::support::screen::Screen;
-use crate::support::{assert_current, picture};
+use crate::support::{Sandbox, assert_current, picture, project_file};
+
+fn pages() -> Vec<(PathBuf, String)> {
+    let mut paths: Vec<PathBuf> =
+        std::fs::read_dir(project_file("assets/manual")).unwrap().map(|entry| entry.unwrap().path()).collect();
+    paths.sort();
+    [project_file("README.md")]
+        .into_iter()
+        .chain(paths)
+        .map(|path| (path.clone(), std::fs::read_to_string(path).unwrap()))
+        .collect()
+}
+
+fn blocks<'a>(page: &'a str, language: &str) -> Vec<&'a str> {
+    page.split("```").skip(1).step_by(2).filter_map(|block| block.strip_prefix(language)?.strip_prefix('\n')).collect()
+}
 
 #[test]
-fn the_picture_is_a_real_frame() {
-    assert_current("assets/backlog.svg", &picture::svg(&Screen::demo(118, 24).buffer()));
+fn the_pictures_are_real_frames() {
+    let mut screen = Screen::demo(118, 24);
+    for (name, keys) in [("backlog", ""), ("timeline", "j⏎"), ("pilot", "5G")] {
+        assert_current(&format!("assets/{name}.svg"), &picture::svg(&screen.press(keys).buffer()));
+    }
 }
 
 #[test]
 fn the_list_of_keys_is_the_table_of_bindings() {
-    assert_current(
-        "assets/manual/keys.md",
-        &format!("# Keys\n\n`?` shows the keys of the current pane.\n\n{}", flakedesk::tui::keys::markdown()),
-    );
+    let keys = flakedesk::tui::keys::markdown();
+    assert_current("assets/manual/keys.md", &format!("# Keys\n\n`?` shows the keys of the current pane.\n\n{keys}"));
+}
+
+#[test]
+#[cfg(unix)]
+fn every_command_that_is_shown_runs() {
+    let (demo, data) = (Sandbox::new(), project_file("demo-data"));
+    demo.ok("demo --db .flakedesk/history.db");
+    for (path, page) in pages().into_iter().filter(|(_, page)| !blocks(page, "sh").is_empty()) {
+        let sandbox = Sandbox::new();
+        sandbox
+            .write(".flakedesk/history.db", std::fs::read(demo.db()).unwrap())
+            .write("flags.csv", "test_heartbeat\n");
+        sandbox.write("downloads/7/junit-linux.xml", crate::support::junit(1, "a"));
+        // Archives are known by their content, so a tar can stand in for the zip.
+        let reports = format!("cp -r '{}/red-build' reports && tar cf artifacts.zip reports", data.display());
+        assert_eq!(sandbox.shell(&reports).code, 0);
+        for line in blocks(&page, "sh").concat().lines().filter(|line| line.starts_with("flakedesk")) {
+            // These need gh or Go, and have tests of their own. Here only their arguments are checked.
+            let is_external = ["flakedesk github", "flakedesk verify"].iter().any(|start| line.starts_with(start));
+            let command = line.split(" #").next().filter(|_| !line.contains("'#")).unwrap_or(line);
+            let ran = sandbox.shell(&format!("{command}{}", if is_external { " --help" } else { "" }));
+            // The pilot on that page has only just begun.
+            let is_too_early = line.contains("pilot promote") && ran.err.contains("is collect");
+            assert!(ran.code < 2 || is_too_early, "{}: {line}\n{}", path.display(), ran.err);
+        }
+    }
+}
+
+#[test]
+fn the_settings_and_the_allowlist_that_are_shown_are_valid() {
+    for (_, page) in pages() {
+        blocks(&page, "toml")
+            .iter()
+            .for_each(|settings| drop(Sandbox::new().write("flakedesk.toml", settings).ok("backlog")));
+        for allowlist in blocks(&page, "yaml").into_iter().filter(|block| block.starts_with("flakes:")) {
+            assert_eq!(flakedesk::quarantine::Allowlist::parse(allowlist.to_owned()).unwrap().entries.len(), 1);
+        }
+    }
+}
+
+#[test]
+fn every_link_leads_to_a_file() {
+    for (path, page) in pages() {
+        let links = page
+            .split("](")
+            .skip(1)
+            .filter_map(|rest| rest.split([')', '#']).next())
+            .filter(|link| !link.starts_with("http"));
+        links.for_each(|link| assert!(path.with_file_name(link).exists(), "{}: {link}", path.display()));
+    }
+}
+
+#[test]
+fn imports_flow_in_the_order_of_the_architecture_page() {
+    let page = std::fs::read_to_string(project_file("assets/manual/architecture.md")).unwrap();
+    let modules: Vec<&str> = page.lines().filter_map(|row| row.strip_prefix("| `")?.split('`').next()).collect();
+    for file in
+        walkdir::WalkDir::new(project_file("src")).into_iter().flatten().filter(|entry| entry.file_type().is_file())
+    {
+        let top = file
+            .path()
+            .strip_prefix(project_file("src"))
+            .unwrap()
+            .iter()
+            .next()
+            .unwrap()
+            .to_str()
+            .unwrap()
+            .trim_end_matches(".rs");
+        let rank = |name: &str| {
+            modules.iter().position(|module| *module == name).unwrap_or_else(|| panic!("{name} is not on the page"))
+        };
+        for used in std::fs::read_to_string(file.path()).unwrap().split("crate::").skip(1) {
+            let used = used.split(|c: char| !c.is_alphabetic()).next().unwrap();
+            assert!(rank(used) <= rank(top), "{} uses {used}", file.path().display());
+        }
+    }
+}
+
+#[test]
+fn every_command_has_an_example_a_completion_and_a_man_page() {
+    let sandbox = Sandbox::new();
+    let (help, completions) = (sandbox.ok("--help"), sandbox.ok("completions bash"));
+    sandbox.ok("man pages");
+    let listed = help.split("Commands:\n").nth(1).unwrap().split("\n\n").next().unwrap().lines();
+    for command in
+        listed.filter_map(|line| line.strip_prefix("  ")?.split(' ').next()).filter(|name| !["", "help"].contains(name))
+    {
+        assert!(sandbox.ok(&format!("{command} --help")).contains("Example"), "{command}");
+        assert!(
+            completions.contains(command) && sandbox.path(&format!("pages/flakedesk-{command}.1")).exists(),
+            "{command}"
+        );
+    }
 }

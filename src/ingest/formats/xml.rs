@@ -203,7 +203,7 @@ enum Step {
 fn read_text(input: &mut Input, mut kept: Option<&mut Excerpt>) -> io::Result<()> {
     let mut in_cdata = false;
     loop {
-        input.begin_field();
+        input.begin_field(limits::FIELD_BYTES);
         let bytes = input.peek(CDATA_START.len())?;
         let (length, is_text) = match bytes {
             [] => return Ok(()),

@@ -25,7 +25,7 @@ fn an_endless_field_is_refused() {
         "run_id,test_id,status\n1,",
         "{\"Action\":\"run\",\"Package\":\"p\",\"Test\":\"T\"}\n{\"Output\":\"",
     ] {
-        assert_refused(bomb(start, "a", 1000), "a single field or line is over the limit of 64 MiB");
+        assert_refused(bomb(start, "a", 1000), "a single field or line is over the limit of");
     }
 }
 

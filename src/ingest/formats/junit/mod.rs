@@ -11,11 +11,12 @@ use self::dialect::Dialect;
 use self::properties::Properties;
 use super::xml::Xml;
 use super::{Format, same_text};
-use crate::ingest::fault::Problem;
+use crate::ingest::fault::{Problem, limits};
 use crate::ingest::identity::{self, is_python_test_module, python_scope, workspace_path};
 use crate::ingest::recorder::{Recorder, Try};
 use crate::ingest::report::{RunFacts, stated};
 use crate::ingest::{TestKey, number};
+use crate::model::text::grouped;
 use crate::model::{Status, Timestamp};
 
 #[derive(Clone, Default)]
@@ -64,6 +65,11 @@ impl Document<'_, '_> {
         self.scope = None;
         while xml.child(element)? {
             match xml.name() {
+                "testcase" if self.cases.len() >= limits::JUNIT_CASES => {
+                    return Err(
+                        xml.damaged(format!("the report is over the limit of {} cases", grouped(limits::JUNIT_CASES)))
+                    );
+                }
                 "testcase" => self.read_case(xml, index)?,
                 "testsuite" | "testsuites" => {
                     let dialect = self.dialect;
