@@ -48,12 +48,14 @@ impl Session {
         let mut problems: Vec<String> =
             done.remarks.faults.iter().map(|fault| format!("A report cannot be read: {fault}")).collect();
         problems.extend(done.remarks.doubtful.iter().map(|file| format!("A report is empty: {file}")));
-        if problems.is_empty() && judged.retried.total == 0 {
-            problems.push("No report holds any test that ran; did the test step fail early?".to_owned());
+        if judged.retried.total == 0 {
+            problems.push(
+                "No report holds any test that ran; did the test step fail early, or write elsewhere?".to_owned(),
+            );
         }
         let is_damaged = !problems.is_empty();
         problems.extend(done.remarks.run_errors.iter().map(|error| format!("Failed outside any test, in {error}")));
-        report::warnings(&judged).iter().for_each(note);
+        report::warnings(&judged).iter().chain(&report::strange_variant(&judged)).for_each(note);
         let blocks = !problems.is_empty() || judged.rulings.iter().any(Ruling::blocks);
         match format {
             Format::Json => self

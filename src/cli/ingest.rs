@@ -209,6 +209,8 @@ impl Session {
             let notice = faults
                 .first()
                 .map(|first| format!("{} could not be read, such as {first}", count(faults.len(), "file")));
+            let alone = || "Judged without the history; `flakedesk gate PATH` judges a run by it".to_owned();
+            let notice = notice.or_else(|| self.db.exists().then(alone));
             self.workbench(desk, notice)?;
         }
         Ok(exit)

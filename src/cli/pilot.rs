@@ -36,7 +36,7 @@ pub enum PilotCommand {
         #[arg(long)]
         replace: bool,
     },
-    /// Start a pilot, recording the policy under [pilot] in flakedesk.toml
+    /// Start a pilot, under the policy that [pilot] in flakedesk.toml has now
     #[command(after_help = "Example:\n  flakedesk pilot start --detector acme --since 2026-03-02")]
     Start {
         /// A built-in detector, or the name that you import a tool's flags under
@@ -188,6 +188,19 @@ impl Session {
                 count(done.withdrawn, "test")
             ));
         }
+        let (_, comparison) = self.compare(desk)?;
+        let trial = trial_named(&comparison, Some(detector)).ok();
+        if trial.is_some_and(|trial| trial.card.stance.flagged.len() < done.new + done.known) {
+            note(
+                "Flags from before the pilot was started anew do not count; `pilot start --since DATE` takes them in.",
+            );
+        }
+        if let Ok(running) = trial_named(&comparison, None)
+            && trial.is_some_and(|trial| trial.standing.stage == Stage::NotStarted)
+        {
+            note(format_args!("{detector} has no pilot; the one under way is of {}.", running.card.name()));
+        }
+
         Ok(())
     }
 
@@ -226,7 +239,7 @@ impl Session {
             promoted.iter().find(|trial| trial.card.labelled_flags() == 0 && trial.standing.weeks.is_empty())
         {
             bail!(
-                "this history has no labelled flag of {}, so its trigger cannot be checked; import the labels and flags here",
+                "this history has no labelled flag of {}, so its trigger cannot be checked; run `label import` and `pilot import` on it",
                 blind.card.name()
             );
         }

@@ -9,7 +9,7 @@ use serde_json::json;
 use super::args::Filter;
 use super::output::note;
 use super::{Exit, Session, with_file};
-use crate::app::Desk;
+use crate::app::{Desk, Home};
 use crate::ingest::lists::{self, Column};
 use crate::model::text::{count, shell_words};
 use crate::model::{Period, Timestamp};
@@ -63,7 +63,9 @@ impl Session {
         match command {
             QuarantineCommand::Add { test, tracking, expires, note: text } => {
                 let id = desk.add_to_quarantine(&test, &tracking, expires, &text.unwrap_or_default())?.id;
-                if desk.test_named(&id).is_err() {
+                if matches!(desk.home, Home::Missing(_)) {
+                    note("There is no history to check the name against; write it as the gate prints it.");
+                } else if desk.test_named(&id).is_err() {
                     note("The history does not know this test, so check its spelling.");
                 }
                 self.out.line(format_args!("Quarantined {id} through {}. Commit {file}.", expires.date()))?;

@@ -1,5 +1,7 @@
 //! What the gate says of each failure.
 
+use std::collections::BTreeSet;
+
 use serde_json::{Value, json};
 
 use super::json::variant;
@@ -7,6 +9,7 @@ use super::{Fit, Listing, markdown};
 use crate::analysis::Assessment;
 use crate::app::Judged;
 use crate::gate::{Excuse, Ruling};
+use crate::model::VariantId;
 use crate::model::text::{count, grouped, one_line, truncate};
 
 const MOST_ROWS: usize = 100;
@@ -146,6 +149,21 @@ pub fn warnings(judged: &Judged) -> Vec<String> {
     entries
         .chain(judged.distrusted.iter().map(|(name, reason)| format!("{name} is no longer trusted. {reason}")))
         .collect()
+}
+
+/// A failure is judged by its own variant's past, so a misnamed variant hides the whole history.
+pub fn strange_variant(Judged { history, rulings, .. }: &Judged) -> Option<String> {
+    let first = rulings.iter().map(|ruling| ruling.failure.execution.run).min()?;
+    let known: BTreeSet<_> =
+        history.batches.iter().filter(|batch| batch.run < first).map(|batch| batch.variant).collect();
+    let strange = rulings.iter().map(|ruling| ruling.failure.execution.variant).find(|own| !known.contains(own))?;
+    let name = |variant: VariantId| match history[variant].as_str() {
+        "" => "no variant".to_owned(),
+        name => format!("the variant {name}"),
+    };
+    let others = Vec::from_iter(known.into_iter().take(3).map(name)).join(", or ");
+    (!others.is_empty())
+        .then(|| format!("This run has {}, but the earlier runs have {others}; check --variant.", name(strange)))
 }
 
 /// `problems` keep the run from being green, whatever its tests did.

@@ -1,37 +1,15 @@
 //! The body of the tracking issue.
 
-use super::{Fit, Listing, markdown, wording};
+use super::{markdown, summary, wording};
 use crate::analysis::{Analysis, Detector, Finding};
 use crate::app::Owners;
 use crate::github::MARKER;
 
 /// GitHub takes this many characters, so as many bytes always fit.
 const MOST_BYTES: usize = 65_536;
-const STRIP_LENGTH: usize = 20;
 
 pub fn body(analysis: &Analysis, owners: &Owners, backlog: &[&Finding]) -> String {
-    let row = |finding: &&Finding| {
-        let cells = [
-            finding.verdict.to_string(),
-            analysis.history[finding.test].id.clone(),
-            wording::deciding_variant(analysis, finding).to_owned(),
-            wording::fails(finding),
-            wording::strip(analysis, finding, STRIP_LENGTH),
-            wording::cost(finding),
-            owners.of(finding.test).join(" "),
-        ];
-        (Some(finding.test), cells)
-    };
-    let columns = [
-        ("Verdict", Fit::Left),
-        ("Test", Fit::TestId),
-        ("Variant", Fit::Left),
-        ("Fails", Fit::Left),
-        ("Latest runs", Fit::Extra),
-        ("Cost/wk", Fit::Right),
-        ("Owner", Fit::Extra),
-    ];
-    let listing = Listing::new("", columns, backlog.iter().map(row)).or("No test needs attention.");
+    let listing = summary::backlog(analysis, owners, Detector::Evidence, backlog);
     let [headline, basis, assumptions] = [
         wording::headline(analysis, Detector::Evidence, usize::MAX),
         wording::basis(analysis),

@@ -220,6 +220,8 @@ impl Workbench {
             }
             self.clusters.follow(&old.analysis, &new.analysis);
             self.pilot.follow(&old, &new);
+        } else {
+            self.pilot = Pilot::new(&new);
         }
         self.snapshot = Some(new);
         self.search();

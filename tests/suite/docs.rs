@@ -43,7 +43,9 @@ fn every_command_that_is_shown_runs() {
         let sandbox = Sandbox::new();
         sandbox
             .write(".flakedesk/history.db", std::fs::read(demo.db()).unwrap())
-            .write("flags.csv", "test_heartbeat\n");
+            .write("flags.csv", "test_heartbeat\n")
+            .write("pilot/flags.csv", "test_heartbeat\n")
+            .write("pilot/labels.csv", "test_id,label\ntest_heartbeat,flaky\n");
         sandbox.write("downloads/7/junit-linux.xml", crate::support::junit(1, "a"));
         // Archives are known by their content, so a tar can stand in for the zip.
         let reports = format!("cp -r '{}/red-build' reports && tar cf artifacts.zip reports", data.display());

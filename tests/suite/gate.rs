@@ -198,3 +198,11 @@ fn an_entry_covers_neither_another_file_nor_a_parents_own_failure() {
         "a failure of its own",
     );
 }
+
+#[test]
+fn a_variant_that_the_history_lacks_is_pointed_out() {
+    let sandbox = with_history();
+    let misnamed = fail(&sandbox, &[("flaky", FLAKE)]).run("gate new --variant linux");
+    assert_has(&misnamed.err, "This run has the variant linux, but the earlier runs have no variant");
+    assert!(!sandbox.run("gate new").err.contains("--variant"));
+}

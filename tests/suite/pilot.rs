@@ -210,3 +210,13 @@ fn a_note_stays_with_its_test_and_overrules_nobody() {
     assert!(!screen.press("5LfNsecond⏎un").text().contains("flaky, with a note"));
     assert_has(&screen.press("1/test_heartbeat⏎Nhm⏎⏎").text(), "labelled flaky");
 }
+
+#[test]
+fn an_import_says_when_its_flags_count_for_no_pilot() {
+    let sandbox = Pilot::long_ago().sandbox;
+    sandbox.write("f.csv", "test_id,flagged_at\nt1,2020-02-03\n");
+    assert_eq!(sandbox.run("pilot import --detector acme f.csv").err, "");
+    assert_has(&sandbox.run("pilot import --detector acmee f.csv").err, "the one under way is of acme");
+    sandbox.ok("pilot start --detector acme");
+    assert_has(&sandbox.run("pilot import --detector acme f.csv").err, "--since");
+}
