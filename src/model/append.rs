@@ -42,9 +42,10 @@ impl History {
             self.tests.iter().zip(0..).flat_map(|(test, at)| test.ids().map(move |id| (id, at))).collect();
         let found: Vec<Option<usize>> = later.tests.iter().map(|test| known.get(test.id.as_str()).copied()).collect();
         for (new, position) in later.tests.iter().zip(found) {
-            let position = position.unwrap_or(self.tests.len());
-            self.tests
-                .resize_with(self.tests.len().max(position + 1), || Test { id: new.id.clone(), ..Test::default() });
+            let position = position.unwrap_or_else(|| {
+                self.tests.push(Test::named(&new.id));
+                self.tests.len() - 1
+            });
             let test = &mut self.tests[position];
             test.file = new.file.clone().or(test.file.take());
             test.passes.extend(new.passes.iter().map(|batch| batch_ids[batch.index()]));

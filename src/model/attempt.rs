@@ -64,6 +64,12 @@ pub struct Attempt {
     pub failure: Option<FailureRef>,
 }
 
+impl Attempt {
+    pub fn failed(&self) -> bool {
+        self.status == Status::Fail
+    }
+}
+
 words! {
     /// How an execution went.
     pub enum Outcome {
@@ -90,6 +96,11 @@ pub struct Execution {
 impl Execution {
     pub fn new(run: RunId, variant: VariantId) -> Self {
         Self { run, variant, passes: 0, failures: 0, red: false }
+    }
+
+    /// As [`super::Batch::job`].
+    pub fn job(&self) -> (RunId, VariantId) {
+        (self.run, self.variant)
     }
 
     /// Adds the next attempt.

@@ -99,6 +99,11 @@ impl Batch {
 }
 
 impl Test {
+    /// A test that is known only by its id.
+    pub fn named(id: &str) -> Self {
+        Self { id: id.to_owned(), ..Self::default() }
+    }
+
     /// Its id, and those that it had before.
     pub fn ids(&self) -> impl Iterator<Item = &str> {
         [&self.id].into_iter().chain(self.former.iter().map(|(_, id)| id)).map(String::as_str)
@@ -109,7 +114,7 @@ impl Test {
     }
 
     pub fn ever_failed(&self) -> bool {
-        self.attempts.iter().any(|attempt| attempt.status == Status::Fail)
+        self.attempts.iter().any(|attempt| attempt.failed())
     }
 }
 
@@ -146,7 +151,7 @@ impl History {
         let Test { passes, attempts, .. } = &self[test];
         let mut executions: Vec<Execution> = Vec::with_capacity(passes.len() + attempts.len());
         let mut record = |batch: &Batch, status| match executions.last_mut() {
-            Some(last) if (last.run, last.variant) == batch.job() => last.record(status),
+            Some(last) if last.job() == batch.job() => last.record(status),
             _ => {
                 let mut execution = Execution::new(batch.run, batch.variant);
                 execution.record(status);
@@ -169,7 +174,7 @@ impl History {
     /// The failures and later tries of one execution, in order.
     pub fn attempts_in(&self, test: TestId, execution: &Execution) -> &[Attempt] {
         let attempts = &self[test].attempts;
-        let job = (execution.run, execution.variant);
+        let job = execution.job();
         let start = attempts.partition_point(|attempt| self[attempt.batch].job() < job);
         let end = attempts.partition_point(|attempt| self[attempt.batch].job() <= job);
         &attempts[start..end]

@@ -18,7 +18,7 @@ pub struct Run {
     pub url: Option<String>,
     /// A pull request's head, which is not what CI tested: it tests a merge with the base.
     pub head_sha: Option<String>,
-    /// Made on purpose to provoke failures, so no part of CI's rates and costs.
+    /// No part of CI's evidence, rates and costs: made on purpose to provoke failures, or [set aside](Self::set_aside).
     pub experiment: bool,
 }
 
@@ -30,6 +30,11 @@ pub struct Event {
 }
 
 impl Run {
+    /// Keeps a loaded run out of the evidence, as an experiment is. The stored run does not change.
+    pub fn set_aside(&mut self) {
+        self.experiment = true;
+    }
+
     /// The code that ran, for people: its commit, or failing that the run.
     pub fn revision(&self) -> String {
         match &self.commit_sha {

@@ -157,8 +157,7 @@ pub fn millis(ms: u64) -> String {
 
 /// The usual abbreviation of a commit id.
 pub fn short_commit(commit: &str) -> &str {
-    let is_hash = commit.len() > 12 && commit.bytes().all(|b| b.is_ascii_hexdigit());
-    if is_hash { &commit[..7] } else { commit }
+    if commit.len() > 12 && is_hash(commit) { &commit[..7] } else { commit }
 }
 
 /// Orders names as people count: `run-2` before `run-10`.
@@ -171,6 +170,16 @@ pub fn natural_order(a: &str, b: &str) -> Ordering {
         })
     }
     pieces(a).cmp(pieces(b)).then_with(|| a.cmp(b))
+}
+
+/// Whether a path or scope is a JavaScript or TypeScript file.
+pub fn is_script(name: &str) -> bool {
+    [".js", ".jsx", ".mjs", ".cjs", ".ts", ".tsx", ".mts", ".cts"].iter().any(|end| name.ends_with(end))
+}
+
+/// Whether a word could be a hash, such as a commit's, in full or abbreviated.
+pub fn is_hash(word: &str) -> bool {
+    word.len() >= 7 && word.bytes().all(|b| b.is_ascii_hexdigit())
 }
 
 #[cfg(test)]
