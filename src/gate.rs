@@ -70,7 +70,7 @@ impl Gate<'_> {
             Ok(Ruling { failure, excuse: excuse.filter(|_| !is_crash), is_crash, is_echo, could_be_excused })
         };
         let mut rulings: Vec<Ruling> = failures.into_iter().map(rule).collect::<Result<_, E>>()?;
-        let job = |ruling: &Ruling| (ruling.failure.execution.run, ruling.failure.execution.variant);
+        let job = |ruling: &Ruling| ruling.failure.execution.job();
         rulings.chunk_by_mut(|a, b| job(a) == job(b)).for_each(|job| self.excuse_parents(job));
         Ok(rulings)
     }

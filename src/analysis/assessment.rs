@@ -10,7 +10,7 @@ use super::memory::{Memory, Sighting, Way};
 use super::odds::{flakes_like, odds_by_itself};
 use super::roles::{FALSE_REGRESSION, LONG_STREAK, SEVERAL_EPISODES, chance_of_streak};
 use crate::model::text::go_parents;
-use crate::model::{Execution, History, Rate, RunId, SignatureId, Status, TestId, words};
+use crate::model::{Execution, History, Rate, RunId, SignatureId, TestId, words};
 
 /// An excused fault costs far more than a blocked flake.
 const FLAKE_FROM: f64 = 20.0;
@@ -41,10 +41,7 @@ pub fn assess(history: &History, default_branch: Option<&str>, wanted: impl Fn(R
     let frame = Frame::as_it_unfolded(history, default_branch);
     let replay = Replay { history, neighbours: Neighbours::survey(history, &frame), frame };
     let is_concerned = |&test: &TestId| {
-        history[test]
-            .attempts
-            .iter()
-            .any(|attempt| attempt.status == Status::Fail && wanted(history[attempt.batch].run))
+        history[test].attempts.iter().any(|attempt| attempt.failed() && wanted(history[attempt.batch].run))
     };
     let tests: Vec<TestId> = history.test_ids().filter(is_concerned).collect();
     let of_test = |&test: &TestId| {
@@ -56,8 +53,7 @@ pub fn assess(history: &History, default_branch: Option<&str>, wanted: impl Fn(R
     };
     let mut all: Vec<Assessed> = tests.par_iter().flat_map_iter(of_test).collect();
     all.par_sort_by_key(|own| (own.execution.run, own.execution.variant, &history[own.test].id));
-    all.chunk_by_mut(|a, b| (a.execution.run, a.execution.variant) == (b.execution.run, b.execution.variant))
-        .for_each(|job| follow_subtests(history, job));
+    all.chunk_by_mut(|a, b| a.execution.job() == b.execution.job()).for_each(|job| follow_subtests(history, job));
     all
 }
 
@@ -159,7 +155,7 @@ fn conclude(memory: &Memory, sighting: &Sighting, odds: f64, incident: Option<us
         _ => Assessment::Unknown,
     };
     let alike = sighting.ways.iter().map(|&way| flakes_like(memory, way).map_or(0, |(flakes, _)| flakes.count())).min();
-    let commit_passed = sighting.passed || memory.has_passed_on(sighting.commit);
+    let commit_passed = memory.commit_passed(sighting);
     let grounds = Grounds {
         odds,
         flakes: Rate::new(memory.flakes.count(), memory.runs),

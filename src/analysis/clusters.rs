@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 
 use super::Analysis;
-use crate::model::{FailureRef, Period, RunId, SignatureId, Status, TestId};
+use crate::model::{FailureRef, Period, RunId, SignatureId, TestId};
 
 /// A signature is new if this much of the history came before it, and no more than this since.
 const NEW_FOR: Period = Period::WEEK;
@@ -31,7 +31,7 @@ impl Analysis {
         let (history, frame) = (&*self.history, &self.frame);
         let mut clusters: Vec<Option<(Cluster, usize)>> = vec![None; history.signatures.len()];
         for test in history.test_ids() {
-            for attempt in history[test].attempts.iter().filter(|attempt| attempt.status == Status::Fail) {
+            for attempt in history[test].attempts.iter().filter(|attempt| attempt.failed()) {
                 let (run, variant) = history[attempt.batch].job();
                 let Some(example) = attempt.failure.filter(|_| frame.in_scope(run, variant)) else {
                     continue;

@@ -10,7 +10,7 @@ use super::frame::{Frame, Line};
 use super::incidents::{Neighbours, first_attempt, turned_run_red};
 use super::roles::{Lane, Role};
 use super::rules::CostRules;
-use crate::model::{Execution, History, Period, Status, TestId};
+use crate::model::{Execution, History, Period, TestId};
 
 /// A run this old counts half as much as the newest.
 const HALF_LIFE: Period = Period::days(28);
@@ -103,13 +103,13 @@ impl<'a> Pricing<'a> {
 
     fn of_failure(&self, test: TestId, execution: &Execution) -> Cost {
         let (history, minutes) = (self.history, |ms: u64| ms as f64 / 60_000.0);
-        let failed = history.attempts_in(test, execution).iter().filter(|attempt| attempt.status == Status::Fail);
+        let failed = history.attempts_in(test, execution).iter().filter(|attempt| attempt.failed());
         let retried = failed.skip(usize::from(execution.red)).filter_map(|attempt| attempt.duration);
         let mut ci_minutes = minutes(retried.map(|ms| u64::from(ms.get())).sum());
         let mut people_minutes = self.rules.retry_minutes;
         if turned_run_red(history, test, execution) {
             // A red job is run again, whether or not the history saw it.
-            let job = first_attempt(history.batches_in((execution.run, execution.variant)));
+            let job = first_attempt(history.batches_in(execution.job()));
             let share = self.neighbours.share_of(execution.run);
             let on_default = self.frame.line(execution.run) == Line::Default;
             ci_minutes += share * minutes(job.iter().map(|batch| batch.duration_ms).sum());

@@ -7,7 +7,7 @@ use foldhash::HashMap;
 
 use super::dependence::{Contrast, contrasts};
 use super::{Evidence, Reason, Verdict};
-use crate::model::{BatchId, Dimensions, Execution, History, Rate, RunId, SignatureId, Status, TestId, knob};
+use crate::model::{BatchId, Dimensions, Execution, History, Rate, RunId, SignatureId, TestId, knob};
 
 pub struct Experiment {
     pub test: TestId,
@@ -127,9 +127,7 @@ fn repros(history: &History, test: TestId, runs: &[(Execution, &Dimensions)]) ->
     let (mut rates, mut by_signature) = (HashMap::<_, Rate>::default(), BTreeMap::<_, Vec<&Dimensions>>::new());
     for (execution, dimensions) in runs {
         rates.entry(cell(dimensions)).or_default().record(execution.failed());
-        if let Some(failure) =
-            history.attempts_in(test, execution).iter().rfind(|attempt| attempt.status == Status::Fail)
-        {
+        if let Some(failure) = history.attempts_in(test, execution).iter().rfind(|attempt| attempt.failed()) {
             by_signature.entry(failure.failure.map(|failure| failure.signature)).or_default().push(dimensions);
         }
     }

@@ -15,7 +15,8 @@ const MEMORY: usize = 31;
 /// What is assumed usual before any run has been seen: the share of tests that fail.
 const USUAL_AT_FIRST: f64 = 0.01;
 /// A group of tests no larger than this, or than this share of the suite, is flaky and not an outage...
-const SMALL_GROUP: (f64, f64) = (30.0, 0.05);
+const SMALL_GROUP: f64 = 30.0;
+const SMALL_SHARE: f64 = 0.05;
 /// ...once most of them have failed together this often.
 const HABIT: usize = 4;
 
@@ -80,7 +81,7 @@ impl Neighbours {
     }
 
     pub fn is_echo(&self, test: TestId, execution: &Execution) -> bool {
-        self.echoes.contains(&(test, (execution.run, execution.variant)))
+        self.echoes.contains(&(test, execution.job()))
     }
 
     /// The share of a red run's cost that each of its failures bears.
@@ -141,7 +142,7 @@ fn find_incidents(history: &History, frame: &Frame, mut onsets: BTreeMap<RunId, 
             ordinary = (ordinary.0 + tests.len() as f64, ordinary.1 + suite);
             continue;
         }
-        let is_small = tests.len() as f64 <= SMALL_GROUP.0.max(suite * SMALL_GROUP.1);
+        let is_small = tests.len() as f64 <= SMALL_GROUP.max(suite * SMALL_SHARE);
         tests.iter().filter(|_| is_small).for_each(|&test| *times_together.entry(test).or_default() += 1);
         let is_habit = is_small && is_habit(&tests, &times_together);
         incidents.extend((!is_habit).then_some((Incident { run, tests, became_habit: false }, is_small)));
@@ -175,7 +176,7 @@ fn find_echoes(history: &History, failing: &[TestId]) -> HashSet<(TestId, Job)> 
     for &subtest in failing {
         let id = &history[subtest].id;
         for parent in go_parents(id).filter_map(|parent| by_id.get(parent)) {
-            let failures = history[subtest].attempts.iter().filter(|attempt| attempt.status == Status::Fail);
+            let failures = history[subtest].attempts.iter().filter(|attempt| attempt.failed());
             echoes.extend(failures.map(|attempt| (*parent, history[attempt.batch].job())));
         }
     }

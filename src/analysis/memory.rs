@@ -93,7 +93,12 @@ impl Streak {
 }
 
 impl<'a> Memory<'a> {
-    pub fn has_passed_on(&self, commit: Option<u32>) -> bool {
+    /// Whether the code that ran has passed, in this execution or an earlier one.
+    pub fn commit_passed(&self, sighting: &Sighting) -> bool {
+        sighting.passed || self.has_passed_on(sighting.commit)
+    }
+
+    fn has_passed_on(&self, commit: Option<u32>) -> bool {
         commit.is_some_and(|commit| self.passed_commits.contains(&commit))
     }
 

@@ -6,8 +6,10 @@ mod classic;
 mod clusters;
 mod cost;
 mod dependence;
+mod durations;
 mod evidence;
 mod experiment;
+mod finding;
 mod frame;
 mod grounds;
 mod hindcast;
@@ -22,78 +24,25 @@ mod trends;
 
 use std::sync::{Arc, OnceLock};
 
-use rayon::prelude::*;
-
 pub use self::alerts::Alert;
 pub use self::assessment::{Assessed, Assessment, assess};
-use self::classic::Classic;
 pub use self::classic::{Detector, Scores};
 pub use self::clusters::Cluster;
 pub use self::cost::Cost;
-use self::cost::Pricing;
 pub use self::dependence::{Arm, Contrast, contrasts};
+pub use self::durations::Durations;
 pub use self::evidence::{Evidence, Verdict};
 pub use self::experiment::{Experiment, Repro};
-use self::frame::by_variant;
+pub use self::finding::Finding;
 pub use self::frame::{Frame, Line, Scope};
 use self::hindcast::Hindcasts;
 pub use self::incidents::Incident;
 use self::incidents::Neighbours;
 pub use self::reason::Reason;
-use self::roles::Lane;
 pub use self::rules::{AlertRules, CostRules, DetectorRules, Rules};
-pub use self::timeline::{Durations, Timeline};
+pub use self::timeline::Timeline;
 pub use self::trends::{Change, Day, DimensionRate, Direction, Marker, PASS_RATE_FLOORS, Payback, Trends};
-use crate::model::{Execution, History, RunId, Status, Test, TestId};
-
-/// Everything that is concluded about one test.
-#[derive(Clone, Debug)]
-pub struct Finding {
-    pub test: TestId,
-    /// That of its most urgent variant.
-    pub verdict: Verdict,
-    /// Per variant, most urgent first. Empty if it was skipped throughout.
-    pub evidence: Vec<Evidence>,
-    pub runs: usize,
-    /// Runs with at least one failed attempt.
-    pub failed_runs: usize,
-    pub cost: Cost,
-    classic: Classic,
-}
-
-impl Finding {
-    pub fn scores(&self) -> Scores {
-        self.classic.scores
-    }
-
-    pub fn is_flagged_by(&self, detector: Detector) -> bool {
-        matches!(self.verdict_by(detector), Verdict::Flaky | Verdict::Healed)
-    }
-
-    /// Most classic detectors know only flaky and stable.
-    pub fn verdict_by(&self, detector: Detector) -> Verdict {
-        let flags = match detector {
-            Detector::Evidence => return self.verdict,
-            Detector::ShaHistory => return self.classic.sha_history,
-            Detector::PassRate => self.classic.pass_rate_flags,
-            Detector::Decay => self.classic.decay_flags,
-            Detector::Retry => self.classic.retry_flags,
-            Detector::FlipRate => self.classic.flip_rate_flags,
-        };
-        if flags { Verdict::Flaky } else { Verdict::Stable }
-    }
-
-    pub fn score_by(&self, detector: Detector) -> Option<f64> {
-        let scores = self.scores();
-        match detector {
-            Detector::Evidence | Detector::ShaHistory => None,
-            Detector::PassRate => scores.pass_rate,
-            Detector::Decay => scores.decay,
-            Detector::Retry => scores.retry,
-            Detector::FlipRate => scores.flip_rate,
-        }
-    }
-}
+use crate::model::{Execution, History, RunId, Test, TestId};
 
 pub struct Analysis {
     pub history: Arc<History>,
@@ -104,7 +53,7 @@ pub struct Analysis {
     pub findings: Vec<Finding>,
     /// By test: its place in `findings`.
     ranks: Vec<Option<usize>>,
-    /// Every frame shows these. The counts are by detector, then by verdict.
+    /// Summed once, because every screen shows them. The counts are by detector, then by verdict.
     total_cost: Cost,
     counts: [[usize; Verdict::ALL.len()]; Detector::ALL.len()],
     neighbours: Neighbours,
@@ -140,92 +89,11 @@ impl Analysis {
         for (rank, finding) in analysis.findings.iter().enumerate() {
             analysis.ranks[finding.test.index()] = Some(rank);
             analysis.total_cost = analysis.total_cost + finding.cost;
-            Detector::ALL
-                .iter()
-                .for_each(|&detector| analysis.counts[detector as usize][finding.verdict_by(detector) as usize] += 1);
-        }
-        analysis
-    }
-
-    fn rank(&self, wanted: fn(&Test) -> bool) -> Vec<Finding> {
-        let history = &*self.history;
-        let pricing = Pricing::new(history, &self.frame, &self.neighbours, &self.rules.cost);
-        let tests = (0..history.tests.len()).into_par_iter().map(TestId::new).filter(|&test| wanted(&history[test]));
-        let mut findings: Vec<Finding> = tests.filter_map(|test| self.examine(test, &pricing)).collect();
-        findings.par_sort_unstable_by(|a, b| {
-            let tie = |finding: &Finding| {
-                (finding.verdict, std::cmp::Reverse(finding.failed_runs), &history[finding.test].id)
-            };
-            b.cost.hours.total_cmp(&a.cost.hours).then_with(|| tie(a).cmp(&tie(b)))
-        });
-        findings
-    }
-
-    /// Most tests have only ever passed, once a run. Theirs is the same finding, without a look at each execution.
-    fn examine_spotless(&self, test: TestId) -> Option<Finding> {
-        let (history, own) = (&*self.history, &self.history[test]);
-        let recent = &own.passes[own.passes.partition_point(|&batch| !self.frame.in_window(history[batch].run))..];
-        let variant = history[*recent.first().filter(|_| own.attempts.is_empty() && self.frame.is_plain())?].variant;
-        let (runs, cost) = (recent.len(), Cost::default());
-        Some(Finding {
-            test,
-            verdict: Verdict::Stable,
-            evidence: vec![Evidence::clean(variant, runs)],
-            runs,
-            failed_runs: 0,
-            cost,
-            classic: Classic::clean(runs),
-        })
-    }
-
-    fn examine(&self, test: TestId, pricing: &Pricing) -> Option<Finding> {
-        let (history, frame) = (&*self.history, &self.frame);
-        if let Some(finding) = self.examine_spotless(test) {
-            return Some(finding);
-        }
-        let executions = frame.executions(history, test);
-        let recent = frame.recent(&executions);
-        let hunts = if frame.has_experiments() { self.hunts(test) } else { Vec::new() };
-        if recent.is_empty()
-            && hunts.is_empty()
-            && !history[test].last_skip.is_some_and(|batch| frame.shows(&history[batch]))
-        {
-            return None;
-        }
-        let (mut evidence, mut cost) = (Vec::new(), Cost::default());
-        for lane in by_variant(&executions) {
-            let shown = frame.recent(&lane);
-            let start = lane.len() - shown.len();
-            match shown.first() {
-                Some(_) if shown.iter().any(Execution::failed) => {
-                    let lane = Lane::explain(test, &lane, frame, &self.neighbours);
-                    let weighed = Evidence::weigh(&lane, start, frame);
-                    cost = cost + pricing.weekly(test, &lane, start, &weighed);
-                    evidence.push(weighed);
-                }
-                Some(first) => evidence.push(Evidence::clean(first.variant, shown.len())),
-                None => {}
+            for &detector in Detector::ALL {
+                analysis.counts[detector as usize][finding.verdict_by(detector) as usize] += 1;
             }
         }
-        evidence.sort_by_key(|evidence| {
-            (
-                evidence.verdict,
-                std::cmp::Reverse(evidence.rate.hits),
-                matches!(evidence.reasons[..], [Reason::Clean { .. }]),
-            )
-        });
-        if let Some(at) = Experiment::most_telling(history, &hunts) {
-            hunts[at].add_to(history, &hunts[..at], &mut evidence);
-        }
-        let by_run = || recent.chunk_by(|a, b| a.run == b.run);
-        let (runs, failed_runs) = (by_run().count(), by_run().filter(|run| run.iter().any(Execution::failed)).count());
-        let classic = if history[test].attempts.is_empty() && recent.iter().all(|execution| execution.passes == 1) {
-            Classic::clean(runs)
-        } else {
-            Classic::judge(history, frame, &executions, &self.rules.detectors)
-        };
-        let verdict = evidence.first().map_or(Verdict::Stable, |evidence| evidence.verdict);
-        Some(Finding { test, verdict, evidence, runs, failed_runs, cost, classic })
+        analysis
     }
 
     /// A test's hunts since the window began, newest first.
@@ -275,48 +143,11 @@ impl Analysis {
     }
 
     pub fn last_failure(&self, test: TestId) -> Option<RunId> {
-        let failures = self.history[test].attempts.iter().rev().filter(|attempt| attempt.status == Status::Fail);
+        let failures = self.history[test].attempts.iter().rev().filter(|attempt| attempt.failed());
         failures
             .map(|attempt| &self.history[attempt.batch])
             .find(|batch| self.frame.shows(batch))
             .map(|batch| batch.run)
-    }
-
-    /// As sentences: every reason of the variant that decides, then the chief one of each other variant.
-    pub fn reasons(&self, finding: &Finding) -> Vec<String> {
-        let Some((deciding, others)) = finding.evidence.split_first() else {
-            return vec!["Skipped in every run.".to_owned()];
-        };
-        let describe = |reason: &Reason| reason.describe(&self.history, self.frame.default_branch.as_deref());
-        let name = |evidence: &Evidence| {
-            Some(self.history[evidence.variant].as_str()).filter(|name| !name.is_empty()).unwrap_or("no variant")
-        };
-        let mut sentences: Vec<String> = deciding.reasons.iter().map(describe).collect();
-        if let Some(first) = sentences.first_mut().filter(|_| !others.is_empty()) {
-            *first = format!("On {}: {first}", name(deciding));
-        }
-        let chief = |other: &Evidence| {
-            if other.verdict.fails_always() && other.reasons.first() == deciding.reasons.first() {
-                return Some(format!("The same on {}.", name(other)));
-            }
-            Some(format!("On {} ({}): {}", name(other), other.verdict, describe(other.reasons.first()?)))
-        };
-        sentences.into_iter().chain(others.iter().filter_map(chief)).collect()
-    }
-
-    /// What happened to it, in each variant, with no conclusion drawn.
-    pub fn facts(&self, finding: &Finding) -> Vec<String> {
-        let mut variants: Vec<&Evidence> = finding.evidence.iter().collect();
-        variants.sort_by_key(|evidence| evidence.variant);
-        let of_variant = |evidence: &Evidence| {
-            let place =
-                if variants.len() > 1 { format!("On {}: ", self.history[evidence.variant]) } else { String::new() };
-            let state = |reason: &Reason| {
-                format!("{place}{}.", reason.words(&self.history, self.frame.default_branch.as_deref()).0)
-            };
-            evidence.reasons.iter().map(state).collect::<Vec<_>>()
-        };
-        variants.iter().flat_map(|evidence| of_variant(evidence)).collect()
     }
 
     /// Every red execution, whatever the scope.

@@ -16,7 +16,8 @@ const EPISODE_WAS_A_FAULT: f64 = 0.3;
 /// ...which comes back this much less readily than a flake does.
 const FAULT_RECURS: f64 = 0.2;
 /// Every test is credited with a fraction of a flake, in this many runs more than it has had.
-const PRIOR: (f64, f64) = (0.2, 50.0);
+const PRIOR_FLAKES: f64 = 0.2;
+const PRIOR_RUNS: f64 = 50.0;
 /// How many new ways of failing to expect from a test that has only ever had one.
 const NEW_WAYS: f64 = 0.02;
 
@@ -34,13 +35,13 @@ pub fn flakes_like<'m>(memory: &'m Memory, way: Way) -> Option<(&'m Flakes, bool
 
 /// The odds if it were the first failure in a row. Of several ways of failing, the least familiar decides.
 pub fn odds_by_itself(memory: &Memory, sighting: &Sighting) -> f64 {
-    let commit_passed = sighting.passed || memory.has_passed_on(sighting.commit);
+    let commit_passed = memory.commit_passed(sighting);
     let breaks = if sighting.on_default { BREAKS_ON_DEFAULT } else { BREAKS_ON_BRANCH }
         * if commit_passed { BREAKS_FROM_OUTSIDE } else { 1.0 };
     let chance = |flakes: &Flakes| {
         flakes.rates(memory.runs).iter().map(|rate| rate.hits as f64 / (rate.total as f64 + 10.0)).sum::<f64>() / 2.0
     };
-    let first_flake = PRIOR.0 / (memory.runs as f64 + PRIOR.1);
+    let first_flake = PRIOR_FLAKES / (memory.runs as f64 + PRIOR_RUNS);
 
     let odds = |&way: &Way| {
         // A test that fails in many ways makes a new way less surprising (Good and Turing's estimate).

@@ -1,6 +1,7 @@
 //! The reasons behind a verdict, and their wording.
 
 use super::roles::SEVERAL_EPISODES;
+use super::{Analysis, Evidence, Finding};
 use crate::model::text::count;
 use crate::model::{History, Rate, RunId};
 
@@ -32,7 +33,7 @@ impl Reason {
     }
 
     /// What happened, and what follows from that.
-    pub(super) fn words(&self, history: &History, branch: Option<&str>) -> (String, &'static str) {
+    fn words(&self, history: &History, branch: Option<&str>) -> (String, &'static str) {
         let on_line = branch.map(|branch| format!(" on {branch}")).unwrap_or_default();
         let runs = |n: &usize| count(*n, "run");
         let last = |n: &usize| {
@@ -98,5 +99,44 @@ fn times(n: usize) -> String {
         1 => "once".to_owned(),
         2 => "twice".to_owned(),
         _ => count(n, "time"),
+    }
+}
+
+impl Analysis {
+    /// As sentences: every reason of the variant that decides, then the chief one of each other variant.
+    pub fn reasons(&self, finding: &Finding) -> Vec<String> {
+        let Some((deciding, others)) = finding.evidence.split_first() else {
+            return vec!["Skipped in every run.".to_owned()];
+        };
+        let describe = |reason: &Reason| reason.describe(&self.history, self.frame.default_branch.as_deref());
+        let name = |evidence: &Evidence| {
+            Some(self.history[evidence.variant].as_str()).filter(|name| !name.is_empty()).unwrap_or("no variant")
+        };
+        let mut sentences: Vec<String> = deciding.reasons.iter().map(describe).collect();
+        if let Some(first) = sentences.first_mut().filter(|_| !others.is_empty()) {
+            *first = format!("On {}: {first}", name(deciding));
+        }
+        let chief = |other: &Evidence| {
+            if other.verdict.fails_always() && other.reasons.first() == deciding.reasons.first() {
+                return Some(format!("The same on {}.", name(other)));
+            }
+            Some(format!("On {} ({}): {}", name(other), other.verdict, describe(other.reasons.first()?)))
+        };
+        sentences.into_iter().chain(others.iter().filter_map(chief)).collect()
+    }
+
+    /// What happened to it, in each variant, with no conclusion drawn.
+    pub fn facts(&self, finding: &Finding) -> Vec<String> {
+        let mut variants: Vec<&Evidence> = finding.evidence.iter().collect();
+        variants.sort_by_key(|evidence| evidence.variant);
+        let of_variant = |evidence: &Evidence| {
+            let place =
+                if variants.len() > 1 { format!("On {}: ", self.history[evidence.variant]) } else { String::new() };
+            let state = |reason: &Reason| {
+                format!("{place}{}.", reason.words(&self.history, self.frame.default_branch.as_deref()).0)
+            };
+            evidence.reasons.iter().map(state).collect::<Vec<_>>()
+        };
+        variants.iter().flat_map(|evidence| of_variant(evidence)).collect()
     }
 }

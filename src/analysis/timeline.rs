@@ -2,14 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use super::Analysis;
-use crate::model::{Attempt, Execution, Millis, Rate, RunId, Status, TestId, VariantId};
-
-/// Durations that vary by more than this share of their mean are unsteady...
-const UNSTEADY_VARIATION: f64 = 0.5;
-/// ...unless the test is so quick, or so rarely run, that this is only noise.
-const SHORTEST_TO_JUDGE_MS: f64 = 100.0;
-const FEWEST_TO_JUDGE: usize = 5;
+use super::{Analysis, Durations};
+use crate::model::{Attempt, Execution, Rate, RunId, Status, TestId, VariantId};
 
 #[derive(Clone, Debug)]
 pub struct Timeline {
@@ -25,42 +19,6 @@ pub struct Timeline {
     pub dimensions: BTreeMap<String, BTreeMap<String, Rate>>,
 }
 
-/// The spread of a test's passing durations.
-#[derive(Clone, Copy, Debug, Default)]
-pub struct Durations {
-    count: usize,
-    sum: f64,
-    squares: f64,
-}
-
-impl Durations {
-    pub fn record(&mut self, duration: Millis) {
-        let ms = f64::from(duration.get());
-        *self = Self { count: self.count + 1, sum: self.sum + ms, squares: self.squares + ms * ms };
-    }
-
-    pub fn mean_ms(&self) -> Option<f64> {
-        (self.count > 0).then(|| self.sum / self.count as f64)
-    }
-
-    /// The coefficient of variation.
-    pub fn variation(&self) -> Option<f64> {
-        let mean = self.mean_ms().filter(|&mean| mean > 0.0 && self.count > 1)?;
-        Some(((self.squares - self.sum * mean).max(0.0) / (self.count - 1) as f64).sqrt() / mean)
-    }
-
-    pub(super) fn by_variation(&self, other: &Self) -> std::cmp::Ordering {
-        let rank = |own: &Self| (own.is_unsteady(), own.variation().unwrap_or(0.0));
-        rank(self).partial_cmp(&rank(other)).unwrap_or(std::cmp::Ordering::Equal)
-    }
-
-    pub fn is_unsteady(&self) -> bool {
-        self.count >= FEWEST_TO_JUDGE
-            && self.mean_ms() >= Some(SHORTEST_TO_JUDGE_MS)
-            && self.variation() > Some(UNSTEADY_VARIATION)
-    }
-}
-
 impl Analysis {
     /// `attempts` are all of the test's, in order.
     pub fn timeline(&self, test: TestId, mut attempts: Vec<Attempt>) -> Timeline {
@@ -68,12 +26,10 @@ impl Analysis {
         attempts.retain(|attempt| self.frame.shows(&history[attempt.batch]));
         let (mut by_variant, mut by_set) = (BTreeMap::<VariantId, Durations>::new(), BTreeMap::<usize, Rate>::new());
         for attempt in attempts.iter().filter(|attempt| attempt.status != Status::Skip) {
-            by_set.entry(history[attempt.batch].dimension_set).or_default().record(attempt.status == Status::Fail);
-            attempt
-                .duration
-                .filter(|_| attempt.status == Status::Pass)
-                .into_iter()
-                .for_each(|duration| by_variant.entry(history[attempt.batch].variant).or_default().record(duration));
+            by_set.entry(history[attempt.batch].dimension_set).or_default().record(attempt.failed());
+            if let (Status::Pass, Some(duration)) = (attempt.status, attempt.duration) {
+                by_variant.entry(history[attempt.batch].variant).or_default().record(duration);
+            }
         }
         let mut dimensions: BTreeMap<String, BTreeMap<String, Rate>> = BTreeMap::new();
         for (set, rate) in by_set {
@@ -94,7 +50,7 @@ impl Analysis {
         let executions: Vec<_> =
             attempts.chunk_by(|a, b| history[a.batch].job() == history[b.batch].job()).map(execution).collect();
         let (mut runs, mut variants): (Vec<_>, Vec<_>) =
-            executions.iter().map(|(execution, _)| (execution.run, execution.variant)).unzip();
+            executions.iter().map(|(execution, _)| execution.job()).unzip();
         runs.dedup();
         variants.sort_unstable();
         variants.dedup();
@@ -146,8 +102,7 @@ impl Analysis {
 
 impl Timeline {
     pub fn at(&self, run: RunId, variant: VariantId) -> Option<&(Execution, Vec<Attempt>)> {
-        let index =
-            self.executions.binary_search_by_key(&(run, variant), |(execution, _)| (execution.run, execution.variant));
+        let index = self.executions.binary_search_by_key(&(run, variant), |(execution, _)| execution.job());
         index.ok().map(|index| &self.executions[index])
     }
 }

@@ -51,8 +51,7 @@ impl Marker {
     ) -> bool {
         let (history, Some((key, value))) = (&*analysis.history, &self.dimension) else { return true };
         let tests = test.map_or(&history.tests[..], |test| std::slice::from_ref(&history[test]));
-        let failures =
-            tests.iter().flat_map(|test| &test.attempts).filter(|attempt| is_worse && attempt.status == Status::Fail);
+        let failures = tests.iter().flat_map(|test| &test.attempts).filter(|attempt| is_worse && attempt.failed());
         let passes =
             tests.iter().filter(|test| !is_worse && test.ever_failed()).flat_map(|test| test.passes.iter().copied());
         let follows = |&batch: &BatchId| {
@@ -73,7 +72,7 @@ pub fn rates(analysis: &Analysis) -> Vec<DimensionRate> {
     for test in history.tests.iter().filter(|_| history.dimension_sets.len() > 1) {
         test.passes.iter().for_each(|batch| by_batch[batch.index()].total += 1);
         let tried = test.attempts.iter().filter(|attempt| attempt.status != Status::Skip);
-        tried.for_each(|attempt| by_batch[attempt.batch.index()].record(attempt.status == Status::Fail));
+        tried.for_each(|attempt| by_batch[attempt.batch.index()].record(attempt.failed()));
     }
     let mut keys: BTreeMap<&str, BTreeMap<&str, (RunId, Rate)>> = BTreeMap::new();
     for (batch, rate) in

@@ -15,7 +15,7 @@ pub use self::dimensions::{DimensionRate, Marker};
 use super::frame::{Line, by_variant};
 use super::roles::{LONG_STREAK, Lane, Role};
 use super::{Analysis, Cost, Durations, Finding, Verdict};
-use crate::model::{Event, Period, Rate, RunId, Status, TestId, Timestamp};
+use crate::model::{Event, Period, Rate, RunId, TestId, Timestamp};
 
 /// The lowest pass rate of each bar of the histogram, in percent.
 pub const PASS_RATE_FLOORS: [usize; 6] = [100, 99, 95, 90, 50, 0];
@@ -163,9 +163,7 @@ impl Analysis {
             calendar.days.iter().map(|&date| Day { date, runs: 0, failed_attempts: 0, causes: 0 }).collect();
         calendar.by_run.iter().flatten().for_each(|&day| days[day].runs += 1);
         let mut causes = HashSet::default();
-        for attempt in
-            self.history.tests.iter().flat_map(|test| &test.attempts).filter(|attempt| attempt.status == Status::Fail)
-        {
+        for attempt in self.history.tests.iter().flat_map(|test| &test.attempts).filter(|attempt| attempt.failed()) {
             let batch = &self.history[attempt.batch];
             if let Some(day) = calendar.day_of(batch.run).filter(|_| self.frame.shows(batch)) {
                 days[day].failed_attempts += 1;

@@ -1,0 +1,138 @@
+//! What is concluded about one test, and how the tests are ranked.
+
+use std::cmp::Reverse;
+
+use rayon::prelude::*;
+
+use super::classic::Classic;
+use super::cost::Pricing;
+use super::frame::by_variant;
+use super::roles::Lane;
+use super::{Analysis, Cost, Detector, Evidence, Experiment, Reason, Scores, Verdict};
+use crate::model::{Execution, Test, TestId};
+
+/// Everything that is concluded about one test.
+#[derive(Clone, Debug)]
+pub struct Finding {
+    pub test: TestId,
+    /// That of its most urgent variant.
+    pub verdict: Verdict,
+    /// Per variant, most urgent first. Empty if it was skipped throughout.
+    pub evidence: Vec<Evidence>,
+    pub runs: usize,
+    /// Runs with at least one failed attempt.
+    pub failed_runs: usize,
+    pub cost: Cost,
+    classic: Classic,
+}
+
+impl Finding {
+    pub fn scores(&self) -> Scores {
+        self.classic.scores
+    }
+
+    pub fn is_flagged_by(&self, detector: Detector) -> bool {
+        matches!(self.verdict_by(detector), Verdict::Flaky | Verdict::Healed)
+    }
+
+    /// Most classic detectors know only flaky and stable.
+    pub fn verdict_by(&self, detector: Detector) -> Verdict {
+        let flags = match detector {
+            Detector::Evidence => return self.verdict,
+            Detector::ShaHistory => return self.classic.sha_history,
+            Detector::PassRate => self.classic.pass_rate_flags,
+            Detector::Decay => self.classic.decay_flags,
+            Detector::Retry => self.classic.retry_flags,
+            Detector::FlipRate => self.classic.flip_rate_flags,
+        };
+        if flags { Verdict::Flaky } else { Verdict::Stable }
+    }
+
+    pub fn score_by(&self, detector: Detector) -> Option<f64> {
+        let scores = self.scores();
+        match detector {
+            Detector::Evidence | Detector::ShaHistory => None,
+            Detector::PassRate => scores.pass_rate,
+            Detector::Decay => scores.decay,
+            Detector::Retry => scores.retry,
+            Detector::FlipRate => scores.flip_rate,
+        }
+    }
+}
+
+impl Analysis {
+    pub(super) fn rank(&self, wanted: fn(&Test) -> bool) -> Vec<Finding> {
+        let history = &*self.history;
+        let pricing = Pricing::new(history, &self.frame, &self.neighbours, &self.rules.cost);
+        let tests = (0..history.tests.len()).into_par_iter().map(TestId::new).filter(|&test| wanted(&history[test]));
+        let mut findings: Vec<Finding> = tests.filter_map(|test| self.examine(test, &pricing)).collect();
+        findings.par_sort_unstable_by(|a, b| {
+            let tie = |finding: &Finding| (finding.verdict, Reverse(finding.failed_runs), &history[finding.test].id);
+            b.cost.hours.total_cmp(&a.cost.hours).then_with(|| tie(a).cmp(&tie(b)))
+        });
+        findings
+    }
+
+    /// Most tests have only ever passed, once a run. Theirs is the same finding, without a look at each execution.
+    fn examine_spotless(&self, test: TestId) -> Option<Finding> {
+        let (history, own) = (&*self.history, &self.history[test]);
+        let recent = &own.passes[own.passes.partition_point(|&batch| !self.frame.in_window(history[batch].run))..];
+        let variant = history[*recent.first().filter(|_| own.attempts.is_empty() && self.frame.is_plain())?].variant;
+        let (runs, cost) = (recent.len(), Cost::default());
+        Some(Finding {
+            test,
+            verdict: Verdict::Stable,
+            evidence: vec![Evidence::clean(variant, runs)],
+            runs,
+            failed_runs: 0,
+            cost,
+            classic: Classic::clean(runs),
+        })
+    }
+
+    fn examine(&self, test: TestId, pricing: &Pricing) -> Option<Finding> {
+        let (history, frame) = (&*self.history, &self.frame);
+        if let Some(finding) = self.examine_spotless(test) {
+            return Some(finding);
+        }
+        let executions = frame.executions(history, test);
+        let recent = frame.recent(&executions);
+        let hunts = if frame.has_experiments() { self.hunts(test) } else { Vec::new() };
+        if recent.is_empty()
+            && hunts.is_empty()
+            && !history[test].last_skip.is_some_and(|batch| frame.shows(&history[batch]))
+        {
+            return None;
+        }
+        let (mut evidence, mut cost) = (Vec::new(), Cost::default());
+        for lane in by_variant(&executions) {
+            let shown = frame.recent(&lane);
+            let start = lane.len() - shown.len();
+            match shown.first() {
+                Some(_) if shown.iter().any(Execution::failed) => {
+                    let lane = Lane::explain(test, &lane, frame, &self.neighbours);
+                    let weighed = Evidence::weigh(&lane, start, frame);
+                    cost = cost + pricing.weekly(test, &lane, start, &weighed);
+                    evidence.push(weighed);
+                }
+                Some(first) => evidence.push(Evidence::clean(first.variant, shown.len())),
+                None => {}
+            }
+        }
+        evidence.sort_by_key(|evidence| {
+            (evidence.verdict, Reverse(evidence.rate.hits), matches!(evidence.reasons[..], [Reason::Clean { .. }]))
+        });
+        if let Some(at) = Experiment::most_telling(history, &hunts) {
+            hunts[at].add_to(history, &hunts[..at], &mut evidence);
+        }
+        let by_run = || recent.chunk_by(|a, b| a.run == b.run);
+        let (runs, failed_runs) = (by_run().count(), by_run().filter(|run| run.iter().any(Execution::failed)).count());
+        let classic = if history[test].attempts.is_empty() && recent.iter().all(|execution| execution.passes == 1) {
+            Classic::clean(runs)
+        } else {
+            Classic::judge(history, frame, &executions, &self.rules.detectors)
+        };
+        let verdict = evidence.first().map_or(Verdict::Stable, |evidence| evidence.verdict);
+        Some(Finding { test, verdict, evidence, runs, failed_runs, cost, classic })
+    }
+}
