@@ -5,8 +5,9 @@ use std::ops::Range;
 use foldhash::HashMap;
 
 use super::TestKey;
+use super::fingerprint::Fingerprint;
 use super::formats::Format;
-use super::report::{Entry, Fingerprint};
+use super::report::Entry;
 use crate::model::{Status, Timestamp};
 
 /// Formats round durations differently.

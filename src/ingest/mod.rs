@@ -5,7 +5,9 @@
 //! ```
 
 mod catalog;
+mod clean;
 mod fault;
+mod fingerprint;
 mod formats;
 mod identity;
 mod input;
@@ -27,7 +29,9 @@ use foldhash::HashMap;
 use rayon::prelude::*;
 
 pub use self::catalog::{Catalog, TestKey};
+pub use self::clean::{commit, dimension, masked_value, stated};
 pub use self::fault::{Fault, Problem, limits};
+pub use self::fingerprint::{Fingerprint, hash_texts};
 pub use self::formats::Format;
 pub use self::identity::{SEPARATOR, python_scope, workspace_path};
 pub use self::input::read_text;
@@ -40,8 +44,7 @@ pub use self::progress::Progress;
 use self::reader::Content;
 pub use self::reader::Remarks;
 use self::recorder::Recorder;
-pub use self::recorder::{dimension, hash_texts};
-pub use self::report::{Entry, Fingerprint, RunFacts, commit, stated};
+pub use self::report::{Entry, RunFacts};
 use self::source::File;
 pub use self::source::Source;
 

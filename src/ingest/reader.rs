@@ -73,17 +73,13 @@ impl Visitor for Reader<'_, '_> {
         let (named, could_be_report) = (location.below_source == 0, could_be_report(location.name()));
         let is_blank_json = matches!(outcome, Err(Problem::Empty))
             && [".json", ".jsonl"].iter().any(|end| location.name().ends_with(end));
-        self.content
-            .remarks
-            .doubtful
-            .extend((is_blank_json && !named && !could_be_report).then(|| location.shown.clone()));
+        if is_blank_json && !named && !could_be_report {
+            self.content.remarks.doubtful.push(location.shown.clone());
+        }
         match outcome {
             Ok(()) => {
-                self.content.remarks.absorb(Remarks { reports: 1, advice, ..Remarks::default() });
-                self.content
-                    .remarks
-                    .run_errors
-                    .extend(run_errors.into_iter().map(|error| format!("{}: {error}", location.shown)));
+                let run_errors = run_errors.iter().map(|error| format!("{}: {error}", location.shown)).collect();
+                self.content.remarks.absorb(Remarks { reports: 1, advice, run_errors, ..Remarks::default() });
                 self.content.parsed.push((Arc::new(location.clone()), reports));
             }
             Err(Problem::NotAReport | Problem::Unsupported(_)) if !named => {

@@ -18,17 +18,6 @@ pub struct Entry {
     pub dimensions: Option<Arc<Dimensions>>,
 }
 
-/// Identifies results by what they say, whatever file carried them.
-/// It is a sum over attempts, so an aggregate's is the sum of its parts'.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct Fingerprint(pub u64);
-
-impl std::iter::Sum for Fingerprint {
-    fn sum<I: Iterator<Item = Self>>(parts: I) -> Self {
-        Self(parts.fold(0, |sum, part| sum.wrapping_add(part.0)))
-    }
-}
-
 /// The attempts that one file holds for one variant of one run attempt.
 #[derive(Debug)]
 pub struct Report {
@@ -89,21 +78,4 @@ impl RunFacts {
     pub fn started_by(&mut self, time: Option<Timestamp>) {
         self.started_at = self.started_at.into_iter().chain(time).min();
     }
-}
-
-/// Trimmed text with no credential in it, or `None` for a blank.
-pub fn stated(text: &str) -> Option<String> {
-    Some(crate::failure::mask_secrets(&crate::model::text::one_line(text)).trim().to_owned())
-        .filter(|text| !text.is_empty())
-}
-
-/// A commit's id, or `None` for the placeholders that would make unrelated runs share one.
-pub fn commit(text: &str) -> Option<String> {
-    let is_placeholder = |id: &str| {
-        super::sheet::is_null(id)
-            || ["head", "none", "undefined"].contains(&id)
-            || id.len() > 6 && id.bytes().all(|b| b == b'0')
-    };
-    let text = stated(text).filter(|text| !is_placeholder(&text.to_lowercase()))?;
-    Some(if text.bytes().all(|b| b.is_ascii_hexdigit()) && text.len() > 6 { text.to_ascii_lowercase() } else { text })
 }

@@ -40,6 +40,10 @@ fn is_zip(head: &[u8]) -> bool {
     head.starts_with(b"PK\x03\x04") || head.starts_with(b"PK\x05\x06")
 }
 
+fn damaged(error: impl std::fmt::Display) -> Problem {
+    Problem::Refused(format!("the archive is damaged or cut short: {error}"))
+}
+
 struct Unpacker {
     limit: u64,
     unpacked: Cell<u64>,
@@ -70,7 +74,6 @@ impl Unpacker {
     }
 
     fn tar(&self, source: impl Read, at: &Location, depth: usize, visitor: &mut dyn Visitor) -> Result<(), Problem> {
-        let damaged = |error| Problem::Refused(format!("the archive is damaged or cut short: {error}"));
         let ration = Cell::new(limits::FIELD_BYTES);
         let mut archive = tar::Archive::new(Rationed(&ration, source));
         for entry in archive.entries().map_err(damaged)? {
@@ -83,7 +86,7 @@ impl Unpacker {
             }
         }
         // A tar ends in two empty blocks, and listing it stops after the first.
-        archive.into_inner().read_exact(&mut [0]).map_err(|_| damaged(io::ErrorKind::UnexpectedEof.into()))
+        archive.into_inner().read_exact(&mut [0]).map_err(|_| damaged(io::Error::from(io::ErrorKind::UnexpectedEof)))
     }
 
     fn zip(
@@ -93,7 +96,6 @@ impl Unpacker {
         depth: usize,
         visitor: &mut dyn Visitor,
     ) -> Result<(), Problem> {
-        let damaged = |error| Problem::Refused(format!("the archive is damaged or cut short: {error}"));
         let mut archive = zip::ZipArchive::new(source).map_err(damaged)?;
         for index in 0..archive.len() {
             let mut entry = archive.by_index(index).map_err(damaged)?;

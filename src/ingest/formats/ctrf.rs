@@ -6,11 +6,12 @@ use serde_json::Value;
 use super::head::Head;
 use super::json::Lossy;
 use super::{Format, json};
+use crate::ingest::clean::{commit, stated};
 use crate::ingest::fault::Problem;
 use crate::ingest::identity::{self, workspace_path};
 use crate::ingest::input::Input;
 use crate::ingest::recorder::{Recorder, Try};
-use crate::ingest::report::{RunFacts, commit, stated};
+use crate::ingest::report::RunFacts;
 use crate::model::{Millis, Status, Timestamp};
 
 #[derive(Deserialize)]

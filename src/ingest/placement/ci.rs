@@ -1,6 +1,7 @@
 //! The run in progress, from a CI system's environment variables.
 
-use crate::ingest::report::{RunFacts, commit, stated};
+use crate::ingest::clean::{commit, stated};
+use crate::ingest::report::RunFacts;
 
 struct System {
     name: &'static str,

@@ -4,11 +4,11 @@ use std::io::Read;
 
 use foldhash::HashMap;
 
+use crate::ingest::clean::{commit, dimension, stated};
 use crate::ingest::fault::Problem;
 use crate::ingest::formats::json::{self, Members};
 use crate::ingest::input::read_text;
-use crate::ingest::recorder::dimension;
-use crate::ingest::report::{RunFacts, commit, stated};
+use crate::ingest::report::RunFacts;
 
 /// By folder. A damaged one is kept as `None`, so that its reports are not filed under a guess.
 #[derive(Default)]

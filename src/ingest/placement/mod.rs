@@ -2,7 +2,9 @@
 //!
 //! Flags win, then `run.json`, then the CI environment, then the report, then its path.
 
+mod candidate;
 pub mod ci;
+mod jobs;
 pub mod manifest;
 pub mod names;
 mod siblings;
@@ -13,10 +15,10 @@ use std::sync::Arc;
 use foldhash::HashMap;
 use indexmap::IndexMap;
 
+use self::candidate::Candidate;
 use self::ci::CiRun;
 use self::manifest::Manifests;
 use self::names::{Hints, Layout};
-use self::siblings::Candidate;
 use super::Catalog;
 use super::fault::{Fault, Problem};
 use super::formats::Format;
@@ -207,7 +209,7 @@ fn assemble(name: String, origin: Origin, candidates: Vec<Candidate>) -> PlacedR
     }
     let RunFacts { run_id, commit_sha, head_sha, branch, started_at, url, experiment, .. } = facts;
     let run = Run { run_id: run_id.unwrap_or(name), commit_sha, branch, started_at, url, head_sha, experiment };
-    PlacedRun { run, origin, jobs: siblings::into_jobs(candidates), files, clash }
+    PlacedRun { run, origin, jobs: jobs::into_jobs(candidates), files, clash }
 }
 
 fn same_commit(a: &str, b: &str) -> bool {

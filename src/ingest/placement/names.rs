@@ -5,9 +5,11 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
+use crate::ingest::clean::commit;
 use crate::ingest::identity::pattern;
-use crate::ingest::report::{RunFacts, commit};
+use crate::ingest::report::RunFacts;
 use crate::ingest::source::Location;
+use crate::model::text::is_hash;
 
 /// What a path suggests. A run's name only groups reports: its identity comes from their content.
 #[derive(Clone, Debug, Default)]
@@ -25,10 +27,6 @@ pub fn stem(name: &str) -> &str {
 /// Whether a folder is named after the moment at which a runner made it.
 pub fn is_time_of_day(name: &str) -> bool {
     name.starts_with("20") && name.bytes().filter(u8::is_ascii_digit).count() == "YYYYMMDDhhmmss".len()
-}
-
-pub fn is_hash(word: &str) -> bool {
-    word.len() >= 7 && word.bytes().all(|b| b.is_ascii_hexdigit())
 }
 
 /// The words of a name that could tell one job from another: `junit-sqlite-2.xml` gives `sqlite`.

@@ -1,106 +1,20 @@
-//! Reports that sit side by side may be shards, copies, retries, variants or separate runs.
-//! Their tests tell the first three; their names and times tell the last two.
+//! Rival reports that sit side by side are variants of one run, or separate runs.
+//! Their names and times tell which.
 
-use std::cmp::Reverse;
 use std::collections::BTreeMap;
-use std::sync::Arc;
 
 use foldhash::{HashMap, HashSet};
 
-use super::names::{is_hash, job_words, stem};
-use crate::ingest::job::{Job, Tries};
-use crate::ingest::report::{Entry, Report, RunFacts};
-use crate::ingest::source::Location;
-use crate::model::text::natural_order;
-use crate::model::{Dimensions, Period};
+use super::candidate::Candidate;
+use super::jobs::{Rivalry, find_rivalry};
+use super::names::{job_words, stem};
+use crate::model::Period;
+use crate::model::text::{is_hash, natural_order};
 
 /// The jobs of one matrix start within this time of each other.
 const MATRIX_SPREAD: Period = Period::HOUR;
 /// Reports further apart than this are not from one run, whatever their folder suggests.
 const RUN_SPREAD: Period = Period::DAY;
-
-pub struct Candidate {
-    pub location: Arc<Location>,
-    /// Which report it is among those with its path. A tar may hold one path several times.
-    pub document: usize,
-    /// From flags and `run.json`.
-    pub stated: RunFacts,
-    /// From those, the report and its path.
-    pub facts: RunFacts,
-    pub report: Report,
-    pub variant_inferred: bool,
-}
-
-impl Candidate {
-    pub fn job(&self) -> (u32, String) {
-        (self.facts.run_attempt.unwrap_or(1), self.facts.variant.clone().unwrap_or_default())
-    }
-
-    /// Its name at one depth of its path. Past the file's name comes its place in the file.
-    fn name(&self, depth: usize) -> String {
-        // No part of a path can hold a slash, so this is never the name of another.
-        self.location
-            .parts
-            .get(depth)
-            .cloned()
-            .unwrap_or_else(|| format!("{}/{}", stem(self.location.name()), self.document + 1))
-    }
-}
-
-/// Two reports that cannot be in one job, and the depth at which their paths part.
-struct Rivalry<'a> {
-    first: &'a Candidate,
-    second: &'a Candidate,
-    depth: usize,
-}
-
-/// Each job's reports, those that retries and copies refer to first.
-fn by_job(candidates: &[Candidate]) -> BTreeMap<(u32, String), Vec<usize>> {
-    let mut jobs: BTreeMap<_, Vec<usize>> = BTreeMap::new();
-    for (index, candidate) in candidates.iter().enumerate() {
-        jobs.entry(candidate.job()).or_default().push(index);
-    }
-    for members in jobs.values_mut().filter(|members| members.len() > 1) {
-        members.sort_by_cached_key(|&index| {
-            let Report { receipt, entries, .. } = &candidates[index].report;
-            let tests = entries.iter().map(|entry| entry.test).collect::<HashSet<_>>().len();
-            (receipt.format, Reverse(tests), receipt.span, receipt.fingerprint)
-        });
-    }
-    jobs
-}
-
-/// Folds a job's reports together, passing on what each adds. Stops at the first rivalry.
-fn merge<'a>(
-    candidates: &'a [Candidate],
-    members: &[usize],
-    mut add: impl FnMut(usize, Vec<Entry>),
-) -> Option<Rivalry<'a>> {
-    let (mut tries, mut seen) = (Tries::default(), HashMap::default());
-    for &index in members {
-        let second = &candidates[index];
-        let Report { entries, receipt, .. } = &second.report;
-        if seen.insert(receipt.fingerprint, second).is_some() {
-            continue;
-        }
-        match tries.absorb(entries, *receipt) {
-            Ok(additions) => add(index, additions),
-            Err(rival) => {
-                let first = seen.get(&rival.fingerprint)?;
-                let depth = first.location.parts.iter().zip(&second.location.parts).take_while(|(a, b)| a == b).count();
-                return Some(Rivalry { first, second, depth });
-            }
-        }
-    }
-    None
-}
-
-fn find_rivalry(candidates: &[Candidate]) -> Option<Rivalry<'_>> {
-    by_job(candidates)
-        .values()
-        .filter(|members| members.len() > 1)
-        .find_map(|members| merge(candidates, members, |_, _| {}))
-}
 
 impl Rivalry<'_> {
     /// Whether the two look like jobs of one matrix: named by different words, and close in time.
@@ -225,44 +139,4 @@ pub fn into_runs(name: String, mut candidates: Vec<Candidate>, in_ci: bool) -> V
         return runs;
     }
     vec![(name, candidates)]
-}
-
-/// Merges reports that hold no rivals.
-pub fn into_jobs(mut candidates: Vec<Candidate>) -> Vec<Job> {
-    let mut jobs = Vec::new();
-    for ((run_attempt, variant), members) in by_job(&candidates) {
-        let mut parts = Vec::new();
-        match members[..] {
-            [only] => parts.push((only, std::mem::take(&mut candidates[only].report.entries))),
-            _ => drop(merge(&candidates, &members, |index, entries| parts.push((index, entries)))),
-        }
-        // In the order of their paths, tests get the same neighbours in every run, which stores best.
-        parts.sort_by_key(|(index, _)| *index);
-        let variant_inferred = members.iter().all(|&index| candidates[index].variant_inferred);
-        let mut job = Job { run_attempt, variant, variant_inferred, entries: Vec::new(), reports: Vec::new() };
-        for (index, mut entries) in parts {
-            let Candidate { facts, report, .. } = &candidates[index];
-            add_dimensions(&mut entries, &facts.dimensions);
-            job.reports.push((report.receipt, job.entries.len()..job.entries.len() + entries.len()));
-            if job.entries.is_empty() { job.entries = entries } else { job.entries.append(&mut entries) }
-        }
-        jobs.push(job);
-    }
-    jobs
-}
-
-/// Gives every entry the run's dimensions, which outrank its own.
-fn add_dimensions(entries: &mut [Entry], dimensions: &Dimensions) {
-    if dimensions.is_empty() {
-        return;
-    }
-    let mut combined: HashMap<Option<Arc<Dimensions>>, Arc<Dimensions>> = HashMap::default();
-    for entry in entries {
-        let both = combined.entry(entry.dimensions.take()).or_insert_with_key(|own| {
-            Arc::new(
-                own.as_deref().into_iter().flatten().chain(dimensions).map(|(k, v)| (k.clone(), v.clone())).collect(),
-            )
-        });
-        entry.dimensions = Some(both.clone());
-    }
 }

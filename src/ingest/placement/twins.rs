@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use foldhash::{HashMap, HashSet};
 
-use super::siblings::Candidate;
+use super::candidate::Candidate;
 use crate::ingest::formats::Format;
 use crate::ingest::{Catalog, TestKey};
 use crate::model::Status;

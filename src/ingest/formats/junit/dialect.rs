@@ -2,6 +2,7 @@
 
 use crate::ingest::fault::Problem;
 use crate::ingest::formats::xml::Xml;
+use crate::model::text::is_script;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Dialect {
@@ -18,11 +19,6 @@ pub enum Dialect {
     RSpec,
     Bun,
     CTest,
-}
-
-pub fn is_script(name: &str) -> bool {
-    let extension = name.rsplit_once('.').map_or("", |(_, extension)| extension);
-    ["js", "jsx", "mjs", "cjs", "ts", "tsx", "mts", "cts"].contains(&extension)
 }
 
 /// The part of a suite's name that identifies it.

@@ -11,12 +11,13 @@ use self::dialect::Dialect;
 use self::properties::Properties;
 use super::xml::Xml;
 use super::{Format, same_text};
+use crate::ingest::clean::stated;
 use crate::ingest::fault::{Problem, limits};
 use crate::ingest::identity::{self, is_python_test_module, python_scope, workspace_path};
 use crate::ingest::recorder::{Recorder, Try};
-use crate::ingest::report::{RunFacts, stated};
+use crate::ingest::report::RunFacts;
 use crate::ingest::{TestKey, number};
-use crate::model::text::grouped;
+use crate::model::text::{grouped, is_script};
 use crate::model::{Status, Timestamp};
 
 #[derive(Clone, Default)]
@@ -150,7 +151,7 @@ impl Document<'_, '_> {
                     _ if is_python && !class.contains('/') => scope = python_scope(class),
                     _ if workspace_path(class) == path => scope = path.into_owned(),
                     _ if class.starts_with('/') => scope = workspace_path(class).into_owned(),
-                    _ if dialect::is_script(class) => scope = class.replace('\\', "/"),
+                    _ if is_script(class) => scope = class.replace('\\', "/"),
                     _ => identity::join(&mut scope, [&*path, class]),
                 }
                 unknown.insert([file.to_owned(), class.to_owned(), scope])

@@ -1,8 +1,10 @@
 //! `<properties>`: dimensions, and sometimes the commit and branch.
 
+use crate::ingest::clean::{commit, stated};
 use crate::ingest::fault::Problem;
 use crate::ingest::formats::xml::Xml;
-use crate::ingest::report::{RunFacts, commit, stated};
+use crate::ingest::report::RunFacts;
+use crate::model::text::is_hash;
 
 const MOST: usize = 64;
 const COMMIT: [&str; 5] = ["commit", "commit_sha", "git_commit", "git.commit", "git_sha"];
@@ -69,8 +71,7 @@ impl Properties {
 
     pub fn run_facts(&self) -> RunFacts {
         // A property called `commit` may as well be a setting of the test.
-        let is_hash = |text: &&str| text.len() >= 7 && text.bytes().all(|b| b.is_ascii_hexdigit());
-        let commit_sha = self.get(&COMMIT).filter(is_hash).and_then(commit);
+        let commit_sha = self.get(&COMMIT).filter(|text| is_hash(text)).and_then(commit);
         RunFacts { commit_sha, branch: self.get(&BRANCH).and_then(stated), ..RunFacts::default() }
     }
 }

@@ -6,13 +6,14 @@ use foldhash::HashMap;
 
 use super::Column;
 use crate::failure::mask_secrets;
+use crate::ingest::clean::{commit, stated};
 use crate::ingest::fault::Problem;
 use crate::ingest::formats::json::{self, Members};
 use crate::ingest::formats::{Format, same_text};
 use crate::ingest::identity;
 use crate::ingest::number::{self, Comma};
 use crate::ingest::recorder::{Recorder, Try};
-use crate::ingest::report::{RunFacts, commit, stated};
+use crate::ingest::report::RunFacts;
 use crate::ingest::sheet::{is_null, yes_or_no};
 use crate::model::text::truncate;
 use crate::model::{DayOrder, Millis, Status, Timestamp};
@@ -76,8 +77,7 @@ impl<'a> Row<'a> {
                 .ok_or_else(|| self.unreadable(Column::Duration, advice))
         };
         // Beside decimal commas, the point in 2.500 ms groups digits.
-        let is_grouped = comma == Comma::Decimal
-            && matches!(self.text(Column::Milliseconds).as_bytes(), [b'1'..=b'9', .., b'.', _, _, _] if self.text(Column::Milliseconds).bytes().filter(|b| !b.is_ascii_digit()).count() == 1);
+        let is_grouped = comma == Comma::Decimal && ends_in_thousands(self.text(Column::Milliseconds));
         let ms = self.number(Column::Milliseconds, comma)?.map(|ms| if is_grouped { ms * 1e3 } else { ms });
         let ms = match (ms, self.number(Column::Seconds, Comma::Decimal)?) {
             (None, None) => self.value(Column::Duration).map(with_unit).transpose()?,
@@ -85,6 +85,12 @@ impl<'a> Row<'a> {
         };
         Ok(ms.and_then(Millis::from_f64))
     }
+}
+
+/// Digits, with one point before the last three.
+fn ends_in_thousands(cell: &str) -> bool {
+    matches!(cell.as_bytes(), [b'1'..=b'9', .., b'.', _, _, _])
+        && cell.bytes().filter(|b| !b.is_ascii_digit()).count() == 1
 }
 
 pub struct Rows {

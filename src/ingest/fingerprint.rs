@@ -1,0 +1,33 @@
+//! The hashes by which results are recognised. They are stored, so a change makes known reports look new.
+
+use xxhash_rust::xxh3::{Xxh3, xxh3_64, xxh3_64_with_seed};
+
+use super::report::Entry;
+use crate::model::Millis;
+
+/// Identifies results by what they say, whatever file carried them.
+/// It is a sum over attempts, so an aggregate's is the sum of its parts'.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Fingerprint(pub u64);
+
+impl std::iter::Sum for Fingerprint {
+    fn sum<I: Iterator<Item = Self>>(parts: I) -> Self {
+        Self(parts.fold(0, |sum, part| sum.wrapping_add(part.0)))
+    }
+}
+
+pub fn hash_texts(texts: [&str; 3]) -> u128 {
+    let mut hasher = Xxh3::new();
+    for text in texts {
+        hasher.update(text.as_bytes());
+        hasher.update(&[0]);
+    }
+    hasher.digest128()
+}
+
+pub fn hash_entry(id_hash: u64, entry: &Entry) -> u64 {
+    let duration = entry.duration.map_or(u32::MAX, Millis::get);
+    let numbers = u64::from(duration) << 32 | u64::from(entry.try_number as u32) << 2 | entry.status as u64;
+    let message = entry.failure.as_ref().map_or(0, |failure| xxh3_64(failure.message.as_bytes()));
+    xxh3_64_with_seed(&numbers.to_le_bytes(), id_hash ^ message)
+}

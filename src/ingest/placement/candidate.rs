@@ -1,0 +1,35 @@
+//! A report whose run and variant are still being decided.
+
+use std::sync::Arc;
+
+use super::names::stem;
+use crate::ingest::report::{Report, RunFacts};
+use crate::ingest::source::Location;
+
+pub struct Candidate {
+    pub location: Arc<Location>,
+    /// Which report it is among those with its path. A tar may hold one path several times.
+    pub document: usize,
+    /// From flags and `run.json`.
+    pub stated: RunFacts,
+    /// From those, the report and its path.
+    pub facts: RunFacts,
+    pub report: Report,
+    pub variant_inferred: bool,
+}
+
+impl Candidate {
+    pub fn job(&self) -> (u32, String) {
+        (self.facts.run_attempt.unwrap_or(1), self.facts.variant.clone().unwrap_or_default())
+    }
+
+    /// Its name at one depth of its path. Past the file's name comes its place in the file.
+    pub fn name(&self, depth: usize) -> String {
+        // No part of a path can hold a slash, so this is never the name of another.
+        self.location
+            .parts
+            .get(depth)
+            .cloned()
+            .unwrap_or_else(|| format!("{}/{}", stem(self.location.name()), self.document + 1))
+    }
+}

@@ -1,0 +1,206 @@
+//! The one interface between the format readers and the rest of ingest.
+
+mod naming;
+mod tries;
+
+use std::sync::Arc;
+
+use foldhash::HashMap;
+use indexmap::IndexMap;
+
+use super::clean::{dimension, stated};
+use super::fault::Problem;
+use super::fingerprint::{Fingerprint, hash_entry, hash_texts};
+use super::formats::Format;
+use super::job::Receipt;
+use super::report::{Entry, Report, RunFacts};
+use super::{Catalog, TestKey};
+use crate::failure::Failure;
+use crate::model::{Dimensions, Millis, Status, Timestamp};
+
+const REMEMBERED_FAILURES: usize = 4096;
+const MOST_RUN_ERRORS: usize = 20;
+const UNNUMBERED: i32 = i32::MIN;
+
+/// One attempt, as a reader found it.
+#[derive(Clone, Debug)]
+pub struct Try {
+    pub status: Status,
+    pub duration: Option<Millis>,
+    pub failure: Option<Arc<Failure>>,
+}
+
+impl Try {
+    pub fn new(status: Status, duration: Option<Millis>) -> Self {
+        Self { status, duration, failure: None }
+    }
+}
+
+/// Collects the reports of one file at a time. Its caches last from file to file,
+/// so that threads rarely meet at the catalog.
+pub struct Recorder<'a> {
+    catalog: &'a Catalog,
+    /// In the order first seen, which the next report will very likely repeat.
+    keys: IndexMap<Box<str>, TestKey, foldhash::fast::RandomState>,
+    expected: usize,
+    /// By key.
+    tallies: Vec<Tally>,
+    /// By the hash of their texts. Cleaning and signing one is costly, and a flake comes again.
+    failures: HashMap<u128, Option<Arc<Failure>>>,
+    finished: Vec<Report>,
+    notes: Notes,
+    document: Document,
+}
+
+#[derive(Clone, Default)]
+struct Tally {
+    id_hash: u64,
+    /// Zero between uses.
+    last_try: i32,
+}
+
+/// What a reader has to say besides attempts.
+#[derive(Default)]
+pub struct Notes {
+    pub advice: Vec<&'static str>,
+    pub run_errors: Vec<String>,
+    pub results: usize,
+}
+
+#[derive(Default)]
+struct Document {
+    drafts: Vec<Draft>,
+    drafts_by_facts: HashMap<RunFacts, usize>,
+    current: usize,
+    dimensions: Option<Arc<Dimensions>>,
+    started_at: Option<Timestamp>,
+    /// How many different tests of a draft have claimed an id.
+    namesakes: HashMap<(usize, TestKey), usize>,
+    /// Ids that needed masking. They never come again in another file.
+    volatile: HashMap<Box<str>, TestKey>,
+    /// How many of those have each masked id.
+    masked: HashMap<TestKey, usize>,
+
+    dimension_sets: HashMap<Dimensions, Arc<Dimensions>>,
+}
+
+#[derive(Default)]
+struct Draft {
+    facts: RunFacts,
+    entries: Vec<Entry>,
+    /// The sum over attempts of their suite's start, which tells apart runs with equal results.
+    clock: u64,
+    span: Option<(Timestamp, Timestamp)>,
+}
+
+impl<'a> Recorder<'a> {
+    pub fn new(catalog: &'a Catalog) -> Self {
+        let (keys, expected, tallies, failures, finished, notes, document) = Default::default();
+        Self { catalog, keys, expected, tallies, failures, finished, notes, document }
+    }
+
+    /// A failed attempt. Any of the texts may be empty.
+    pub fn failed(&mut self, duration: Option<Millis>, kind: &str, message: &str, trace: &str) -> Try {
+        let text = hash_texts([kind, message, trace]);
+        if self.failures.len() >= REMEMBERED_FAILURES {
+            self.failures.clear();
+        }
+        let known = self.failures.entry(text);
+        let failure = known.or_insert_with(|| Failure::new(kind, message, trace).map(Arc::new)).clone();
+        Try { status: Status::Fail, duration, failure }
+    }
+
+    /// Sends the following attempts to the report with these facts, and returns its number.
+    pub fn open(&mut self, facts: RunFacts) -> usize {
+        let Document { drafts, drafts_by_facts, current, .. } = &mut self.document;
+        *current = *drafts_by_facts.entry(facts).or_insert_with_key(|facts| {
+            drafts.push(Draft { facts: facts.clone(), ..Draft::default() });
+            drafts.len() - 1
+        });
+        *current
+    }
+
+    /// Sends the following attempts to a variant, such as a Playwright project.
+    pub fn variant(&mut self, name: &str) {
+        self.open(RunFacts { variant: stated(name), ..RunFacts::default() });
+    }
+
+    /// The facts of a report that [`Self::open`] numbered.
+    pub fn facts(&mut self, report: usize) -> &mut RunFacts {
+        &mut self.document.drafts[report].facts
+    }
+
+    /// When the following attempts started.
+    pub fn started(&mut self, time: Option<Timestamp>) {
+        self.document.started_at = time;
+    }
+
+    /// The dimensions of the following attempts.
+    pub fn dimensions<K: AsRef<str>, V: AsRef<str>>(&mut self, pairs: impl IntoIterator<Item = (K, V)>) {
+        let dimensions: Dimensions = pairs.into_iter().filter_map(|(k, v)| dimension(k.as_ref(), v.as_ref())).collect();
+        self.document.dimensions = (!dimensions.is_empty()).then(|| {
+            let shared = self.document.dimension_sets.entry(dimensions);
+            shared.or_insert_with_key(|dimensions| Arc::new(dimensions.clone())).clone()
+        });
+    }
+
+    /// Records a test's next try.
+    #[inline]
+    pub fn attempt(&mut self, test: TestKey, attempt: Try) {
+        self.numbered_attempt(test, None, attempt);
+    }
+
+    #[inline]
+    pub fn numbered_attempt(&mut self, test: TestKey, number: Option<i32>, attempt: Try) {
+        if self.document.drafts.is_empty() {
+            self.open(RunFacts::default());
+        }
+        let Document { drafts, current, dimensions, started_at, .. } = &mut self.document;
+        let draft = &mut drafts[*current];
+        if let Some(time) = *started_at {
+            draft.span = Some(draft.span.map_or((time, time), |(first, last)| (first.min(time), last.max(time))));
+        }
+        draft.clock = draft.clock.wrapping_add(started_at.map_or(0, |time| time.0 as u64));
+        self.notes.results += 1;
+        let Try { status, duration, failure } = attempt;
+        let try_number = number.unwrap_or(UNNUMBERED);
+        draft.entries.push(Entry { test, try_number, status, duration, failure, dimensions: dimensions.clone() });
+    }
+
+    /// Notes a failure that belongs to no test, such as a crashed test host.
+    pub fn run_error(&mut self, message: &str) {
+        if self.notes.run_errors.len() >= MOST_RUN_ERRORS {
+            return;
+        }
+        let title = Failure::new("", message, "").map(|failure| failure.signature.title);
+        self.notes.run_errors.push(title.unwrap_or_else(|| "the runner reported an error".to_owned()));
+    }
+
+    /// Tells the user, once, how to get a better report.
+    pub fn advise(&mut self, advice: &'static str) {
+        self.notes.advice.push(advice);
+    }
+
+    /// Ends one of the file's documents. Tries never carry over from one to the next.
+    pub fn end_document(&mut self, format: Format) -> Result<(), Problem> {
+        for Draft { mut facts, mut entries, clock, span } in std::mem::take(&mut self.document).drafts {
+            if !self.number_tries(&mut entries) {
+                self.drop_repeated_rows(&mut entries)?;
+            }
+            entries.shrink_to_fit();
+            let hashes = entries.iter().map(|entry| hash_entry(self.tallies[entry.test.index()].id_hash, entry));
+            let fingerprint = hashes.chain([clock]).map(Fingerprint).sum();
+            if !entries.is_empty() {
+                facts.started_by(span.map(|(first, _)| first));
+                self.finished.push(Report { receipt: Receipt { fingerprint, format, span }, facts, entries });
+            }
+        }
+        Ok(())
+    }
+
+    /// Hands over the file's reports and notes, and drops any unfinished document.
+    pub fn end_file(&mut self) -> (Vec<Report>, Notes) {
+        self.document = Document::default();
+        (std::mem::take(&mut self.finished), std::mem::take(&mut self.notes))
+    }
+}

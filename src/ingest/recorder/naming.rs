@@ -1,0 +1,93 @@
+//! From the id that a reader found to a test's key.
+
+use xxhash_rust::xxh3::xxh3_64;
+
+use super::{Recorder, Tally};
+use crate::failure;
+use crate::ingest::TestKey;
+use crate::ingest::clean::stated;
+use crate::ingest::fault::{Problem, limits};
+use crate::ingest::identity::{mask_volatile, workspace_path};
+use crate::model::text::{grouped, one_line, truncate};
+
+impl Recorder<'_> {
+    /// The test with this id, once object hashes and addresses are masked.
+    /// `file` is asked for only when the id is new.
+    pub fn test<F: AsRef<str>>(&mut self, id: &str, file: impl FnOnce() -> F) -> Result<TestKey, Problem> {
+        self.check_size()?;
+        if let Some(key) = self.known(id).or_else(|| self.document.volatile.get(id).copied()) {
+            return Ok(key);
+        }
+        let masked = mask_volatile(id);
+        let key = self.given_test(&masked, file().as_ref())?;
+        if masked == id {
+            return Ok(key);
+        }
+        // Parameters that differ only in their hashes are still different tests.
+        let twins = self.document.masked.entry(key).or_default();
+        *twins += 1;
+        let ordinal = *twins;
+        let key = self.with_ordinal(key, ordinal);
+        self.document.volatile.insert(id.into(), key);
+        Ok(key)
+    }
+
+    /// The test with this id, less anything that is unsafe to store or show.
+    pub fn given_test(&mut self, id: &str, file: &str) -> Result<TestKey, Problem> {
+        self.check_size()?;
+        if let Some(key) = self.known(id) {
+            return Ok(key);
+        }
+        if id.len() > limits::TEST_ID_BYTES {
+            let (start, limit) = (truncate(id, 40, "…"), limits::TEST_ID_BYTES >> 10);
+            return Err(Problem::Refused(format!("the test id `{start}` is over the limit of {limit} KiB")));
+        }
+        let key = self.enlist(&failure::mask_secrets(one_line(id).trim()), stated(&workspace_path(file)).as_deref());
+        self.keys.insert(id.into(), key);
+        Ok(key)
+    }
+
+    fn check_size(&self) -> Result<(), Problem> {
+        let refusal = || {
+            Problem::Refused(format!("the file is over the limit of {} attempts; split it", grouped(limits::RESULTS)))
+        };
+        if self.notes.results > limits::RESULTS { Err(refusal()) } else { Ok(()) }
+    }
+
+    #[inline]
+    fn known(&mut self, id: &str) -> Option<TestKey> {
+        let (index, key) = match self.keys.get_index(self.expected) {
+            Some((expected, key)) if **expected == *id => (self.expected, key),
+            _ => self.keys.get_full(id).map(|(index, _, key)| (index, key))?,
+        };
+        self.expected = index + 1;
+        Some(*key)
+    }
+
+    /// For runners that never repeat a test: the first to claim an id keeps it, later ones get an ordinal.
+    pub fn namesake(&mut self, test: TestKey) -> TestKey {
+        let claims = self.document.namesakes.entry((self.document.current, test)).or_default();
+        *claims += 1;
+        let ordinal = *claims;
+        self.with_ordinal(test, ordinal)
+    }
+
+    fn with_ordinal(&mut self, test: TestKey, ordinal: usize) -> TestKey {
+        match ordinal {
+            1 => test,
+            ordinal => {
+                let listing = self.catalog.listing(test);
+                self.enlist(&format!("{} #{ordinal}", listing.id), listing.file.as_deref())
+            }
+        }
+    }
+
+    fn enlist(&mut self, id: &str, file: Option<&str>) -> TestKey {
+        let key = self.catalog.key(id, file);
+        if self.tallies.len() <= key.index() {
+            self.tallies.resize(key.index() + 1, Tally::default());
+        }
+        self.tallies[key.index()].id_hash = xxh3_64(id.as_bytes());
+        key
+    }
+}

@@ -1,0 +1,62 @@
+//! Numbers each test's tries within a report.
+
+use foldhash::HashMap;
+
+use super::{Recorder, UNNUMBERED};
+use crate::ingest::{Entry, Problem, TestKey};
+
+impl Recorder<'_> {
+    /// Whether any test comes twice, without hashing them.
+    pub fn has_repeats(&mut self, tests: impl Iterator<Item = TestKey> + Clone) -> bool {
+        let found = tests.clone().any(|test| std::mem::replace(&mut self.tallies[test.index()].last_try, 1) == 1);
+        tests.for_each(|test| self.tallies[test.index()].last_try = 0);
+        found
+    }
+
+    /// For numbers that go on counting across re-runs: makes each re-run's start again from 1.
+    pub fn restart_tries_in_reruns(&mut self) {
+        for draft in self.document.drafts.iter_mut().filter(|draft| draft.facts.run_attempt > Some(1)) {
+            let mut first: HashMap<TestKey, i32> = HashMap::default();
+            for entry in draft.entries.iter().filter(|entry| entry.try_number != UNNUMBERED) {
+                first
+                    .entry(entry.test)
+                    .and_modify(|first| *first = entry.try_number.min(*first))
+                    .or_insert(entry.try_number);
+            }
+            for entry in draft.entries.iter_mut().filter(|entry| entry.try_number != UNNUMBERED) {
+                entry.try_number = entry.try_number.saturating_sub(first[&entry.test]).saturating_add(1);
+            }
+        }
+    }
+
+    /// Numbers the tries that have no number. False if some test's numbers do not simply rise.
+    pub(super) fn number_tries(&mut self, entries: &mut [Entry]) -> bool {
+        let mut rising = true;
+        for entry in entries.iter_mut() {
+            let last = &mut self.tallies[entry.test.index()].last_try;
+            if entry.try_number == UNNUMBERED {
+                entry.try_number = last.saturating_add(1);
+            }
+            rising &= entry.try_number > *last;
+            *last = entry.try_number.max(*last);
+        }
+        entries.iter().for_each(|entry| self.tallies[entry.test.index()].last_try = 0);
+        rising
+    }
+
+    pub(super) fn drop_repeated_rows(&self, entries: &mut Vec<Entry>) -> Result<(), Problem> {
+        let (mut seen, mut clash) = (HashMap::default(), None);
+        entries.retain(|entry| {
+            let earlier = seen.insert((entry.test, entry.try_number), entry.clone());
+            if earlier.as_ref().is_some_and(|earlier| earlier != entry) {
+                clash.get_or_insert((entry.test, entry.try_number));
+            }
+            earlier.is_none()
+        });
+        let Some((test, number)) = clash else { return Ok(()) };
+        let id = self.catalog.listing(test).id;
+        Err(Problem::Refused(format!(
+            "one run has two different rows for attempt {number} of {id}; tell them apart with the column variant, attempt or run_attempt"
+        )))
+    }
+}
