@@ -56,6 +56,11 @@ impl fmt::Display for Defect {
 }
 
 impl Listed {
+    /// That of its test, or else as the entry writes it.
+    pub fn id<'a>(&'a self, tests: &'a [Test]) -> &'a str {
+        self.test.map_or(&self.entry.id, |test| &tests[test.index()].id)
+    }
+
     pub fn problem(&self) -> Option<String> {
         self.defect.as_ref().map(|defect| format!("line {}: {} {defect}", self.entry.line, self.entry.id))
     }
@@ -85,11 +90,11 @@ impl Quarantine {
         for entry in &allowlist.entries {
             let fits = fitting(&entry.id, tests, &spellings);
             let test = fits.first().copied().filter(|_| fits.len() == 1);
-            let first = *first_lines
+            let (first, first_line) = *first_lines
                 .entry(test.map_or(&entry.id, |test| &tests[test.index()].id))
                 .or_insert((quarantine.listed.len(), entry.line));
             let defect = match entry.last_day() {
-                _ if first.0 != quarantine.listed.len() => Some(Defect::Duplicate(first.1)),
+                _ if first != quarantine.listed.len() => Some(Defect::Duplicate(first_line)),
                 _ if !is_reference(&entry.tracking) => Some(Defect::Untracked),
                 Err(_) => Some(Defect::NoExpiry(entry.expires.clone())),
                 Ok(day) if day < now.midnight() => Some(Defect::Expired(day)),
@@ -98,7 +103,7 @@ impl Quarantine {
                 }
                 Ok(_) => None,
             };
-            quarantine.by_test.extend(test.map(|test| (test, first.0)));
+            quarantine.by_test.extend(test.map(|test| (test, first)));
             quarantine.listed.push(Listed { entry: entry.clone(), test, defect });
         }
         quarantine
@@ -117,14 +122,14 @@ impl Quarantine {
     /// Of the ids that the code marks as flaky, those that no entry registers.
     pub fn unregistered<'a>(&self, marked: &'a [String], tests: &[Test]) -> Vec<&'a str> {
         // The marks stand in for the tests, so that this works with no history.
-        let marks: Vec<Test> = marked.iter().map(|id| Test { id: id.clone(), ..Test::default() }).collect();
+        let marks: Vec<Test> = marked.iter().map(|id| Test::named(id)).collect();
         let (spellings, mut registered) = (Spellings::new(&marks), foldhash::HashSet::default());
         for listed in &self.listed {
             let ids = [Some(&listed.entry.id), listed.test.map(|test| &tests[test.index()].id)];
             let fits =
                 ids.into_iter().flatten().map(|id| fitting(id, &marks, &spellings)).filter(|fits| fits.len() == 1);
             registered.extend(fits.flatten().map(|mark| marked[mark.index()].as_str()));
-            registered.insert(own_name(listed.test.map_or(&listed.entry.id, |test| &tests[test.index()].id)));
+            registered.insert(own_name(listed.id(tests)));
         }
         marked.iter().filter(|mark| !registered.contains(mark.as_str())).map(String::as_str).collect()
     }

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use crate::model::words;
+use crate::model::{text, words};
 
 words! {
     pub enum Runner {
@@ -33,8 +33,7 @@ impl Runner {
     /// Whether a test's id has the form that this runner's reports give. A bare name could be anyone's.
     pub fn could_run(self, id: &str) -> bool {
         let Some((scope, name)) = id.split_once("::") else { return !matches!(self, Self::Pytest) };
-        let is_script =
-            [".js", ".jsx", ".mjs", ".cjs", ".ts", ".tsx", ".mts", ".cts"].iter().any(|end| scope.ends_with(end));
+        let is_script = text::is_script(scope);
         match self {
             Self::Pytest => scope.ends_with(".py"),
             // jest-junit gives the titles in place of a file.
