@@ -30,8 +30,15 @@ pub struct Go {
     converter: String,
     /// Older versions lack the framing that keeps a test's output apart from the runner's.
     has_framing: bool,
-    /// Why the race detector cannot be used, if it cannot.
-    no_race: Option<String>,
+    race: Race,
+}
+
+/// Whether there are binaries with the race detector.
+enum Race {
+    Unwanted,
+    Built,
+    /// With the last line of the error.
+    Failed(String),
 }
 
 impl Go {
@@ -68,14 +75,14 @@ impl Go {
             binaries: tempfile::Builder::new().prefix("flakedesk-").tempdir()?,
             converter: go(&["tool", "-n", "test2json"])?.trim().to_owned(),
             has_framing: minor.is_none_or(|minor| minor >= 20),
-            no_race: Some(String::new()),
+            race: Race::Unwanted,
         };
         suite.compile(false)?;
         if with_race {
-            suite.no_race = suite
-                .compile(true)
-                .err()
-                .map(|error| format!("{error:#}").lines().last().unwrap_or_default().to_owned());
+            suite.race = match suite.compile(true) {
+                Ok(()) => Race::Built,
+                Err(error) => Race::Failed(format!("{error:#}").lines().last().unwrap_or_default().to_owned()),
+            };
         }
         Ok(suite)
     }
@@ -118,7 +125,8 @@ impl Suite for Go {
             .ok()
             .and_then(|count| count.parse().ok())
             .unwrap_or(std::thread::available_parallelism().map_or(1, usize::from));
-        let race = self.no_race.is_none().then(|| Axis { is_rare: true, ..Axis::new(knob::RACE, ["off", "on"]) });
+        let race =
+            matches!(self.race, Race::Built).then(|| Axis { is_rare: true, ..Axis::new(knob::RACE, ["off", "on"]) });
         [Axis::order(), Axis::new(knob::PROCESSORS, [all, 1, 2, 4])].into_iter().chain(race).collect()
     }
 
@@ -184,10 +192,9 @@ impl Suite for Go {
     }
 
     fn notes(&self) -> Vec<String> {
-        self.no_race
-            .iter()
-            .filter(|why| !why.is_empty())
-            .map(|why| format!("The race detector is left out, because its build failed: {why}"))
-            .collect()
+        match &self.race {
+            Race::Failed(why) => vec![format!("The race detector is left out, because its build failed: {why}")],
+            Race::Unwanted | Race::Built => Vec::new(),
+        }
     }
 }

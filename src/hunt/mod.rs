@@ -1,22 +1,22 @@
 //! Reruns tests across configurations, and hands back their reports.
 
+mod checkout;
 mod command;
 mod go;
 mod matrix;
 mod process;
 mod pytest;
 mod schedule;
-mod tree;
 
 use std::path::{Path, PathBuf};
 
+pub use self::checkout::{Checkout, is_unchanged};
 pub use self::command::{REPORT_VARIABLE, Shell};
 pub use self::go::Go;
 pub use self::matrix::{Axis, Config, Matrix};
 pub use self::process::{Ending, Invocation, Job, run_all};
 pub use self::pytest::Pytest;
 pub use self::schedule::Schedule;
-pub use self::tree::{Checkout, is_unchanged};
 
 /// Something that can be run again and again, under knobs.
 pub trait Suite {
