@@ -4,7 +4,7 @@ use anyhow::{Result, bail, ensure};
 use foldhash::HashSet;
 
 use super::{Desk, find_test};
-use crate::model::Test;
+use crate::model::{Execution, Test};
 
 impl Desk {
     /// Returns both ids in full.
@@ -16,9 +16,13 @@ impl Desk {
             ensure!(old != new, "both names lead to {new_id} already");
 
             // Joining two tests that ran side by side would turn one's pass into the other's retry.
-            let jobs: HashSet<_> = history.executions(old).iter().map(|e| (e.run, e.variant)).collect();
-            if let Some(both) = history.executions(new).iter().find(|e| jobs.contains(&(e.run, e.variant))) {
-                bail!("{old_id} and {new_id} both ran in run {}, so they are two tests; check the names with `flakedesk show`", history[both.run].run_id);
+            let jobs: HashSet<_> = history.executions(old).iter().map(Execution::job).collect();
+            if let Some(both) = history.executions(new).iter().find(|e| jobs.contains(&e.job())) {
+                let run = &history[both.run].run_id;
+                bail!(
+                    "{old_id} and {new_id} both ran in run {run}, so they are two tests; \
+                     check the names with `flakedesk show`"
+                );
             }
             self.store.alias(history[old].key, history[new].key)?;
             Ok((old_id, new_id))

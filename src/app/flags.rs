@@ -35,6 +35,19 @@ pub struct FlagImport {
     pub repeated: Vec<(u64, u64)>,
 }
 
+impl FlagImport {
+    fn count(&mut self, is_raised: bool, was_raised: bool) {
+        match (is_raised, was_raised) {
+            (true, true) => self.known += 1,
+            (true, false) => self.new += 1,
+            (false, _) => {
+                self.cleared += 1;
+                self.withdrawn += usize::from(was_raised);
+            }
+        }
+    }
+}
+
 /// The word with which a row says whether it is a flag. A status may as well be the test's last outcome.
 fn opinion(row: &lists::Row) -> Option<&str> {
     let status = Some(row.text(Column::Status))
@@ -88,19 +101,13 @@ impl Desk {
                     }
                 };
                 let (raised, flagged_at) = (is_raised(row, is_graded, options.threshold)?, row.at.unwrap_or(now));
-                if let first = *seen.entry((test_id.clone(), flagged_at)).or_insert(row.line)
-                    && first != row.line
-                {
+                let first = *seen.entry((test_id.clone(), flagged_at)).or_insert(row.line);
+                if first != row.line {
                     done.repeated.push((row.line, first));
                     continue;
                 }
                 let earlier = stored.entry(test_id.clone()).or_default();
-                done.withdrawn += usize::from(!raised && earlier.iter().any(|flag| flag.raised));
-                *match (raised, earlier.iter().any(|flag| flag.raised)) {
-                    (false, _) => &mut done.cleared,
-                    (true, true) => &mut done.known,
-                    (true, false) => &mut done.new,
-                } += 1;
+                done.count(raised, earlier.iter().any(|flag| flag.raised));
                 let in_force =
                     earlier.iter().filter(|flag| flag.flagged_at <= flagged_at).max_by_key(|flag| flag.flagged_at);
                 if in_force.is_none_or(|flag| (flag.raised, flag.score) != (raised, row.score)) {

@@ -106,7 +106,7 @@ fn flags_of<'a>(trial: &'a Trial, analysis: &'a Analysis, is_replay: bool) -> Bo
     })
 }
 
-/// The history may hold the judged run already, and later ones. Experiments are no evidence, and so they become that.
+/// The history may hold the judged run already, and later ones. Neither is evidence for it.
 fn set_aside_later_runs(history: &mut History, new: &History) {
     let (Some(judged), Some(first)) = (new.runs.first(), new.batches.first()) else { return };
     let last_attempt = |run: usize| {
@@ -123,6 +123,9 @@ fn set_aside_later_runs(history: &mut History, new: &History) {
             Some(start) => run.started_at >= Some(start),
             None => !is_rerun && same.is_some_and(|same| at > same),
         };
-        run.experiment |= if Some(at) == same { !is_rerun } else { is_later };
+        let is_unseen = if Some(at) == same { !is_rerun } else { is_later };
+        if is_unseen {
+            run.set_aside();
+        }
     }
 }

@@ -9,6 +9,7 @@ mod gate;
 mod github;
 mod hunt;
 mod ingest;
+mod label_import;
 mod labels;
 mod lookup;
 mod overview;
@@ -18,6 +19,7 @@ mod quarantine;
 mod settings;
 mod settings_file;
 mod source_file;
+mod story;
 mod trends;
 mod upkeep;
 mod verify;
@@ -27,7 +29,6 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use anyhow::{Context, Result};
-use foldhash::HashMap;
 
 pub use self::export::ExportRow;
 pub use self::flags::{FlagImport, FlagOptions};
@@ -35,19 +36,20 @@ pub use self::gate::Judged;
 pub use self::github::{IssueStep, Pull, Pulled, track};
 pub use self::hunt::{Hunt, Hunted, Quarry};
 pub use self::ingest::Ingested;
-pub use self::labels::{LabelImport, LabelImportOptions};
+pub use self::label_import::{LabelImport, LabelImportOptions};
 pub use self::lookup::find_test;
 pub use self::overview::Overview;
 pub use self::owners::Owners;
 pub use self::pilot::trial_named;
 pub use self::quarantine::Edit;
 pub use self::settings::{Settings, SuiteKind, SuiteSettings, history_path, variable};
+pub use self::story::Story;
 pub use self::upkeep::RunSummary;
 pub use self::verify::Proof;
-use crate::analysis::{Analysis, Experiment, Scope, Timeline};
+use crate::analysis::{Analysis, Scope};
 use crate::failure::Failure;
 use crate::ingest::{Placement, Progress, Source};
-use crate::model::{FailureRef, History, TestId, Timestamp};
+use crate::model::{FailureRef, History, Timestamp};
 use crate::pilot::Truth;
 use crate::store::Store;
 
@@ -64,6 +66,8 @@ pub enum Home {
         file: PathBuf,
     },
     Demo,
+    /// In memory, for results that are never saved.
+    Scratch,
 }
 
 pub struct Desk {
@@ -76,21 +80,11 @@ pub struct Desk {
     pub now: fn() -> Timestamp,
 }
 
-/// A test's timeline with the text of its failures.
-pub struct Story {
-    pub timeline: Timeline,
-
-    pub hunt: Option<Experiment>,
-    failures: HashMap<u32, Failure>,
-}
-
-impl Story {
-    pub fn failure(&self, failure: FailureRef) -> Option<&Failure> {
-        self.failures.get(&failure.text)
-    }
-}
-
 impl Desk {
+    fn new(store: Store, home: Home, settings: Settings) -> Self {
+        Self { store, demo_allowlist: RefCell::default(), settings, home, now: Timestamp::now }
+    }
+
     /// Opens the history if there is one; otherwise the desk is empty.
     pub fn open(path: &Path, settings: Settings) -> Result<Self> {
         if path.exists() {
@@ -113,17 +107,11 @@ impl Desk {
             Ok(Store::open(path)?)
         };
         let store = open().with_context(|| path.display().to_string())?;
-        Ok(Self {
-            store,
-            demo_allowlist: RefCell::default(),
-            settings,
-            home: Home::File(path.to_owned()),
-            now: Timestamp::now,
-        })
+        Ok(Self::new(store, Home::File(path.to_owned()), settings))
     }
 
     pub fn in_memory(home: Home, settings: Settings) -> Result<Self> {
-        Ok(Self { store: Store::in_memory()?, demo_allowlist: RefCell::default(), settings, home, now: Timestamp::now })
+        Ok(Self::new(Store::in_memory()?, home, settings))
     }
 
     /// Moves reports under inspection into the history on disk, and carries on there.
@@ -160,22 +148,5 @@ impl Desk {
 
     pub fn failure(&self, history: &History, failure: FailureRef) -> Result<Option<Failure>> {
         Ok(self.store.failure(history, failure)?)
-    }
-
-    pub fn story(&self, analysis: &Analysis, test: TestId) -> Result<Story> {
-        self.store.read(|store| {
-            let timeline = analysis.timeline(test, store.attempts_of(&analysis.history, test)?);
-            let mut failures = HashMap::default();
-            for failure in
-                timeline.executions.iter().flat_map(|(_, attempts)| attempts).filter_map(|attempt| attempt.failure)
-            {
-                if !failures.contains_key(&failure.text) {
-                    failures.extend(store.failure(&analysis.history, failure)?.map(|text| (failure.text, text)));
-                }
-            }
-            let mut hunts = analysis.hunts(test);
-            let hunt = Experiment::most_telling(&analysis.history, &hunts).map(|at| hunts.swap_remove(at));
-            Ok(Story { timeline, hunt, failures })
-        })
     }
 }

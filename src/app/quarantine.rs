@@ -78,12 +78,7 @@ impl Desk {
         let (tests, old) = (self.tests()?, self.allowlist()?);
         let quarantine = Quarantine::new(&old, &tests, (self.now)());
         let distinct = quarantine.listed.iter().filter(|listed| !matches!(listed.defect, Some(Defect::Duplicate(_))));
-        let listed: Vec<Test> = distinct
-            .map(|listed| Test {
-                id: listed.test.map_or(&listed.entry.id, |test| &tests[test.index()].id).clone(),
-                ..Test::default()
-            })
-            .collect();
+        let listed: Vec<Test> = distinct.map(|listed| Test::named(listed.id(&tests))).collect();
         let id = match find_test(&listed, part) {
             Ok(found) => listed[found.index()].id.clone(),
             Err(several) if listed.iter().any(|test| test.id.contains(part)) => return Err(several),
@@ -110,9 +105,6 @@ impl Desk {
 }
 
 fn positions_of(quarantine: &Quarantine, tests: &[Test], id: &str) -> Vec<usize> {
-    let is_its = |&at: &usize| {
-        quarantine.listed[at].entry.id == id
-            || quarantine.listed[at].test.is_some_and(|test| tests[test.index()].id == id)
-    };
+    let is_its = |&at: &usize| quarantine.listed[at].entry.id == id || quarantine.listed[at].id(tests) == id;
     (0..quarantine.listed.len()).filter(is_its).collect()
 }

@@ -3,7 +3,7 @@
 use anyhow::{Context, Result};
 
 use super::Desk;
-use crate::model::{History, Period, Run, Status};
+use crate::model::{History, Period, Run};
 
 pub struct RunSummary {
     pub run: Run,
@@ -32,8 +32,7 @@ fn summaries(history: &History) -> Vec<RunSummary> {
         own.attempts += job.iter().map(|batch| batch.attempts).sum::<usize>();
         own.run_attempts = job.iter().map(|batch| batch.run_attempt).fold(own.run_attempts, u32::max);
     }
-    let failures =
-        history.tests.iter().flat_map(|test| &test.attempts).filter(|attempt| attempt.status == Status::Fail);
+    let failures = history.tests.iter().flat_map(|test| &test.attempts).filter(|attempt| attempt.failed());
     failures.for_each(|attempt| runs[history[attempt.batch].run.index()].failed_attempts += 1);
     runs
 }

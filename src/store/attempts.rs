@@ -102,12 +102,12 @@ impl Store {
         Ok(())
     }
 
-    /// The tests that failed in the batches after the one with key `after`, and how; then the newest key.
-    pub fn failures_after(&self, after: u32) -> Result<(Vec<(String, Failure)>, u32)> {
+    /// The tests that failed in the batches after the one with key `after`, and how.
+    pub fn failures_after(&self, after: u32) -> Result<Vec<(String, Failure)>> {
         let sql = "SELECT name, error_type, message, trace, key, title FROM attempts JOIN tests ON tests.id = test_id
         LEFT JOIN failures ON failures.id = failure_id LEFT JOIN signatures ON signatures.id = signature_id
         WHERE batch_id > ? AND status = 'fail'";
-        let failures = self.rows(sql, [after], |row| {
+        self.rows(sql, [after], |row| {
             let text = |column| row.get::<_, Option<String>>(column).map(Option::unwrap_or_default);
             Ok((
                 text(0)?,
@@ -118,8 +118,12 @@ impl Store {
                     signature: Signature { key: text(4)?, title: text(5)? },
                 },
             ))
-        })?;
-        Ok((failures, self.value("SELECT coalesce(max(id), 0) FROM batches", [])?.unwrap_or(after)))
+        })
+    }
+
+    /// Its key, or 0 if there is none.
+    pub fn newest_batch(&self) -> Result<u32> {
+        Ok(self.value("SELECT coalesce(max(id), 0) FROM batches", [])?.unwrap_or(0))
     }
 
     /// `None` if its run has been deleted since the history was loaded.

@@ -1,17 +1,11 @@
 //! The only changes to what was ingested.
 
-use rusqlite::params;
-
-use super::{Result, RunKey, Store};
+use super::{Result, Store};
 
 impl Store {
     /// Gives an inferred run its real id.
     pub fn identify_run(&self, inferred: &str, id: &str) -> Result<()> {
         self.execute("UPDATE runs SET name = ?, content = NULL WHERE name = ?", [id, inferred]).map(drop)
-    }
-
-    pub fn is_pruned(&self, run: RunKey) -> Result<bool> {
-        Ok(self.value("SELECT pruned FROM runs WHERE id = ?", [run.0])?.unwrap_or(false))
     }
 
     pub fn delete_run(&self, name: &str) -> Result<()> {
@@ -49,11 +43,6 @@ impl Store {
     /// Gives the freed space back, and with it every trace of what was deleted.
     pub fn compact(&self) -> Result<()> {
         Ok(self.db.execute_batch("VACUUM; PRAGMA wal_checkpoint(TRUNCATE);")?)
-    }
-
-    pub fn has_variant(&self, run: RunKey, variant: &str) -> Result<bool> {
-        let sql = "SELECT 1 FROM batches WHERE run_id = ? AND variant = ?";
-        Ok(self.value::<bool>(sql, params![run.0, variant])?.is_some())
     }
 
     pub fn alias(&self, old: u32, new: u32) -> Result<()> {

@@ -80,7 +80,7 @@ impl Workbench {
         let place = match snapshot.home {
             _ if self.is_busy() => Some("working…"),
             Home::Demo => Some("demo"),
-            Home::Memory { .. } => Some("not saved"),
+            Home::Memory { .. } | Home::Scratch => Some("not saved"),
             Home::File(_) | Home::Missing(_) => None,
         };
         let age = analysis.history.newest().map(|newest| (self.now)() - newest);

@@ -1,5 +1,7 @@
 //! Stores what was read, once, whatever was stored before.
 
+mod inferred;
+
 use std::borrow::Cow;
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
@@ -13,9 +15,6 @@ use crate::ingest::{
 };
 use crate::model::{Run, Status, Timestamp};
 use crate::store::{RunKey, TestKeys, Writer};
-
-/// A CI system's own run numbers are this long; shorter ones in folder names are counters that recur.
-const RUN_NUMBER_DIGITS: usize = 9;
 
 /// What an ingest did.
 #[derive(Debug, Default)]
@@ -64,30 +63,12 @@ struct Filing<'a> {
     done: Ingested,
 }
 
-fn is_run_number(name: &str) -> bool {
-    name.len() >= RUN_NUMBER_DIGITS && name.bytes().all(|b| b.is_ascii_digit())
-}
-
-fn fingerprints(placed: &PlacedRun) -> Vec<Fingerprint> {
-    let reports = placed.jobs.iter().flat_map(|job| &job.reports);
-    Vec::from_iter(reports.map(|(receipt, _)| receipt.fingerprint).collect::<BTreeSet<_>>())
-}
-
 impl Filing<'_> {
     fn file_runs(&mut self, runs: Vec<PlacedRun>) -> Result<()> {
         // A table is stored whole or not at all, so a clash in one of its runs holds back the others.
         let mut refused = HashSet::default();
         for placed in &runs {
-            let stored = self
-                .writer
-                .run_named(&placed.run.run_id)?
-                .filter(|_| placed.origin != Origin::Names)
-                .and_then(|(_, commit)| commit);
-            if let Some(reason) = placed
-                .clash
-                .clone()
-                .or_else(|| ingest::commit_clash(&placed.run.run_id, &stored, &placed.run.commit_sha))
-            {
+            if let Some(reason) = self.clash(placed)? {
                 let files = placed.files.iter().filter(|file| refused.insert(Arc::as_ptr(file)));
                 self.done.remarks.faults.extend(files.map(|file| file.fault(Problem::Refused(reason.clone()))));
             }
@@ -95,6 +76,14 @@ impl Filing<'_> {
         let mut accepted =
             runs.into_iter().filter(|placed| !placed.files.iter().any(|file| refused.contains(&Arc::as_ptr(file))));
         accepted.try_for_each(|placed| self.file_run(placed))
+    }
+
+    /// Why its reports cannot be one run, among themselves or with the stored run of its id.
+    fn clash(&self, placed: &PlacedRun) -> Result<Option<String>> {
+        let Run { run_id, commit_sha, .. } = &placed.run;
+        let stored = self.writer.run_named(run_id)?.filter(|_| placed.origin != Origin::Names);
+        let stored_commit = stored.and_then(|(_, commit)| commit);
+        Ok(placed.clash.clone().or_else(|| ingest::commit_clash(run_id, &stored_commit, commit_sha)))
     }
 
     fn file_run(&mut self, mut placed: PlacedRun) -> Result<()> {
@@ -117,7 +106,7 @@ impl Filing<'_> {
             }
             unknown.push((job, reports));
         }
-        if unknown.iter().any(|(_, reports)| !reports.is_empty()) && self.writer.store.is_pruned(run)? {
+        if unknown.iter().any(|(_, reports)| !reports.is_empty()) && self.writer.is_pruned(run)? {
             let reason = format!(
                 "run {} has been pruned, so it can take no more; `flakedesk runs delete` it first",
                 placed.run.run_id
@@ -136,55 +125,6 @@ impl Filing<'_> {
         Ok(())
     }
 
-    /// Reports that were first stored with no id, and now come with one, are still the same run.
-    fn adopt_inferred(&mut self, placed: &PlacedRun) -> Result<()> {
-        let is_certain = placed
-            .jobs
-            .iter()
-            .all(|job| job.run_attempt == 1 && job.reports.iter().all(|(receipt, _)| receipt.span.is_some()));
-        if is_certain && self.writer.run_named(&placed.run.run_id)?.is_none() {
-            let inferred = self.writer.run_with_content(fingerprints(placed).into_iter().sum())?;
-            if let Some(name) = inferred.filter(|name| !is_run_number(name) && !self.claimed.contains(name)) {
-                self.writer.store.identify_run(&name, &placed.run.run_id)?;
-            }
-        }
-        Ok(())
-    }
-
-    /// Gives an inferred run the name that its content is known by. Returns the content if it is new.
-    fn identify(&mut self, placed: &mut PlacedRun) -> Result<Option<Fingerprint>> {
-        let reports = fingerprints(placed);
-        let content: Fingerprint = reports.iter().copied().sum();
-        let Run { run_id: name, commit_sha, started_at, .. } = &mut placed.run;
-        // Reports with no times can be the same in runs that are not.
-        let twins = self.twins.entry(content).or_default();
-        let ordinal = if started_at.is_none() { std::mem::replace(twins, *twins + 1) } else { 0 };
-        let commit = commit_sha.as_ref().map_or(0, |commit| ingest::hash_texts([commit, "", ""]) as u64);
-        let content = [content, Fingerprint(ordinal), Fingerprint(commit)].into_iter().sum();
-
-        let mut known = self.writer.run_with_content(content)?;
-        if known.is_none() && started_at.is_some() {
-            known = self.writer.run_sharing(&reports)?.filter(|name| !self.claimed.contains(name));
-        }
-        if started_at.is_none() && is_run_number(name) && known.as_deref().is_some_and(is_run_number) {
-            return Ok(None);
-        }
-        for candidate in known.into_iter().chain(is_run_number(name).then(|| name.clone())) {
-            if self
-                .writer
-                .run_named(&candidate)?
-                .is_some_and(|(_, stored)| ingest::commit_clash("", &stored, commit_sha).is_none())
-            {
-                *name = candidate;
-                return Ok(None);
-            }
-        }
-        if name.is_empty() || self.writer.run_named(name)?.is_some() {
-            *name = format!("{}~{:08x}", if name.is_empty() { "local" } else { name.as_str() }, content.0 as u32);
-        }
-        Ok(Some(content))
-    }
-
     /// Adds what the reports add to their job. Rivals of what it holds go to a variant of their own.
     fn file_job(&mut self, run: RunKey, job: &Job, mut reports: Vec<(Receipt, &[Entry])>) -> Result<()> {
         let apart = |name: String| {
@@ -193,7 +133,7 @@ impl Filing<'_> {
         let mut variants = vec![job.variant.clone()];
         if let Some(own) = self.ci_job.map(|name| apart(name.to_owned())) {
             // The retry of a job that was kept apart must not join its rival.
-            variants.insert(usize::from(!self.writer.store.has_variant(run, &own)?), own);
+            variants.insert(usize::from(!self.writer.has_variant(run, &own)?), own);
         }
         for variant in variants.into_iter().chain((2..).map(|number: u32| apart(number.to_string()))) {
             if reports.is_empty() {

@@ -1,20 +1,19 @@
 //! Runs a hunt, and files each run as an experiment as soon as it ends.
 
+mod filing;
+
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
-use anyhow::{Result, bail, ensure};
+use anyhow::{Result, ensure};
 
-use serde_json::json;
-
+use self::filing::Filing;
 use super::{Desk, Home};
 use crate::analysis::Experiment;
-use crate::failure::mask_secrets;
-use crate::hunt::{Axis, Checkout, Config, Ending, Job, Matrix, Schedule, Suite, is_unchanged, run_all};
-use crate::ingest::{Placement, Progress, RunFacts, Source};
+use crate::hunt::{Axis, Config, Ending, Matrix, Schedule, Suite, run_all};
 use crate::model::text::{GO_PACKAGE, own_name};
-use crate::model::{Dimensions, History, Timestamp, knob};
+use crate::model::{Dimensions, History, Timestamp};
 
 /// With its first jobs all in vain, the rest would be too.
 const MOST_IN_VAIN: usize = 3;
@@ -88,113 +87,23 @@ impl Hunt<'_> {
                 for (part, name) in parts.iter().enumerate() {
                     let keys =
                         quarry.resources.iter().cloned().chain((!quarry.may_overlap).then(|| name.clone())).collect();
-                    tickets.push((
-                        run,
-                        (
-                            keys,
-                            Ticket {
-                                suite: &*quarry.suite,
-                                part,
-                                config: config.clone(),
-                                hunt: hunt.clone(),
-                                run: run + 1,
-                            },
-                        ),
-                    ));
+                    let (suite, config, hunt) = (&*quarry.suite, config.clone(), hunt.clone());
+                    tickets.push((keys, Ticket { suite, part, config, hunt, run: run + 1 }));
                 }
             }
         }
-        tickets.sort_by_key(|(run, _)| *run);
-        tickets.into_iter().map(|(_, ticket)| ticket).collect()
-    }
-}
-
-struct Filing<'a> {
-    /// This hunt's own results.
-    own: &'a Desk,
-    history: &'a Desk,
-    checkout: Checkout,
-    verifying: Option<&'a str>,
-    newest_batch: u32,
-}
-
-/// What one job left.
-struct Filed {
-    attempts: usize,
-    failed: Vec<String>,
-}
-
-impl Filing<'_> {
-    fn placement(&mut self, Ticket { suite, part, config, hunt, run }: &Ticket) -> Placement {
-        self.checkout.commit.take_if(|commit| !suite.is_prebuilt() && !is_unchanged(commit));
-        let own = [
-            (knob::HUNT, hunt.clone()),
-            (knob::REPRO, suite.repro(*part, config)),
-            (knob::ARGUMENTS, json!(suite.arguments()).to_string()),
-        ];
-        let own = own.into_iter().chain(self.verifying.map(|test| (knob::VERIFIES, test.to_owned())));
-        let mut dimensions = config.dimensions();
-        dimensions.extend(own.map(|(key, value)| (key.to_owned(), value)));
-        for (key, value) in &mut dimensions {
-            // The key is what shows that a value is a secret.
-            *value =
-                mask_secrets(&format!("{key}={value}")).split_once('=').map_or("", |(_, masked)| masked).to_owned();
-        }
-        let (Checkout { commit: commit_sha, branch }, run_id) = (self.checkout.clone(), Some(format!("{hunt}-{run}")));
-        let flags = RunFacts {
-            run_id,
-            commit_sha,
-            branch,
-            started_at: Some(Timestamp::now()),
-            dimensions,
-            experiment: true,
-            ..RunFacts::default()
-        };
-        // The scratch folder's name says nothing about the run.
-        Placement { flags, layout: "*".parse().ok(), ci: None }
-    }
-
-    fn file(&mut self, job: &Job<Ticket>, ending: Ending) -> Result<Filed> {
-        let (Ticket { suite, part, .. }, placement, quietly) =
-            (&job.ticket, self.placement(&job.ticket), Progress::default());
-        let sources: Vec<Source> = suite.reports(*part, job.scratch()).into_iter().map(Source::Path).collect();
-        let attempts = self.own.ingest(&sources, &placement, &quietly)?.attempts;
-        let (failures, _) = self.own.store.failures_after(self.newest_batch)?;
-        if let Some((_, failure)) = failures.iter().find(|(_, failure)| failure.is_build_failure()) {
-            bail!(
-                "the tests do not build:\n{}",
-                if failure.trace.is_empty() { &failure.message } else { &failure.trace }
-            );
-        }
-        self.history.ingest(&sources, &placement, &quietly)?;
-
-        // A hang or a crash may depend on a knob just as a test does, so the job is judged as one.
-        let failed: Vec<String> =
-            failures.into_iter().map(|(test, _)| test).filter(|test| own_name(test) != GO_PACKAGE).collect();
-        let trouble = match ending {
-            Ending::TimedOut => Some("It timed out"),
-            _ if attempts == 0 => Some("It left no readable result"),
-            Ending::Exited { succeeded: false } if failed.is_empty() => Some("It failed, though no test did"),
-            Ending::Exited { .. } => None,
-        };
-        let (test_id, trace) = (format!("{} {JOB_ITSELF}", suite.parts()[*part]), trouble.map(|_| job.last_words()));
-        let row = json!({ "test_id": test_id, "passed": trouble.is_none(), "message": trouble, "trace": trace });
-        self.own.ingest(&[Source::memory("job", row.to_string().into_bytes())], &placement, &quietly)?;
-        self.newest_batch = self.own.store.failures_after(u32::MAX)?.1;
-        Ok(Filed { attempts, failed })
+        tickets.sort_by_key(|(_, ticket)| ticket.run);
+        tickets
     }
 }
 
 impl Desk {
     /// `progress` is told how many jobs have ended, of how many.
     pub fn hunt(&self, hunt: &Hunt, progress: impl Fn(usize, usize)) -> Result<Hunted> {
-        let own = Self::in_memory(Home::Demo, self.settings.clone())?;
+        let own = Self::in_memory(Home::Scratch, self.settings.clone())?;
         let tickets = hunt.tickets(&format!("hunt-{}", Timestamp::now().to_string().replace(['-', ':', '.', 'Z'], "")));
         let verifying = hunt.verifying.map(|(_, test)| test);
-        let (jobs, mut filing) = (
-            tickets.len(),
-            Filing { own: &own, history: self, checkout: Checkout::here(), verifying, newest_batch: 0 },
-        );
+        let (jobs, mut filing) = (tickets.len(), Filing::new(&own, self, verifying));
         let patience = MOST_IN_VAIN * hunt.quarries.iter().map(|quarry| quarry.suite.parts().len()).sum::<usize>();
         let (mut ended, mut attempts, mut complaint) = (0, 0, "no run ended".to_owned());
         progress(0, jobs);

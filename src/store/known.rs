@@ -1,0 +1,88 @@
+//! What the store already holds of the reports that are being ingested.
+
+use std::collections::BTreeMap;
+
+use rusqlite::params;
+
+use super::{Result, RunKey, StoreError, Writer};
+use crate::ingest::{Entry, Fingerprint, Job, Receipt, Tries};
+
+impl Writer<'_> {
+    /// A stored run and its commit.
+    pub fn run_named(&self, name: &str) -> Result<Option<(RunKey, Option<String>)>> {
+        let read = |row: &rusqlite::Row| Ok((RunKey(row.get(0)?), row.get(1)?));
+        Ok(self.store.rows("SELECT id, commit_sha FROM runs WHERE name = ?", [name], read)?.pop())
+    }
+
+    /// The name of the run that was inferred from exactly this content.
+    pub fn run_with_content(&self, content: Fingerprint) -> Result<Option<String>> {
+        self.store.value("SELECT name FROM runs WHERE content = ?", [content])
+    }
+
+    /// The name of a run that holds all of these reports, or nothing but some of them.
+    pub fn run_sharing(&self, reports: &[Fingerprint]) -> Result<Option<String>> {
+        let mut shared: BTreeMap<i64, usize> = Default::default();
+        for fingerprint in reports {
+            // A report that never changes is in every run, and identifies none.
+            let sql = "SELECT DISTINCT run_id FROM receipts WHERE fingerprint = ? LIMIT 8";
+            self.store
+                .rows(sql, [fingerprint], |row| row.get(0))?
+                .into_iter()
+                .for_each(|run| *shared.entry(run).or_default() += 1);
+        }
+        let sql = "SELECT name FROM runs WHERE id = ?1
+                   AND ?2 IN (?3, (SELECT count(DISTINCT fingerprint) FROM receipts WHERE run_id = ?1))";
+        shared
+            .into_iter()
+            .find_map(|(run, count)| self.store.value(sql, params![run, count, reports.len()]).transpose())
+            .transpose()
+    }
+
+    /// Whether the report was stored before. With no variant, or one that was only inferred,
+    /// it may be the same report seen from another folder.
+    pub fn has_received(&self, run: RunKey, job: &Job, receipt: &Receipt) -> Result<bool> {
+        let sql = "SELECT variant FROM receipts WHERE run_id = ? AND run_attempt = ? AND fingerprint = ?";
+        let variants: Vec<String> =
+            self.store.rows(sql, params![run.0, job.run_attempt, receipt.fingerprint], |row| row.get(0))?;
+        let is_own = |variant: &str| {
+            variant.strip_prefix(&job.variant).is_some_and(|rest| rest.is_empty() || rest.starts_with("/job-"))
+        };
+        Ok(variants
+            .iter()
+            .any(|variant| is_own(variant) || job.variant.is_empty() || variant.is_empty() && job.variant_inferred))
+    }
+
+    /// What is stored for one variant of one run attempt.
+    pub fn stored_tries(&self, run: RunKey, run_attempt: u32, variant: &str) -> Result<Option<Tries>> {
+        let job = params![run.0, run_attempt, variant];
+        let sql = "SELECT id FROM batches WHERE run_id = ? AND run_attempt = ? AND variant = ?";
+        let (batches, mut entries) = (self.store.rows(sql, job, |row| row.get(0))?, Vec::new());
+        if batches.is_empty() {
+            return Ok(None);
+        }
+        for batch in batches {
+            for stored in self.store.batch_attempts(batch)? {
+                let name: Option<String> = self.store.value("SELECT name FROM tests WHERE id = ?", [stored.test])?;
+                let test = self.catalog.key(&name.ok_or(StoreError::Corrupt)?, None);
+                let (try_number, status, duration) = (stored.try_number, stored.status, stored.duration);
+                entries.push(Entry { test, try_number, status, duration, failure: None, dimensions: None });
+            }
+        }
+        let sql = "SELECT fingerprint, format, first_at, last_at FROM receipts
+                   WHERE run_id = ?1 AND run_attempt = ?2 AND variant = ?3";
+        let receipts = self.store.rows(sql, job, |row| {
+            let span = Option::zip(row.get(2)?, row.get(3)?);
+            Ok(Receipt { fingerprint: row.get(0)?, format: row.get(1)?, span })
+        })?;
+        Ok(Some(Tries::of(&entries, receipts.into_iter().reduce(Receipt::merged).ok_or(StoreError::Corrupt)?)))
+    }
+
+    pub fn is_pruned(&self, run: RunKey) -> Result<bool> {
+        Ok(self.store.value("SELECT pruned FROM runs WHERE id = ?", [run.0])?.unwrap_or(false))
+    }
+
+    pub fn has_variant(&self, run: RunKey, variant: &str) -> Result<bool> {
+        let sql = "SELECT 1 FROM batches WHERE run_id = ? AND variant = ?";
+        Ok(self.store.value::<bool>(sql, params![run.0, variant])?.is_some())
+    }
+}
