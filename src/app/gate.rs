@@ -20,6 +20,8 @@ pub struct Judged {
     pub quarantine: Quarantine,
     /// The trusted detectors whose rollback trigger has fired, each with the reason.
     pub distrusted: Vec<(String, String)>,
+    /// The trusted tools whose flags were never imported into this history.
+    pub flagless: Vec<String>,
 }
 
 impl Desk {
@@ -67,7 +69,7 @@ impl Desk {
         let analysis = needs_pilot.then(|| self.analyse(history.clone(), Scope::everything()));
         let comparison = analysis.as_ref().map(|analysis| self.compare(analysis)).transpose()?;
 
-        let (mut trusted, mut distrusted) = (Vec::new(), Vec::new());
+        let (mut trusted, mut distrusted, mut flagless) = (Vec::new(), Vec::new(), Vec::new());
         for name in &rules.trust {
             match comparison.as_ref().and_then(|comparison| comparison.trial(name)).zip(analysis.as_ref()) {
                 Some((trial, _)) if trial.standing.has_fired() => {
@@ -75,6 +77,9 @@ impl Desk {
                 }
                 _ if name == Detector::Evidence.word() => {
                     trusted.push(Trusted { name, flags: Box::new(|failure| failure.grounds.is_flagged) })
+                }
+                Some((trial, _)) if name.parse::<Detector>().is_err() && trial.card.stance.flagged.is_empty() => {
+                    flagless.push(name.clone())
                 }
                 Some((trial, analysis)) => trusted.push(Trusted { name, flags: flags_of(trial, analysis, is_replay) }),
                 None => {}
@@ -88,7 +93,7 @@ impl Desk {
         let gate = Gate { history: &history, quarantine: &quarantine, trusted, min_flake_rate: rules.min_flake_rate };
         let rulings = texts.store.read(|_| gate.rule(failures, text_of))?;
         drop(gate);
-        Ok(Judged { retried: Rate::default(), history, rulings, quarantine, distrusted })
+        Ok(Judged { retried: Rate::default(), history, rulings, quarantine, distrusted, flagless })
     }
 }
 

@@ -8,7 +8,8 @@ use walkdir::WalkDir;
 use super::Desk;
 use crate::ingest::{SEPARATOR, read_text};
 use crate::model::Test;
-use crate::model::text::own_name;
+
+use crate::model::text::{is_script, own_name};
 
 const BUILD_FOLDERS: [&str; 6] = ["node_modules", "target", "build", "dist", "vendor", "__pycache__"];
 
@@ -32,8 +33,7 @@ pub fn scope_of(test: &Test) -> &str {
 
 /// `shop.CartTest$Totals` as `shop/CartTest`. A path stays as it is.
 pub fn class_path(scope: &str) -> String {
-    let is_path =
-        scope.contains('/') || [".py", ".js", ".ts", ".jsx", ".tsx", ".rb"].iter().any(|end| scope.ends_with(end));
+    let is_path = scope.contains('/') || is_script(scope) || [".py", ".rb"].iter().any(|end| scope.ends_with(end));
     if is_path {
         scope.to_owned()
     } else {

@@ -34,7 +34,7 @@ impl Session {
             return self.replay();
         }
         let format = self.format([Format::Table, Format::Json, Format::Markdown])?;
-        let reports = Desk::in_memory(Home::Missing(self.db.clone()), self.settings.clone())?;
+        let reports = Desk::in_memory(Home::Scratch, self.settings.clone())?;
         let done = read(&reports, &sources(paths)?, &run.placement())?;
 
         let desk = self.open()?;

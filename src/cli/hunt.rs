@@ -182,7 +182,7 @@ impl Session {
         stop: &AtomicBool,
     ) -> Result<Hunted> {
         let desk = if flags.no_store {
-            Desk::in_memory(Home::Missing(self.db.clone()), self.settings.clone())?
+            Desk::in_memory(Home::Scratch, self.settings.clone())?
         } else {
             Desk::create(&self.db, self.settings.clone())?
         };

@@ -1,7 +1,7 @@
 //! Where a pilot stands, and what its policy says to do.
 
 use super::weeks::{self, Week};
-use super::{Estimate, Scorecard, Truth};
+use super::{Cell, Estimate, Scorecard, Truth};
 use crate::analysis::Analysis;
 use crate::model::text::count;
 use crate::model::{Period, PilotStep, Policy, Step, Timestamp, words};
@@ -109,9 +109,15 @@ fn before_promotion(card: &Scorecard, policy: &Policy, time_left: Period) -> (De
     let Some(Estimate { value, low, high }) = card.precision.filter(|_| days == 0 && labels == 0) else {
         let needed =
             [(days > 0).then(|| count(days, "more day")), (labels > 0).then(|| count(labels, "more labelled flag"))];
+        let is_stuck = days == 0 && card.count(Cell::Unlabelled) == 0;
+        let advice = if is_stuck {
+            " No flag awaits a label: wait for more, or start anew with a lower labelled-flags setting."
+        } else {
+            ""
+        };
         return (
             Decision::Collect,
-            format!("It needs {}.", needed.into_iter().flatten().collect::<Vec<_>>().join(" and ")),
+            format!("It needs {}.{advice}", needed.into_iter().flatten().collect::<Vec<_>>().join(" and ")),
         );
     };
     let Policy { promote_precision: wanted, promote_lower_bound: floor, .. } = *policy;
@@ -154,7 +160,9 @@ fn after_promotion(weeks: &[Week], policy: &Policy, promoted_at: Option<Timestam
             Decision::Keep,
             format!("The week {} broke the policy; another in a row would roll it back.", describe(last)),
         ),
-        (None, Some(last)) => (Decision::Keep, format!("The latest week, {}, is within the policy.", describe(last))),
+        (None, Some(last)) => {
+            (Decision::Keep, format!("The latest period with enough labels, {}, is within the policy.", describe(last)))
+        }
         (None, None) => (Decision::Keep, format!("No week has {} yet.", count(policy.labelled_flags, "labelled flag"))),
     }
 }

@@ -76,7 +76,7 @@ fn monthly_attempts(history: &History) -> f64 {
         history.batches.iter().filter(|batch| !history[batch.run].experiment && history[batch.run].started_at >= start);
     let length = history
         .newest()
-        .zip(history.runs.iter().find_map(|run| run.started_at))
+        .zip(history.runs.iter().filter(|run| !run.experiment).find_map(|run| run.started_at))
         .map_or(MONTH, |(last, first)| last - first);
     recent.map(|batch| batch.attempts as f64).sum::<f64>() * MONTH.per(length.clamp(Period::DAY, MONTH))
 }

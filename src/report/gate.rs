@@ -142,12 +142,15 @@ pub fn summary(Judged { rulings, retried, .. }: &Judged) -> String {
     }
 }
 
-/// The allowlist's faulty entries, and the detectors that have lost the gate's trust.
+/// The allowlist's faulty entries, and the trusted detectors that excuse nothing.
 pub fn warnings(judged: &Judged) -> Vec<String> {
     let entries =
         judged.quarantine.listed.iter().filter_map(|listed| Some(format!("Allowlist {}.", listed.problem()?)));
     entries
         .chain(judged.distrusted.iter().map(|(name, reason)| format!("{name} is no longer trusted. {reason}")))
+        .chain(judged.flagless.iter().map(|name| {
+            format!("{name} is trusted, but this history has none of its flags; `flakedesk pilot import` stores them.")
+        }))
         .collect()
 }
 

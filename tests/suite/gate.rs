@@ -206,3 +206,12 @@ fn a_variant_that_the_history_lacks_is_pointed_out() {
     assert_has(&misnamed.err, "This run has the variant linux, but the earlier runs have no variant");
     assert!(!sandbox.run("gate new").err.contains("--variant"));
 }
+
+#[test]
+fn a_trusted_tool_without_flags_is_pointed_out() {
+    let sandbox = with_history();
+    fail(&sandbox, &[("flaky", FLAKE)]).write("flakedesk.toml", "[gate]\ntrust = ['acme']");
+    assert_has(&sandbox.run("gate new").err, "acme is trusted, but this history has none of its flags");
+    sandbox.write("flags.csv", "C::flaky\n").ok("pilot import --detector acme flags.csv");
+    assert_has(&sandbox.ok("gate new"), "Excused by acme");
+}
