@@ -20,11 +20,13 @@ use crate::model::{Period, Window};
 
 const EXAMPLES: &str = "\
 Examples:
-    flakedesk demo              Look around a made-up history
+  flakedesk demo              Look around a made-up history
   flakedesk artifacts.zip     Inspect reports, writing nothing
   flakedesk ingest reports/   Add reports to the history
   flakedesk                   Open the workbench on the history
-  flakedesk show test_login   Why is this test on the backlog?Exit codes: 0 done, 1 a finding, 2 the command could not do its job or some input was damaged.";
+  flakedesk show test_login   Why is this test on the backlog?
+
+Exit codes: 0 done, 1 a finding, 2 the command could not do its job or some input was damaged.";
 
 /// A terminal workbench for triaging flaky tests.
 #[derive(Parser)]

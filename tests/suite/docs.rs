@@ -129,3 +129,12 @@ fn every_command_has_an_example_a_completion_and_a_man_page() {
         );
     }
 }
+
+#[test]
+fn the_help_lines_up_its_examples_and_sets_the_exit_codes_apart() {
+    let help = Sandbox::new().ok("--help");
+    let (_, end) = help.split_once("Examples:\n").unwrap();
+    let (examples, codes) = end.split_once("\n\n").unwrap();
+    assert!(examples.lines().all(|line| line.starts_with("  flakedesk ")), "{examples}");
+    assert!(codes.starts_with("Exit codes:"), "{codes}");
+}
