@@ -78,7 +78,7 @@ impl Desk {
                 _ if name == Detector::Evidence.word() => {
                     trusted.push(Trusted { name, flags: Box::new(|failure| failure.grounds.is_flagged) })
                 }
-                Some((trial, _)) if name.parse::<Detector>().is_err() && trial.card.stance.flagged.is_empty() => {
+                Some((trial, _)) if !trial.card.stance.is_built_in() && trial.card.stance.flagged.is_empty() => {
                     flagless.push(name.clone())
                 }
                 Some((trial, analysis)) => trusted.push(Trusted { name, flags: flags_of(trial, analysis, is_replay) }),
@@ -103,7 +103,7 @@ fn flags_of<'a>(trial: &'a Trial, analysis: &'a Analysis, is_replay: bool) -> Bo
     let Some((oldest, _)) = analysis.frame.span.filter(|_| is_replay) else {
         return Box::new(|failure| stance.flagged.contains(&failure.test));
     };
-    let delay = if stance.name.parse::<Detector>().is_ok() { Period::WEEK } else { Period(0) };
+    let delay = if stance.is_built_in() { Period::WEEK } else { Period(0) };
     let since: HashMap<_, Timestamp> =
         stance.first_flagged(analysis, oldest).iter().map(|flag| (flag.test, flag.at + delay)).collect();
     Box::new(move |failure| {

@@ -11,9 +11,7 @@ use crate::pilot::{Comparison, Decision, Exposure, Governance, Offer, Rating, St
 
 /// The detector with this name, or with none the only one whose pilot is under way.
 pub fn trial_named<'a>(comparison: &'a Comparison, name: Option<&str>) -> Result<&'a Trial> {
-    let is_meant = |trial: &&Trial| {
-        name.map_or(matches!(trial.standing.stage, Stage::Running | Stage::Promoted), |name| trial.card.name() == name)
-    };
+    let is_meant = |trial: &&Trial| name.map_or(trial.standing.is_under_way(), |name| trial.card.name() == name);
     let known = || comparison.trials.iter().map(|trial| trial.card.name()).collect::<Vec<_>>().join(", ");
     match (&comparison.trials.iter().filter(is_meant).collect::<Vec<_>>()[..], name) {
         ([only], _) => Ok(only),
@@ -30,6 +28,10 @@ impl Desk {
         Ok(Comparison::new(analysis, self.store.labels()?, &self.store.flags()?, &governance))
     }
 
+    fn trusts(&self, detector: &str) -> bool {
+        self.settings.gate.trust.iter().any(|own| own == detector)
+    }
+
     fn record(&self, detector: &str, step: Step, taken_at: Timestamp, policy: Option<Policy>) -> Result<()> {
         let (detector, author) = (detector.to_owned(), self.settings.author.clone());
         Ok(self.store.add_pilot_step(&PilotStep { detector, step, taken_at, author, policy })?)
@@ -44,10 +46,7 @@ impl Desk {
             "write `{detector}` as one of: {}",
             Detector::WORDS.join(", ")
         );
-        ensure!(
-            !self.settings.gate.trust.iter().any(|own| own == detector),
-            "{detector} is promoted; `flakedesk pilot roll-back` it first"
-        );
+        ensure!(!self.trusts(detector), "{detector} is promoted; `flakedesk pilot roll-back` it first");
         ensure!(since <= Some(now), "a pilot cannot start in the future; leave out --since to start today");
         let since = since.unwrap_or(now).midnight();
         self.record(detector, Step::Start, since, Some(self.settings.pilot.clone()))?;
@@ -57,7 +56,7 @@ impl Desk {
     /// Lets the gate trust the detector. Returns the settings file, which is to be committed.
     pub fn promote(&self, Trial { card, standing }: &Trial, against_policy: bool) -> Result<PathBuf> {
         let name = card.name();
-        ensure!(!self.settings.gate.trust.iter().any(|own| own == name), "{name} is promoted already");
+        ensure!(!self.trusts(name), "{name} is promoted already");
         ensure!(
             matches!(standing.decision, Decision::Promote | Decision::Keep) || against_policy,
             "the decision on {name} is {}. {} --force promotes it all the same.",
@@ -80,7 +79,7 @@ impl Desk {
     }
 
     pub fn rate(&self, analysis: &Analysis, trial: &Trial, mut offer: Offer) -> Result<Rating> {
-        if trial.card.name().parse::<Detector>().is_ok() {
+        if trial.card.stance.is_built_in() {
             offer.monthly_fee = offer.monthly_fee.or(Some(0.0));
             offer.sends = offer.sends.or(Some(Exposure::Nothing));
         }

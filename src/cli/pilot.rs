@@ -189,7 +189,7 @@ impl Session {
             ));
         }
         let (_, comparison) = self.compare(desk)?;
-        let trial = trial_named(&comparison, Some(detector)).ok();
+        let trial = comparison.trial(detector);
         if trial.is_some_and(|trial| trial.card.stance.flagged.len() < done.new + done.known) {
             note(
                 "Flags from before the pilot was started anew do not count; `pilot start --since DATE` takes them in.",

@@ -95,6 +95,10 @@ impl Standing {
         Self { stage, steps, policy, weeks, decision, reason }
     }
 
+    pub fn is_under_way(&self) -> bool {
+        matches!(self.stage, Stage::Running | Stage::Promoted)
+    }
+
     /// The rollback trigger has fired, and nobody has acted on it.
     pub fn has_fired(&self) -> bool {
         (self.stage, self.decision) == (Stage::Promoted, Decision::RollBack)

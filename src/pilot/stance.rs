@@ -61,6 +61,10 @@ impl Stance {
         Detector::ALL.iter().map(built_in).chain(imported.into_iter().map(named)).collect()
     }
 
+    pub fn is_built_in(&self) -> bool {
+        self.name.parse::<Detector>().is_ok()
+    }
+
     /// When it first flagged each test that it ever did.
     pub fn first_flagged(&self, analysis: &Analysis, since: Timestamp) -> Vec<FirstFlag> {
         match self.name.parse() {

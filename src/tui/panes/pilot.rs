@@ -11,7 +11,7 @@ use super::super::worker::Snapshot;
 use super::evidence::TestList;
 use crate::model::TestId;
 use crate::model::text::count;
-use crate::pilot::{Cell, Comparison, Stage, Trial};
+use crate::pilot::{Cell, Comparison, Trial};
 use crate::report::{pilot as report, wording};
 
 #[derive(Clone, Copy, PartialEq)]
@@ -55,8 +55,7 @@ pub fn shift(old: &Comparison, new: &Comparison) -> String {
 impl Pilot {
     /// Opens on the first detector whose pilot is under way.
     pub fn new(snapshot: &Snapshot) -> Self {
-        let is_under_way = |trial: &Trial| matches!(trial.standing.stage, Stage::Running | Stage::Promoted);
-        let first = snapshot.comparison.trials.iter().position(is_under_way);
+        let first = snapshot.comparison.trials.iter().position(|trial| trial.standing.is_under_way());
         Self { cursor: Cursor::at(first.unwrap_or(0)), ..Self::default() }
     }
 
