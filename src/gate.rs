@@ -10,7 +10,7 @@ use crate::quarantine::{Entry, Quarantine};
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Excuse {
-    Quarantine(Entry),
+    Quarantine(Box<Entry>),
     Detector(String),
     /// It only repeats its subtests, which are all excused.
     Subtests,
@@ -58,7 +58,7 @@ impl Gate<'_> {
             let is_flake = failure.assessment == Assessment::Flake
                 && failure.grounds.flakes.value().unwrap_or(0.0) >= self.min_flake_rate;
             let detector = self.trusted.iter().find(|detector| is_flake && (detector.flags)(&failure));
-            let entry = self.quarantine.entry(failure.test).cloned().map(Excuse::Quarantine);
+            let entry = self.quarantine.entry(failure.test).cloned().map(Box::new).map(Excuse::Quarantine);
             let excuse = entry.or_else(|| Some(Excuse::Detector(detector?.name.to_owned())));
 
             let matters = excuse.is_some() || is_flake || failure.grounds.subtest.is_some();

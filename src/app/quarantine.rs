@@ -44,7 +44,7 @@ impl Desk {
     /// A test that the history does not know is listed as it is written. An entry that it has is renewed.
     pub fn add_to_quarantine(&self, part: &str, tracking: &str, expires: Timestamp, note: &str) -> Result<Edit> {
         let (tests, old, today) = (self.tests()?, self.allowlist()?, (self.now)().midnight());
-        let [part, tracking, note] = [part, tracking, note].map(|text| one_line(text.trim()));
+        let [part, tracking, note] = [part, tracking, note].map(|text| one_line(text.trim()).into_owned());
         ensure!(!part.is_empty(), "name a test");
         ensure!(
             is_reference(&tracking),

@@ -51,7 +51,7 @@ impl Session {
             findings.retain(|finding| owners.is_owner(finding.test, name));
         }
         if as_json {
-            self.out.json(json::backlog(&analysis, &owners, detector, &findings))?;
+            self.out.json(json::backlog(&analysis, &owners, detector, findings))?;
         } else if !analysis.findings.is_empty() {
             if !findings.is_empty() {
                 self.out.rows(&summary::backlog(&analysis, &owners, detector, &findings))?;

@@ -15,6 +15,7 @@ use super::{Exit, Session};
 use crate::app::{Desk, Home, Judged, variable};
 use crate::gate::Ruling;
 use crate::report::gate as report;
+use crate::report::json::{joined, member};
 
 #[derive(Args)]
 pub struct GateFlags {
@@ -58,9 +59,10 @@ impl Session {
         report::warnings(&judged).iter().chain(&report::strange_variant(&judged)).for_each(note);
         let blocks = !problems.is_empty() || judged.rulings.iter().any(Ruling::blocks);
         match format {
-            Format::Json => self
-                .out
-                .json(json!({ "blocks": blocks, "problems": problems, "failures": report::failures(&judged) }))?,
+            Format::Json => self.out.json(joined(
+                json!({ "blocks": blocks, "problems": problems }),
+                member("failures", report::failures(&judged)),
+            ))?,
             Format::Markdown => self.out.document(&report::job_summary(&judged, &problems))?,
             _ => self.rulings(&judged, &problems, blocks)?,
         }
@@ -125,7 +127,7 @@ impl Session {
         let (as_json, judged) = (self.wants_json()?, self.open()?.replay(self.settings.window)?);
         report::warnings(&judged).iter().for_each(note);
         if as_json {
-            self.out.json(json!({ "failures": report::failures(&judged) }))?;
+            self.out.json(member("failures", report::failures(&judged)))?;
         } else {
             if !judged.rulings.is_empty() {
                 self.out.rows(&report::replay(&judged))?;

@@ -6,14 +6,14 @@ use std::sync::LazyLock;
 
 use anstyle::{AnsiColor, Style};
 use serde::Serialize;
-use unicode_width::UnicodeWidthStr;
 
 use crate::analysis::Verdict;
 use crate::app::variable;
-use crate::model::text::{one_line, printable, shorten_id, truncate};
+use crate::model::text::{display_width, one_line, printable, shorten_id, truncate};
 use crate::report::{Fit, Listing, Row, json, wording};
 
 const NARROWEST_FLEXIBLE: usize = 26;
+const GAP: usize = 2;
 
 /// Progress and diagnostics. A closed standard error is nobody's loss.
 pub fn note(text: impl Display) {
@@ -139,17 +139,40 @@ impl Output {
         columns: &[(&str, Fit)],
         rows: impl IntoIterator<Item = (Style, impl AsRef<[String]>)>,
     ) -> io::Result<()> {
-        let rows: Vec<_> = rows
-            .into_iter()
-            .map(|(style, cells)| (style, Vec::from_iter(cells.as_ref().iter().map(|cell| one_line(cell)))))
-            .collect();
-        let mut widths =
-            Vec::from_iter((0..columns.len()).map(|at| match rows.iter().map(|(_, cells)| cells[at].width()).max() {
-                None | Some(0) => 0,
-                Some(widest) => widest.max(columns[at].0.width()),
-            }));
+        let rows = Vec::from_iter(rows);
+        let widths = self.widths(columns, rows.iter().map(|(_, cells)| cells.as_ref()));
+        let (bold, header) = (Style::new().bold(), Vec::from_iter(columns.iter().map(|(name, _)| name.to_string())));
+        let body = rows.iter().map(|(style, cells)| ([*style, Style::new()], cells.as_ref()));
+        let mut line = String::new();
+        for ([first_style, style], cells) in [([bold; 2], &header[..])].into_iter().chain(body) {
+            line.clear();
+            let mut first_end = None;
+            for (((_, fit), &width), cell) in
+                columns.iter().zip(&widths).zip(cells).filter(|((_, width), _)| **width > 0)
+            {
+                add_cell(&mut line, &one_line(cell), *fit, width);
+                first_end.get_or_insert(line.len());
+            }
+            let line = line.trim_end();
+            let (first, rest) = line.split_at(first_end.unwrap_or(0).min(line.len()));
+            self.styled(first, first_style)?;
+            self.styled(rest, style)?;
+            writeln!(self.out)?;
+        }
+        Ok(())
+    }
+
+    /// Zero for a column that is left out.
+    fn widths<'r>(&self, columns: &[(&str, Fit)], rows: impl Iterator<Item = &'r [String]>) -> Vec<usize> {
+        let mut widths = vec![0; columns.len()];
+        for cells in rows {
+            for ((width, cell), (name, _)) in widths.iter_mut().zip(cells).zip(columns) {
+                let own = display_width(&one_line(cell));
+                *width = if own == 0 { *width } else { own.max(*width).max(display_width(name)) };
+            }
+        }
         let needed = |widths: &[usize]| {
-            widths.iter().filter(|&&width| width > 0).map(|width| width + 2).sum::<usize>().saturating_sub(2)
+            widths.iter().filter(|&&width| width > 0).map(|width| width + GAP).sum::<usize>().saturating_sub(GAP)
         };
         while self.width.is_some_and(|available| needed(&widths) > available) {
             let among = |fits: &[Fit]| {
@@ -167,21 +190,13 @@ impl Output {
                 (None, None) => break,
             }
         }
-        let header = columns.iter().map(|(name, _)| name.to_string()).collect();
-        for (row, (style, cells)) in [(Style::new().bold(), header)].into_iter().chain(rows).enumerate() {
-            let mut line = (0..columns.len()).filter(|&at| widths[at] > 0).map(|at| {
-                let text = match columns[at].1 {
-                    Fit::TestId => shorten_id(&cells[at], widths[at], "…"),
-                    _ => truncate(&cells[at], widths[at], "…"),
-                };
-                let padding = " ".repeat(widths[at].saturating_sub(text.width()));
-                if columns[at].1 == Fit::Right { format!("{padding}{text}  ") } else { format!("{text}{padding}  ") }
-            });
-            let (first, rest) = (line.next().unwrap_or_default(), line.collect::<String>());
-            self.styled(if rest.trim().is_empty() { first.trim_end() } else { &first }, style)?;
-            self.styled(rest.trim_end(), if row == 0 { style } else { Style::new() })?;
-            writeln!(self.out)?;
-        }
-        Ok(())
+        widths
     }
+}
+
+fn add_cell(line: &mut String, cell: &str, fit: Fit, width: usize) {
+    let text = if fit == Fit::TestId { shorten_id(cell, width, "…") } else { truncate(cell, width, "…") };
+    let padding = width.saturating_sub(display_width(&text));
+    let before = if fit == Fit::Right { padding } else { 0 };
+    line.extend([&*" ".repeat(before), &text, &" ".repeat(padding - before + GAP)]);
 }

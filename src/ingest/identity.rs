@@ -38,7 +38,7 @@ pub fn mask_volatile(id: &str) -> String {
     });
     let id = one_line(id);
     if !id.contains('@') && !id.contains("0x") {
-        return id;
+        return id.into_owned();
     }
     VOLATILE.replace_all(&id, "${class}${address}${lambda}${pointer}*${end}").into_owned()
 }

@@ -16,11 +16,15 @@ fn is_hazard(c: char) -> bool {
         || matches!(c, '\u{61c}' | '\u{200e}' | '\u{200f}' | '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
 }
 
+/// Printable ASCII, as nearly all text is. With no early exit, the test is vectorised.
+fn is_plain(text: &str) -> bool {
+    text.bytes().fold(true, |plain, byte| plain & (b' '..=b'~').contains(&byte))
+}
+
 /// Drops escape sequences and control characters, except line feeds and tabs.
 pub fn strip_controls(text: &str) -> Cow<'_, str> {
     let unwanted = |c: char| is_hazard(c) && c != '\n' && c != '\t';
-    let is_plain = text.bytes().fold(true, |plain, byte| plain & (b' '..=b'~').contains(&byte));
-    if is_plain || !text.contains(unwanted) {
+    if is_plain(text) || !text.contains(unwanted) {
         return Cow::Borrowed(text);
     }
     // Line by line, so that an unterminated sequence cannot swallow the rest of a trace.
@@ -34,8 +38,13 @@ pub fn printable(text: &str) -> String {
 }
 
 /// Text for one cell or line of a terminal.
-pub fn one_line(text: &str) -> String {
-    strip_controls(text).replace(['\n', '\t'], " ")
+pub fn one_line(text: &str) -> Cow<'_, str> {
+    if is_plain(text) { Cow::Borrowed(text) } else { Cow::Owned(strip_controls(text).replace(['\n', '\t'], " ")) }
+}
+
+/// How many columns of a terminal a line takes.
+pub fn display_width(line: &str) -> usize {
+    if is_plain(line) { line.len() } else { line.width() }
 }
 
 /// The longest run of `graphemes` that fits in `width` columns, in bytes.
@@ -50,7 +59,7 @@ fn fitting<'a>(graphemes: impl Iterator<Item = &'a str>, width: usize) -> usize 
 
 /// Cuts the end off a line that is wider than `width`.
 pub fn truncate<'a>(line: &'a str, width: usize, ellipsis: &str) -> Cow<'a, str> {
-    if line.width() <= width {
+    if display_width(line) <= width {
         return Cow::Borrowed(line);
     }
     let Some(room) = width.checked_sub(ellipsis.width()) else { return Cow::Borrowed("") };
@@ -81,7 +90,7 @@ pub fn go_parents(id: &str) -> impl Iterator<Item = &str> {
 
 /// Shortens a test id from the left, so that the test's own name survives.
 pub fn shorten_id<'a>(id: &'a str, width: usize, ellipsis: &str) -> Cow<'a, str> {
-    if id.width() <= width {
+    if display_width(id) <= width {
         return Cow::Borrowed(id);
     }
     let name = own_name(id);

@@ -2,9 +2,9 @@
 
 use std::collections::BTreeSet;
 
-use serde_json::{Value, json};
+use serde::Serialize;
 
-use super::json::variant;
+use super::json::{Each, variant};
 use super::{Fit, Listing, markdown};
 use crate::analysis::Assessment;
 use crate::app::Judged;
@@ -212,21 +212,38 @@ pub fn annotations(judged: &Judged, problems: &[String]) -> Vec<String> {
     problems.chain(warnings).chain(blocking.into_iter().chain(excused).map(annotate)).take(MOST_ROWS).collect()
 }
 
-pub fn failures(judged: &Judged) -> Value {
-    let history = &judged.history;
-    let failure = |ruling: &Ruling| {
+pub fn failures(judged: &Judged) -> impl Serialize {
+    #[derive(Serialize)]
+    struct Failure<'a> {
+        run_id: &'a str,
+        test_id: &'a str,
+        variant: Option<&'a str>,
+        assessment: Assessment,
+        blocks: bool,
+        reason: String,
+        excused_by: Option<&'a str>,
+        evidence_would_excuse: bool,
+        warning: Option<&'a str>,
+        error_sig: Option<&'a str>,
+    }
+    let history = &*judged.history;
+    Each(judged.rulings.iter().map(move |ruling| {
         let own = &ruling.failure;
-        let excused_by = ruling.excuse.as_ref().map(|excuse| match excuse {
-            Excuse::Quarantine(_) => "quarantine",
-            Excuse::Detector(name) => name,
-            Excuse::Subtests => "subtests",
-        });
-        json!({
-            "run_id": history[own.execution.run].run_id, "test_id": history[own.test].id, "variant": variant(history, own.execution.variant),
-            "assessment": own.assessment, "blocks": ruling.blocks(), "reason": reason(judged, ruling),
-            "excused_by": excused_by, "evidence_would_excuse": ruling.could_be_excused, "warning": warning(ruling),
-            "error_sig": own.signature.map(|signature| &history[signature].key),
-        })
-    };
-    judged.rulings.iter().map(failure).collect()
+        Failure {
+            run_id: &history[own.execution.run].run_id,
+            test_id: &history[own.test].id,
+            variant: variant(history, own.execution.variant),
+            assessment: own.assessment,
+            blocks: ruling.blocks(),
+            reason: reason(judged, ruling),
+            excused_by: ruling.excuse.as_ref().map(|excuse| match excuse {
+                Excuse::Quarantine(_) => "quarantine",
+                Excuse::Detector(name) => name,
+                Excuse::Subtests => "subtests",
+            }),
+            evidence_would_excuse: ruling.could_be_excused,
+            warning: warning(ruling),
+            error_sig: own.signature.map(|signature| &*history[signature].key),
+        }
+    }))
 }

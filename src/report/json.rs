@@ -1,6 +1,8 @@
 //! The JSON documents. Rates are fractions, unknown is `null`, and times are RFC 3339 in UTC.
 
-use serde::Serialize;
+use std::collections::BTreeMap;
+
+use serde::{Serialize, Serializer};
 use serde_json::{Value, json};
 
 use crate::analysis::{Analysis, Cluster, Cost, Detector, Finding, Incident, Scores, Verdict};
@@ -10,15 +12,34 @@ use crate::pilot::Truth;
 
 const SCHEMA: u32 = 1;
 
-#[derive(Serialize)]
-pub struct Document<T> {
-    schema: u32,
-    #[serde(flatten)]
-    body: T,
+pub fn document(body: impl Serialize) -> impl Serialize {
+    joined(member("schema", SCHEMA), body)
 }
 
-pub fn document<T: Serialize>(body: T) -> Document<T> {
-    Document { schema: SCHEMA, body }
+/// A list whose items are made as they are written. As a tree of values, an item takes kilobytes.
+pub(super) struct Each<I>(pub I);
+
+impl<I: Iterator<Item: Serialize> + Clone> Serialize for Each<I> {
+    fn serialize<S: Serializer>(&self, out: S) -> Result<S::Ok, S::Error> {
+        out.collect_seq(self.0.clone())
+    }
+}
+
+/// An object with the members of both.
+pub fn joined(first: impl Serialize, second: impl Serialize) -> impl Serialize {
+    #[derive(Serialize)]
+    struct Joined<A, B> {
+        #[serde(flatten)]
+        first: A,
+        #[serde(flatten)]
+        second: B,
+    }
+    Joined { first, second }
+}
+
+/// An object with one member, which `json!` would turn into a tree.
+pub fn member(key: &'static str, value: impl Serialize) -> impl Serialize {
+    BTreeMap::from([(key, value)])
 }
 
 pub(super) fn variant(history: &History, variant: crate::model::VariantId) -> Option<&str> {
@@ -79,27 +100,25 @@ pub fn backlog<'a>(
     analysis: &'a Analysis,
     owners: &'a Owners,
     detector: Detector,
-    findings: &[&Finding],
-) -> impl Serialize + use<'a> {
-    #[derive(Serialize)]
-    struct Backlog<'a> {
-        detector: Detector,
-        window: Value,
-        cost_per_week: Cost,
-        cost_assumptions: &'a crate::analysis::CostRules,
-        tests: Vec<Test<'a>>,
-    }
-    let tests = findings.iter().map(|finding| test(analysis, owners, finding, detector)).collect();
-    Backlog {
-        detector,
-        window: basis(analysis),
-        cost_per_week: analysis.total_cost(),
-        cost_assumptions: &analysis.rules.cost,
-        tests,
-    }
+    findings: Vec<&'a Finding>,
+) -> impl Serialize {
+    let head = json!({
+        "detector": detector,
+        "window": basis(analysis),
+        "cost_per_week": analysis.total_cost(),
+        "cost_assumptions": analysis.rules.cost,
+    });
+    let tests = findings.into_iter().map(move |finding| test(analysis, owners, finding, detector));
+    joined(head, member("tests", Each(tests)))
 }
 
-pub fn story(analysis: &Analysis, owners: &Owners, finding: &Finding, story: &Story, truth: &Truth) -> Value {
+pub fn story<'a>(
+    analysis: &'a Analysis,
+    owners: &'a Owners,
+    finding: &Finding,
+    story: &Story,
+    truth: &Truth,
+) -> impl Serialize {
     let (history, timeline) = (&*analysis.history, &story.timeline);
     let attempt = |attempt: &Attempt| {
         let failure = attempt.failure.and_then(|failure| story.failure(failure));
@@ -133,11 +152,10 @@ pub fn story(analysis: &Analysis, owners: &Owners, finding: &Finding, story: &St
     let dimensions = timeline.dimensions.iter().flat_map(|(key, values)| {
         values.iter().map(move |(value, rate)| json!({ "key": key, "value": value, "rate": interval(*rate) }))
     });
-    let mut body = json!(test(analysis, owners, finding, Detector::Evidence));
     let more = json!({
         "window": basis(analysis),
         "label": truth.of(finding.test),
-    "hunt": story.hunt.as_ref().map(|hunt| super::hunt::test(history, hunt)),
+        "hunt": story.hunt.as_ref().map(|hunt| super::hunt::test(history, hunt)),
         "unsteady": timeline.durations.is_unsteady(),
         "mean_duration_ms": timeline.durations.mean_ms(),
         "variants": variants.collect::<Vec<_>>(),
@@ -145,22 +163,23 @@ pub fn story(analysis: &Analysis, owners: &Owners, finding: &Finding, story: &St
         "failures": failures.map(|(id, count)| json!({ "error_sig": history[id].key, "title": history[id].title, "cause": history[id].cause, "count": count })).collect::<Vec<_>>(),
         "timeline": timeline.executions.iter().map(execution).collect::<Vec<_>>(),
     });
-    if let (Some(body), Value::Object(more)) = (body.as_object_mut(), more) {
-        body.extend(more);
-    }
-    body
+    joined(test(analysis, owners, finding, Detector::Evidence), more)
 }
 
-pub fn clusters(analysis: &Analysis) -> Value {
+pub fn clusters(analysis: &Analysis) -> impl Serialize {
+    joined(member("window", basis(analysis)), clusters_and_incidents(analysis))
+}
+
+pub(super) fn clusters_and_incidents(analysis: &Analysis) -> impl Serialize {
     let history = &*analysis.history;
     let time = |run: RunId| history[run].started_at;
-    let cluster = |cluster: &Cluster| {
+    let cluster = move |cluster: &Cluster| {
         let tests =
             cluster.tests.iter().map(|&(test, failures)| json!({ "test_id": history[test].id, "failures": failures }));
         json!({
             "error_sig": history[cluster.signature].key,
             "title": history[cluster.signature].title,
-        "cause": history[cluster.signature].cause,
+            "cause": history[cluster.signature].cause,
             "failures": cluster.runs.len(),
             "first_seen": time(cluster.first_seen),
             "last_seen": time(cluster.last_seen),
@@ -169,7 +188,7 @@ pub fn clusters(analysis: &Analysis) -> Value {
             "tests": tests.collect::<Vec<_>>(),
         })
     };
-    let incident = |incident: &Incident| {
+    let incident = move |incident: &Incident| {
         json!({
             "run_id": history[incident.run].run_id,
             "started_at": time(incident.run),
@@ -177,9 +196,8 @@ pub fn clusters(analysis: &Analysis) -> Value {
             "error_sig": analysis.cause_of(incident).map(|signature| &history[signature].key),
         })
     };
-    json!({
-        "window": basis(analysis),
-        "clusters": analysis.clusters().iter().map(cluster).collect::<Vec<_>>(),
-        "incidents": analysis.incidents().iter().map(incident).collect::<Vec<_>>(),
-    })
+    joined(
+        member("clusters", Each(analysis.clusters().iter().map(cluster))),
+        member("incidents", Each(analysis.incidents().iter().map(incident))),
+    )
 }

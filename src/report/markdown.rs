@@ -41,7 +41,7 @@ fn longest_backticks(text: &str) -> usize {
 pub fn code(text: &str) -> String {
     let (text, ticks) = (one_line(text), longest_backticks(text));
     let (fence, padding) = ("`".repeat(ticks + 1), if ticks > 0 { " " } else { "" });
-    if text.is_empty() { text } else { format!("{fence}{padding}{text}{padding}{fence}") }
+    if text.is_empty() { String::new() } else { format!("{fence}{padding}{text}{padding}{fence}") }
 }
 
 pub fn block(text: &str) -> String {

@@ -1,6 +1,7 @@
 //! The whole picture: its listings, and the report as Markdown and as JSON.
 
-use serde_json::{Value, json};
+use serde::Serialize;
+use serde_json::json;
 
 use super::{Fit, Listing, gate, json, markdown, pilot, quarantine, trends, wording};
 use crate::analysis::{Alert, Analysis, Cluster, Detector, Finding};
@@ -142,30 +143,21 @@ pub fn markdown(overview: &Overview) -> String {
     markdown::within(format!("{text}\n{}\n", wording::LEGEND), markdown::JOB_SUMMARY_BYTES)
 }
 
-pub fn json(overview: &Overview) -> Value {
+pub fn json(overview: &Overview) -> impl Serialize {
     let (analysis, history) = (&overview.analysis, &*overview.analysis.history);
     let alert = |own: &Alert| {
         let test = if let Alert::Worsening(change) = own { change.test.map(|test| &history[test].id) } else { None };
         json!({ "kind": kind(own), "test_id": test, "text": alert(analysis, own) })
     };
-    let mut body = json!(json::backlog(
-        analysis,
-        &overview.owners,
-        Detector::Evidence,
-        &analysis.backlog(Detector::Evidence, false)
-    ));
-    let mut clusters = json::clusters(analysis);
-    for (key, value) in [
-        ("made_at", json!(overview.made_at)),
-        ("alerts", analysis.alerts(&overview.trends).iter().map(alert).collect()),
-        ("newest_failures", gate::failures(&overview.newest)),
-        ("quarantine", quarantine::json(analysis, &overview.newest.quarantine, overview.made_at)),
-        ("clusters", clusters["clusters"].take()),
-        ("incidents", clusters["incidents"].take()),
-        ("trends", trends::json(analysis, &overview.trends, trends::USUAL_TOP)),
-        ("pilot", pilot::json(history, &overview.comparison)),
-    ] {
-        body[key] = value;
-    }
-    body
+    let backlog =
+        json::backlog(analysis, &overview.owners, Detector::Evidence, analysis.backlog(Detector::Evidence, false));
+    let rest = json!({
+        "made_at": overview.made_at,
+        "alerts": Vec::from_iter(analysis.alerts(&overview.trends).iter().map(alert)),
+        "newest_failures": gate::failures(&overview.newest),
+        "quarantine": quarantine::json(analysis, &overview.newest.quarantine, overview.made_at),
+        "trends": trends::json(analysis, &overview.trends, trends::USUAL_TOP),
+        "pilot": pilot::json(history, &overview.comparison),
+    });
+    json::joined(json::joined(backlog, rest), json::clusters_and_incidents(analysis))
 }

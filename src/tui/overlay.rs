@@ -42,7 +42,7 @@ pub enum Purpose {
 
 impl Prompt {
     pub fn new(purpose: Purpose, text: &str) -> Self {
-        Self { purpose, input: Input::new(one_line(text)) }
+        Self { purpose, input: Input::new(one_line(text).into_owned()) }
     }
 
     /// Draws it in the footer, with the terminal's cursor in it.
@@ -119,7 +119,7 @@ impl Workbench {
             }
             _ => _ = prompt.input.handle_event(event),
         }
-        let text = one_line(prompt.input.value());
+        let text = one_line(prompt.input.value()).into_owned();
         match (&prompt.purpose, self.pane) {
             (Purpose::Search, Pane::Clusters) => {
                 self.clusters.text = text;

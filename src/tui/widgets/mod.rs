@@ -19,7 +19,7 @@ use super::theme;
 use crate::model::text::{one_line, shorten_id, truncate};
 
 pub fn text(text: &str, style: Style) -> Span<'static> {
-    Span::styled(one_line(text), style)
+    Span::styled(one_line(text).into_owned(), style)
 }
 
 /// Cuts a line to a width.
