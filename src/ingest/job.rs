@@ -4,10 +4,9 @@ use std::ops::Range;
 
 use foldhash::HashMap;
 
-use super::TestKey;
 use super::fingerprint::Fingerprint;
 use super::formats::Format;
-use super::report::Entry;
+use super::{Entry, TestKey};
 use crate::model::{Status, Timestamp};
 
 /// Formats round durations differently.
@@ -82,11 +81,12 @@ impl Tries {
     }
 
     fn extend(&mut self, entries: &[Entry], receipt: Receipt) {
-        for Entry { test, try_number, status, duration, .. } in entries {
-            let (duration, report) = (duration.map(|ms| ms.get()), self.receipts.len());
-            let tries = self.by_test.entry(*test).or_default();
-            let position = tries.partition_point(|other| other.try_number <= *try_number);
-            tries.insert(position, Known { try_number: *try_number, status: *status, duration, report });
+        for entry in entries {
+            let (try_number, status) = (entry.try_number(), entry.status());
+            let (duration, report) = (entry.duration.map(|ms| ms.get()), self.receipts.len());
+            let tries = self.by_test.entry(entry.test).or_default();
+            let position = tries.partition_point(|other| other.try_number <= try_number);
+            tries.insert(position, Known { try_number, status, duration, report });
         }
         self.receipts.push(receipt);
     }
@@ -104,7 +104,7 @@ impl Tries {
 
     fn known(&self, entry: &Entry) -> Option<&Known> {
         let tries = self.by_test.get(&entry.test)?;
-        tries.get(tries.binary_search_by_key(&entry.try_number, |known| known.try_number).ok()?)
+        tries.get(tries.binary_search_by_key(&entry.try_number(), |known| known.try_number).ok()?)
     }
 
     /// The first report that tells another story of the same try.
@@ -117,7 +117,7 @@ impl Tries {
                 true => apart > 0 || other.is_before(receipt) || receipt.is_before(other),
                 false => apart > ROUNDING_MS,
             };
-            (differs || known.status != entry.status).then_some(other)
+            (differs || known.status != entry.status()).then_some(other)
         })
     }
 
@@ -158,7 +158,9 @@ impl Tries {
                 }
                 _ => return None,
             };
-            Some(Entry { try_number: entry.try_number.saturating_add(shift), ..entry.clone() })
+            let mut added = entry.clone();
+            added.renumber(entry.try_number().saturating_add(shift));
+            Some(added)
         };
         entries.iter().filter_map(addition).collect()
     }

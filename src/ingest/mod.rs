@@ -6,6 +6,7 @@
 
 mod catalog;
 mod clean;
+mod entry;
 mod fault;
 mod fingerprint;
 mod formats;
@@ -30,6 +31,7 @@ use rayon::prelude::*;
 
 pub use self::catalog::{Catalog, TestKey};
 pub use self::clean::{commit, dimension, masked_value, stated};
+pub use self::entry::Entry;
 pub use self::fault::{Fault, Problem, limits};
 pub use self::fingerprint::{Fingerprint, hash_texts};
 pub use self::formats::Format;
@@ -44,7 +46,7 @@ pub use self::progress::Progress;
 use self::reader::Content;
 pub use self::reader::Remarks;
 use self::recorder::Recorder;
-pub use self::report::{Entry, RunFacts};
+pub use self::report::RunFacts;
 use self::source::File;
 pub use self::source::Source;
 

@@ -1,22 +1,8 @@
 //! What reading produces: attempts, and what is known about their run.
 
-use std::sync::Arc;
-
-use super::TestKey;
+use super::Entry;
 use super::job::Receipt;
-use crate::failure::Failure;
-use crate::model::{Dimensions, Millis, Status, Timestamp};
-
-/// An attempt on its way to the store.
-#[derive(Clone, Debug, PartialEq)]
-pub struct Entry {
-    pub test: TestKey,
-    pub try_number: i32,
-    pub status: Status,
-    pub duration: Option<Millis>,
-    pub failure: Option<Arc<Failure>>,
-    pub dimensions: Option<Arc<Dimensions>>,
-}
+use crate::model::{Dimensions, Timestamp};
 
 /// The attempts that one file holds for one variant of one run attempt.
 #[derive(Debug)]

@@ -64,8 +64,9 @@ impl Writer<'_> {
             for stored in self.store.batch_attempts(batch)? {
                 let name: Option<String> = self.store.value("SELECT name FROM tests WHERE id = ?", [stored.test])?;
                 let test = self.catalog.key(&name.ok_or(StoreError::Corrupt)?, None);
-                let (try_number, status, duration) = (stored.try_number, stored.status, stored.duration);
-                entries.push(Entry { test, try_number, status, duration, failure: None, dimensions: None });
+                let mut entry = Entry::new(test, stored.duration, Default::default());
+                entry.set_try(stored.try_number, stored.status);
+                entries.push(entry);
             }
         }
         let sql = "SELECT fingerprint, format, first_at, last_at FROM receipts

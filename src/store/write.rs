@@ -64,9 +64,12 @@ impl Writer<'_> {
     ) -> Result<()> {
         let mut batches: Vec<(&Option<Arc<Dimensions>>, Batch)> = Vec::new();
         let mut by_dimensions = HashMap::default();
-        for alike in reports.flat_map(|entries| entries.chunk_by(|a, b| a.dimensions == b.dimensions)) {
-            let index = *by_dimensions.entry(&alike[0].dimensions).or_insert_with(|| {
-                batches.push((&alike[0].dimensions, Batch::default()));
+        for alike in
+            reports.flat_map(|entries| entries.chunk_by(|a, b| a.details().dimensions == b.details().dimensions))
+        {
+            let dimensions = &alike[0].details().dimensions;
+            let index = *by_dimensions.entry(dimensions).or_insert_with(|| {
+                batches.push((dimensions, Batch::default()));
                 batches.len() - 1
             });
             for entry in alike {
@@ -109,8 +112,8 @@ impl Writer<'_> {
             "INSERT INTO attempts (batch_id, test_id, try, status, duration_ms, failure_id) VALUES (?, ?, ?, ?, ?, ?)";
         let mut insert = self.store.db.prepare_cached(sql)?;
         for (test, entry) in batch.others {
-            let failure = entry.failure.as_deref().map(|failure| self.failure_key(failure)).transpose()?;
-            insert.execute(params![id, test, entry.try_number, entry.status, entry.duration, failure])?;
+            let failure = entry.details().failure.as_deref().map(|failure| self.failure_key(failure)).transpose()?;
+            insert.execute(params![id, test, entry.try_number(), entry.status(), entry.duration, failure])?;
         }
         Ok(())
     }
@@ -171,7 +174,7 @@ struct Batch<'a> {
 impl<'a> Batch<'a> {
     fn add(&mut self, test: u32, entry: &'a Entry) {
         self.duration_ms += entry.duration.map_or(0, |ms| i64::from(ms.get()));
-        match (entry.status, entry.try_number) {
+        match (entry.status(), entry.try_number()) {
             (Status::Pass, 1) => self.passed.push((test, entry.duration)),
             (Status::Skip, 1) => self.skipped.push((test, entry.duration)),
             _ => self.others.push((test, entry)),

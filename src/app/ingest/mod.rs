@@ -156,7 +156,7 @@ impl Filing<'_> {
             self.writer.append(run, job.run_attempt, &variant, additions.iter().map(|entries| &**entries))?;
             let added: usize = additions.iter().map(|entries| entries.len()).sum();
             self.done.attempts += added;
-            self.done.failed_attempts += entries().filter(|entry| entry.status == Status::Fail).count();
+            self.done.failed_attempts += entries().filter(|entry| entry.status() == Status::Fail).count();
             self.done.unnamed_jobs.extend((variant != job.variant && added > 0).then_some(variant));
         }
         Ok(())

@@ -7,8 +7,9 @@ use std::sync::Arc;
 use foldhash::{HashMap, HashSet};
 
 use super::candidate::Candidate;
+use crate::ingest::entry::{Entry, SharedDetails};
 use crate::ingest::job::{Job, Tries};
-use crate::ingest::report::{Entry, Report};
+use crate::ingest::report::Report;
 use crate::model::Dimensions;
 
 /// Two reports that cannot be in one job, and the depth at which their paths part.
@@ -95,13 +96,12 @@ fn add_dimensions(entries: &mut [Entry], dimensions: &Dimensions) {
     if dimensions.is_empty() {
         return;
     }
-    let mut combined: HashMap<Option<Arc<Dimensions>>, Arc<Dimensions>> = HashMap::default();
+    let mut combined: HashMap<Option<Arc<Dimensions>>, SharedDetails> = HashMap::default();
     for entry in entries {
-        let both = combined.entry(entry.dimensions.take()).or_insert_with_key(|own| {
-            Arc::new(
-                own.as_deref().into_iter().flatten().chain(dimensions).map(|(k, v)| (k.clone(), v.clone())).collect(),
-            )
+        let both = combined.entry(entry.details().dimensions.clone()).or_insert_with_key(|own| {
+            let pairs = own.as_deref().into_iter().flatten().chain(dimensions);
+            SharedDetails::first_pass_with(pairs.map(|(k, v)| (k.clone(), v.clone())).collect())
         });
-        entry.dimensions = Some(both.clone());
+        entry.take_dimensions(both);
     }
 }

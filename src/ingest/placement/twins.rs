@@ -79,7 +79,9 @@ pub fn keep_best_format(candidates: &mut [Candidate], catalog: &Catalog) {
             let told: HashSet<TestKey> = spellings.iter().filter(|own| known.has(own)).map(|own| own.test).collect();
             if told.len() as f64 >= SHARED_AT_LEAST * tests.len() as f64 {
                 let dropped = entries.extract_if(.., |entry| told.contains(&entry.test));
-                texts.extend(dropped.filter_map(|entry| Some(((job.clone(), entry.test), entry.failure?))));
+                texts.extend(
+                    dropped.filter_map(|entry| Some(((job.clone(), entry.test), entry.details().failure.clone()?))),
+                );
             }
             kept.push((job, spellings));
         }
@@ -91,9 +93,10 @@ pub fn keep_best_format(candidates: &mut [Candidate], catalog: &Catalog) {
     // The format with more retries may have less text.
     for candidate in candidates {
         let job = candidate.job();
-        for entry in candidate.report.entries.iter_mut().rev().filter(|entry| entry.status == Status::Fail) {
+        for entry in candidate.report.entries.iter_mut().rev().filter(|entry| entry.status() == Status::Fail) {
             let text = texts.remove(&(job.clone(), entry.test));
-            entry.failure = entry.failure.take().or(text);
+            let failure = &mut entry.details_mut().failure;
+            *failure = failure.take().or(text);
         }
     }
 }

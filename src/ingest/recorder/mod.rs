@@ -9,11 +9,12 @@ use foldhash::HashMap;
 use indexmap::IndexMap;
 
 use super::clean::{dimension, stated};
+use super::entry::{Entry, SharedDetails};
 use super::fault::Problem;
 use super::fingerprint::{Fingerprint, hash_entry, hash_texts};
 use super::formats::Format;
 use super::job::Receipt;
-use super::report::{Entry, Report, RunFacts};
+use super::report::{Report, RunFacts};
 use super::{Catalog, TestKey};
 use crate::failure::Failure;
 use crate::model::{Dimensions, Millis, Status, Timestamp};
@@ -72,7 +73,8 @@ struct Document {
     drafts: Vec<Draft>,
     drafts_by_facts: HashMap<RunFacts, usize>,
     current: usize,
-    dimensions: Option<Arc<Dimensions>>,
+    /// With the dimensions of the following attempts.
+    first_pass: SharedDetails,
     started_at: Option<Timestamp>,
     /// How many different tests of a draft have claimed an id.
     namesakes: HashMap<(usize, TestKey), usize>,
@@ -80,14 +82,15 @@ struct Document {
     volatile: HashMap<Box<str>, TestKey>,
     /// How many of those have each masked id.
     masked: HashMap<TestKey, usize>,
-
-    dimension_sets: HashMap<Dimensions, Arc<Dimensions>>,
+    first_passes: HashMap<Dimensions, SharedDetails>,
 }
 
 #[derive(Default)]
 struct Draft {
     facts: RunFacts,
     entries: Vec<Entry>,
+    /// Some of its tries came with a number. Those that did not are then `UNNUMBERED`.
+    has_numbers: bool,
     /// The sum over attempts of their suite's start, which tells apart runs with equal results.
     clock: u64,
     span: Option<(Timestamp, Timestamp)>,
@@ -114,6 +117,7 @@ impl<'a> Recorder<'a> {
     pub fn open(&mut self, facts: RunFacts) -> usize {
         let Document { drafts, drafts_by_facts, current, .. } = &mut self.document;
         *current = *drafts_by_facts.entry(facts).or_insert_with_key(|facts| {
+            drafts.last_mut().into_iter().for_each(|last| tighten(&mut last.entries));
             drafts.push(Draft { facts: facts.clone(), ..Draft::default() });
             drafts.len() - 1
         });
@@ -138,10 +142,13 @@ impl<'a> Recorder<'a> {
     /// The dimensions of the following attempts.
     pub fn dimensions<K: AsRef<str>, V: AsRef<str>>(&mut self, pairs: impl IntoIterator<Item = (K, V)>) {
         let dimensions: Dimensions = pairs.into_iter().filter_map(|(k, v)| dimension(k.as_ref(), v.as_ref())).collect();
-        self.document.dimensions = (!dimensions.is_empty()).then(|| {
-            let shared = self.document.dimension_sets.entry(dimensions);
-            shared.or_insert_with_key(|dimensions| Arc::new(dimensions.clone())).clone()
-        });
+        self.document.first_pass = match dimensions.is_empty() {
+            true => SharedDetails::default(),
+            false => {
+                let known = self.document.first_passes.entry(dimensions);
+                known.or_insert_with_key(|dimensions| SharedDetails::first_pass_with(dimensions.clone())).clone()
+            }
+        };
     }
 
     /// Records a test's next try.
@@ -155,16 +162,22 @@ impl<'a> Recorder<'a> {
         if self.document.drafts.is_empty() {
             self.open(RunFacts::default());
         }
-        let Document { drafts, current, dimensions, started_at, .. } = &mut self.document;
+        let Document { drafts, current, first_pass, started_at, .. } = &mut self.document;
         let draft = &mut drafts[*current];
         if let Some(time) = *started_at {
             draft.span = Some(draft.span.map_or((time, time), |(first, last)| (first.min(time), last.max(time))));
         }
         draft.clock = draft.clock.wrapping_add(started_at.map_or(0, |time| time.0 as u64));
         self.notes.results += 1;
-        let Try { status, duration, failure } = attempt;
-        let try_number = number.unwrap_or(UNNUMBERED);
-        draft.entries.push(Entry { test, try_number, status, duration, failure, dimensions: dimensions.clone() });
+        if number.is_some() && !std::mem::replace(&mut draft.has_numbers, true) {
+            draft.entries.iter_mut().for_each(|entry| entry.renumber(UNNUMBERED));
+        }
+        let mut entry = Entry::new(test, attempt.duration, first_pass.clone());
+        entry.set_try(number.unwrap_or(if draft.has_numbers { UNNUMBERED } else { 1 }), attempt.status);
+        if attempt.failure.is_some() {
+            entry.details_mut().failure = attempt.failure;
+        }
+        draft.entries.push(entry);
     }
 
     /// Notes a failure that belongs to no test, such as a crashed test host.
@@ -183,11 +196,11 @@ impl<'a> Recorder<'a> {
 
     /// Ends one of the file's documents. Tries never carry over from one to the next.
     pub fn end_document(&mut self, format: Format) -> Result<(), Problem> {
-        for Draft { mut facts, mut entries, clock, span } in std::mem::take(&mut self.document).drafts {
-            if !self.number_tries(&mut entries) {
+        for Draft { mut facts, mut entries, has_numbers, clock, span } in std::mem::take(&mut self.document).drafts {
+            if !self.number_tries(&mut entries, has_numbers) {
                 self.drop_repeated_rows(&mut entries)?;
             }
-            entries.shrink_to_fit();
+            tighten(&mut entries);
             let hashes = entries.iter().map(|entry| hash_entry(self.tallies[entry.test.index()].id_hash, entry));
             let fingerprint = hashes.chain([clock]).map(Fingerprint).sum();
             if !entries.is_empty() {
@@ -203,4 +216,11 @@ impl<'a> Recorder<'a> {
         self.document = Document::default();
         (std::mem::take(&mut self.finished), std::mem::take(&mut self.notes))
     }
+}
+
+/// Frees the spare half of a list that has to wait. `shrink_to_fit` would not: the allocator keeps the block.
+fn tighten(entries: &mut Vec<Entry>) {
+    let mut exact = Vec::with_capacity(entries.len());
+    exact.append(entries);
+    *entries = exact;
 }

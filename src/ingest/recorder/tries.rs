@@ -17,28 +17,26 @@ impl Recorder<'_> {
     pub fn restart_tries_in_reruns(&mut self) {
         for draft in self.document.drafts.iter_mut().filter(|draft| draft.facts.run_attempt > Some(1)) {
             let mut first: HashMap<TestKey, i32> = HashMap::default();
-            for entry in draft.entries.iter().filter(|entry| entry.try_number != UNNUMBERED) {
-                first
-                    .entry(entry.test)
-                    .and_modify(|first| *first = entry.try_number.min(*first))
-                    .or_insert(entry.try_number);
+            for entry in draft.entries.iter().filter(|entry| entry.try_number() != UNNUMBERED) {
+                let first = first.entry(entry.test).or_insert(i32::MAX);
+                *first = entry.try_number().min(*first);
             }
-            for entry in draft.entries.iter_mut().filter(|entry| entry.try_number != UNNUMBERED) {
-                entry.try_number = entry.try_number.saturating_sub(first[&entry.test]).saturating_add(1);
+            for entry in draft.entries.iter_mut().filter(|entry| entry.try_number() != UNNUMBERED) {
+                entry.renumber(entry.try_number().saturating_sub(first[&entry.test]).saturating_add(1));
             }
         }
     }
 
     /// Numbers the tries that have no number. False if some test's numbers do not simply rise.
-    pub(super) fn number_tries(&mut self, entries: &mut [Entry]) -> bool {
+    pub(super) fn number_tries(&mut self, entries: &mut [Entry], has_numbers: bool) -> bool {
         let mut rising = true;
         for entry in entries.iter_mut() {
             let last = &mut self.tallies[entry.test.index()].last_try;
-            if entry.try_number == UNNUMBERED {
-                entry.try_number = last.saturating_add(1);
+            if !has_numbers || entry.try_number() == UNNUMBERED {
+                entry.renumber(last.saturating_add(1));
             }
-            rising &= entry.try_number > *last;
-            *last = entry.try_number.max(*last);
+            rising &= entry.try_number() > *last;
+            *last = entry.try_number().max(*last);
         }
         entries.iter().for_each(|entry| self.tallies[entry.test.index()].last_try = 0);
         rising
@@ -47,9 +45,9 @@ impl Recorder<'_> {
     pub(super) fn drop_repeated_rows(&self, entries: &mut Vec<Entry>) -> Result<(), Problem> {
         let (mut seen, mut clash) = (HashMap::default(), None);
         entries.retain(|entry| {
-            let earlier = seen.insert((entry.test, entry.try_number), entry.clone());
+            let earlier = seen.insert((entry.test, entry.try_number()), entry.clone());
             if earlier.as_ref().is_some_and(|earlier| earlier != entry) {
-                clash.get_or_insert((entry.test, entry.try_number));
+                clash.get_or_insert((entry.test, entry.try_number()));
             }
             earlier.is_none()
         });

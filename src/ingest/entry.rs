@@ -1,0 +1,94 @@
+//! An attempt on its way to the store.
+
+use std::sync::Arc;
+
+use super::TestKey;
+use crate::failure::Failure;
+use crate::model::{Dimensions, Millis, Status};
+
+/// It takes 16 bytes, because a whole table or archive waits in memory until it is stored.
+#[derive(Clone, Debug)]
+pub struct Entry {
+    pub test: TestKey,
+    pub duration: Option<Millis>,
+    details: SharedDetails,
+}
+
+/// What is alike in nearly all attempts.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Details {
+    pub try_number: i32,
+    pub status: Status,
+    pub failure: Option<Arc<Failure>>,
+    pub dimensions: Option<Arc<Dimensions>>,
+}
+
+static FIRST_PASS: Details = Details { try_number: 1, status: Status::Pass, failure: None, dimensions: None };
+
+/// Details that many attempts can have at no cost. By default, those of a first try that passed.
+#[derive(Clone, Debug, Default)]
+pub struct SharedDetails(Option<Arc<Details>>);
+
+impl SharedDetails {
+    pub fn first_pass_with(dimensions: Dimensions) -> Self {
+        Self(Some(Arc::new(Details { dimensions: Some(Arc::new(dimensions)), ..FIRST_PASS.clone() })))
+    }
+
+    fn get(&self) -> &Details {
+        self.0.as_deref().unwrap_or(&FIRST_PASS)
+    }
+}
+
+impl Entry {
+    #[inline]
+    pub fn new(test: TestKey, duration: Option<Millis>, details: SharedDetails) -> Self {
+        Self { test, duration, details }
+    }
+
+    #[inline]
+    pub fn details(&self) -> &Details {
+        self.details.get()
+    }
+
+    /// Gives it details of its own.
+    pub fn details_mut(&mut self) -> &mut Details {
+        Arc::make_mut(self.details.0.get_or_insert_with(|| Arc::new(FIRST_PASS.clone())))
+    }
+
+    #[inline]
+    pub fn try_number(&self) -> i32 {
+        self.details().try_number
+    }
+
+    #[inline]
+    pub fn status(&self) -> Status {
+        self.details().status
+    }
+
+    #[inline]
+    pub fn set_try(&mut self, try_number: i32, status: Status) {
+        if (try_number, status) != (self.try_number(), self.status()) {
+            let details = self.details_mut();
+            (details.try_number, details.status) = (try_number, status);
+        }
+    }
+
+    #[inline]
+    pub fn renumber(&mut self, try_number: i32) {
+        self.set_try(try_number, self.status());
+    }
+
+    /// Takes the dimensions of `first_pass`, and shares those details if it is one too.
+    pub fn take_dimensions(&mut self, first_pass: &SharedDetails) {
+        match (self.try_number(), self.status()) {
+            (1, Status::Pass) => self.details = first_pass.clone(),
+            _ => self.details_mut().dimensions = first_pass.get().dimensions.clone(),
+        }
+    }
+}
+
+impl PartialEq for Entry {
+    fn eq(&self, other: &Self) -> bool {
+        (self.test, self.duration, self.details()) == (other.test, other.duration, other.details())
+    }
+}
