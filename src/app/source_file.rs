@@ -8,7 +8,6 @@ use walkdir::WalkDir;
 use super::Desk;
 use crate::ingest::{SEPARATOR, read_text};
 use crate::model::Test;
-
 use crate::model::text::{is_script, own_name};
 
 const BUILD_FOLDERS: [&str; 6] = ["node_modules", "target", "build", "dist", "vendor", "__pycache__"];

@@ -47,7 +47,7 @@ pub enum QuarantineCommand {
     },
     /// Print the arguments that select the quarantined tests, one invocation a line
     Filter {
-        /// pytest, go, nextest, jest, playwright or maven
+        /// pytest, go, nextest, jest, vitest, playwright or maven
         runner: Runner,
     },
 }
@@ -135,12 +135,27 @@ impl Session {
                 None if listed.test.is_none() && !tests.is_empty() && runner == Runner::Pytest => {
                     note(format_args!("Left out {id}: the history has no such test."))
                 }
-                None if runner.could_run(id) => ids.push(id.as_str()),
+                None if runner.could_run(id) && matches!(runner, Runner::Jest | Runner::Vitest) => {
+                    match from_here(id) {
+                        Some(id) => ids.push(id),
+                        None => note(format_args!("Left out {id}: its file is outside this folder.")),
+                    }
+                }
+                None if runner.could_run(id) => ids.push(id.clone()),
                 None => note(format_args!("Left out {id}: it is not an id that {runner} can select.")),
             }
         }
-        Ok(selectors(runner, &ids)
+        Ok(selectors(runner, &Vec::from_iter(ids.iter().map(String::as_str)))
             .iter()
             .try_for_each(|arguments| self.out.document(&(shell_words(arguments) + "\n")))?)
     }
+}
+
+/// An id's path starts at the checkout's root, but in a monorepo the runner is started further down.
+fn from_here(id: &str) -> Option<String> {
+    let found = id.split_once("::").zip(std::env::current_dir().ok()).and_then(|((file, name), here)| {
+        let path = here.ancestors().map(|folder| folder.join(file)).find(|path| path.exists())?;
+        Some(path.strip_prefix(here).ok().map(|file| format!("{}::{name}", file.display())))
+    });
+    found.unwrap_or_else(|| Some(id.to_owned()))
 }

@@ -10,6 +10,7 @@ words! {
         Go = "go" | "go-test" | "gotest",
         Nextest = "nextest",
         Jest = "jest",
+        Vitest = "vitest",
         Playwright = "playwright",
         Maven = "maven" | "mvn" | "surefire",
     }
@@ -18,6 +19,21 @@ words! {
 /// For Go and JavaScript alike.
 fn escape(text: &str) -> String {
     text.chars().flat_map(|c| "\\.+*?()|[]{}^$".contains(c).then_some('\\').into_iter().chain([c])).collect()
+}
+
+/// For a JavaScript test, whose id has lost its line breaks and addresses, and may have gained an ordinal.
+/// `joint` stands between its titles in the id, and `gap` is what the runner has there.
+fn title_pattern(name: &str, joint: &str, gap: &str) -> String {
+    let (name, ordinal) = match name.rsplit_once(" #") {
+        Some((name, number)) if number.parse::<u32>().is_ok() => (name, format!("(?: #{number})?")),
+        _ => (name, String::new()),
+    };
+    let title = |title| escape(title).replace(' ', r"\s").replace(r"0x\*", r"0x\w+");
+    any_of(&Vec::from_iter(name.split(joint)), title, gap) + &ordinal
+}
+
+fn java_method(name: &str) -> &str {
+    name.split(['(', '[', '{']).next().unwrap_or_default()
 }
 
 /// For `-run`.
@@ -38,17 +54,14 @@ impl Runner {
             Self::Pytest => scope.ends_with(".py"),
             // jest-junit gives the titles in place of a file.
             Self::Jest => is_script || name.starts_with(scope),
-            Self::Playwright => is_script,
+            Self::Vitest | Self::Playwright => is_script,
             _ if is_script || scope.ends_with(".py") => false,
             Self::Go => ["Test", "Example", "Fuzz"].iter().any(|word| name.starts_with(word)),
             Self::Nextest => !scope.contains(['.', '/']),
             Self::Maven => {
                 !scope.contains('/')
                     && scope.rsplit('.').next().is_some_and(|class| class.starts_with(char::is_uppercase))
-                    && name
-                        .split(['(', '['])
-                        .next()
-                        .is_some_and(|method| method.chars().all(|c| c.is_alphanumeric() || "_$".contains(c)))
+                    && java_method(name).chars().all(|c| c.is_alphanumeric() || "_$".contains(c))
             }
         }
     }
@@ -69,12 +82,14 @@ pub fn selectors(runner: Runner, ids: &[&str]) -> Vec<Vec<String>> {
         |words: &[&str]| words.iter().filter(|word| !word.is_empty()).map(|word| word.to_string()).collect::<Vec<_>>();
     // A path must not pass for an option.
     let path = |path: &str| if path.starts_with('-') { format!("./{path}") } else { path.to_owned() };
+    let whole_titles =
+        |names: &[&str]| format!(r"^\s*(?:{})\s*$", any_of(names, |name| title_pattern(name, " > ", "(?: >)? "), "|"));
     match runner {
         Runner::Pytest if ids.is_empty() => vec![words(&["-k", "none and not none"])],
         Runner::Go if ids.is_empty() => vec![words(&["-run", "^$", "./..."])],
         Runner::Nextest if ids.is_empty() => vec![words(&["-E", "none()", "--no-tests=pass"])],
-        Runner::Jest if ids.is_empty() => vec![words(&["-t", "(?!)"])],
-        Runner::Playwright if ids.is_empty() => vec![words(&["--grep", "(?!)"])],
+        Runner::Jest | Runner::Vitest if ids.is_empty() => vec![words(&["-t", "(?!)"])],
+        Runner::Playwright if ids.is_empty() => vec![words(&["--grep", "(?!)", "--pass-with-no-tests"])],
         Runner::Maven if ids.is_empty() => vec![words(&["-DskipTests"])],
 
         Runner::Pytest => vec![ids.iter().map(|id| path(id)).collect()],
@@ -83,23 +98,27 @@ pub fn selectors(runner: Runner, ids: &[&str]) -> Vec<Vec<String>> {
         }),
         Runner::Jest => each(&|file, names| {
             let file = if names.iter().all(|name| name.starts_with(file)) { "" } else { file };
-            let pattern = format!("^(?:{})$", any_of(names, escape, "|"));
-            words(&["-t", &pattern, if file.is_empty() { "" } else { "--runTestsByPath" }, &path(file)])
+            words(&["-t", &whole_titles(names), if file.is_empty() { "" } else { "--runTestsByPath" }, &path(file)])
         }),
+        Runner::Vitest => each(&|file, names| words(&["-t", &whole_titles(names), &path(file)])),
         Runner::Playwright => each(&|file, names| {
             // It matches against the project, the file, the titles and the tags, with spaces between.
-            let titles = any_of(names, |name| escape(&name.replace(" › ", " ")), "|");
+            let titles = any_of(names, |name| title_pattern(name, " › ", r"(?: ›| @\S+)* "), "|");
             let file = if file.is_empty() { String::new() } else { format!("{} ", escape(file)) };
-            words(&["--grep", &format!("/(?:^| ){file}(?:{titles})(?: @\\S+)*$/")])
+            words(&["--grep", &format!(r"/(?:^| ){file}\s*(?:{titles})\s*(?: @\S+)*$/")])
         }),
         Runner::Nextest => vec![words(&["-E", &any_of(ids, nextest_filter, " | ")])],
-        Runner::Maven => {
-            // Surefire cannot pick one set of parameters.
-            let method = |id: &str| id.split(['(', '[']).next().unwrap_or_default().replacen("::", "#", 1);
-            let qualified =
-                |id: &str| if id.contains(['.', ':', '#']) { method(id) } else { format!("*#{}", method(id)) };
-            vec![vec![format!("-Dtest={}", any_of(ids, qualified, ","))]]
-        }
+        Runner::Maven => vec![vec![format!("-Dtest={}", any_of(ids, maven_filter, ","))]],
+    }
+}
+
+/// Surefire cannot pick one set of parameters, and under JUnit 4 they are part of the method's name.
+fn maven_filter(id: &str) -> String {
+    let method = java_method(id).replacen("::", "#", 1);
+    let method = if method.contains(['.', '#']) { method } else { format!("*#{method}") };
+    match method.rsplit_once('#') {
+        Some((_, name)) if id.contains('[') => format!("{method}+{name}[*]"),
+        _ => method,
     }
 }
 
@@ -108,14 +127,17 @@ fn nextest_filter(id: &str) -> String {
     let exactly = |text: &str| {
         text.chars().flat_map(|c| "\\/),".contains(c).then_some('\\').into_iter().chain([c])).collect::<String>()
     };
-    let Some((package, rest)) = id.split_once("::") else {
-        return format!("test(/(^|::){}$/)", escape(id).replace('/', "\\/"));
-    };
-    let (package, in_library) = (exactly(package), format!("test(={})", exactly(rest)));
+    let regex = |text| escape(text).replace('/', "\\/");
+    let Some((package, rest)) = id.split_once("::") else { return format!("test(/(^|::){}$/)", regex(id)) };
+    let (is_library, in_library) = ("(kind(lib) | kind(proc-macro))", format!("test(={})", exactly(rest)));
     match rest.split_once("::") {
-        None => format!("(package(={package}) & kind(lib) & {in_library})"),
-        Some((_, name)) => {
-            format!("(package(={package}) & (kind(lib) & {in_library} | not kind(lib) & test(={})))", exactly(name))
-        }
+        None => format!("(package(={}) & {is_library} & {in_library})", exactly(package)),
+        // The second part may be a module or a target, and nextest refuses a binary's id that does not exist.
+        Some((target, name)) => format!(
+            "(binary_id(/^{}(::{})?$/) & ({is_library} & {in_library} | not {is_library} & test(={})))",
+            regex(package),
+            regex(target),
+            exactly(name)
+        ),
     }
 }

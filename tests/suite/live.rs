@@ -1,4 +1,4 @@
-//! Against real pytest and Go, which `.ci/run` installs. `cargo test -- --ignored` runs these.
+//! Against real test runners, which `.ci/run` installs. `cargo test -- --ignored` runs these.
 
 use serde_json::{Value, json};
 
@@ -32,7 +32,8 @@ fn selected(sandbox: &Sandbox, runner: &str, command: &str, quarantined: &[&str]
     sandbox.shell(&format!(
         "flakedesk quarantine filter {runner} | xargs -L1 {command} && flakedesk ingest second --run 2"
     ));
-    sandbox.rows("run_id test_id").iter().filter_map(|row| row.strip_prefix("2 ").map(String::from)).collect()
+    let rows = sandbox.rows("run_id status test_id");
+    rows.iter().filter_map(|row| row.strip_prefix("2 pass ").map(String::from)).collect()
 }
 
 #[test]
@@ -66,6 +67,59 @@ fn go_selects_exactly_the_quarantined_tests() {
         &["m/a::TestA", "m/b::TestT/a+b_(c)", "m/b::TestT/it's", "m/b::TestAB"],
     );
     assert_eq!(ran, ["m/a::TestA", "m/b::TestAB", "m/b::TestT", "m/b::TestT/a+b_(c)", "m/b::TestT/it's"]);
+}
+
+const JAVASCRIPT: &str = r#"
+test("adds", () => {});
+test("adds tax", () => {});
+test("it's (a+b) $HOME", () => {});
+describe("cart", () => { test("adds", () => {}); test("two\nlines", () => {}); });
+"#;
+
+/// `joint` stands between titles in an id. `command` writes its report to standard output.
+fn assert_exact_in_javascript(runner: &str, command: &str, preamble: &str, joint: &str) {
+    let (sandbox, suite) = (Sandbox::new(), format!("{preamble}{JAVASCRIPT}"));
+    sandbox.write("package.json", "{}").write("[id]/a.test.js", &suite).write("b.test.js", suite);
+    let packages = r#"ln -s "$(dirname "$(command -v jest)")/.." node_modules"#;
+    let first = sandbox.shell(&format!("{packages} && {command} > first && flakedesk ingest first --run 1"));
+    assert_eq!(first.code, 0, "{}", first.err);
+    let nested = format!("b.test.js::cart{joint}two lines");
+    let ids = ["[id]/a.test.js::adds", "[id]/a.test.js::it's (a+b) $HOME", &nested];
+    assert_eq!(selected(&sandbox, runner, &format!("{command} > second"), &ids), ids);
+}
+
+#[test]
+#[ignore = "needs Jest"]
+fn jest_selects_exactly_the_quarantined_tests() {
+    assert_exact_in_javascript("jest", "jest --json", "", " ");
+}
+
+#[test]
+#[ignore = "needs Vitest"]
+fn vitest_selects_exactly_the_quarantined_tests() {
+    assert_exact_in_javascript("vitest", "vitest run --globals --reporter=json", "", " > ");
+}
+
+#[test]
+#[ignore = "needs Playwright"]
+fn playwright_selects_exactly_the_quarantined_tests() {
+    let preamble = r#"const { test } = require("@playwright/test");
+        const describe = (title, body) => test.describe(title, { tag: "@slow" }, body);"#;
+    assert_exact_in_javascript("playwright", "playwright test --reporter=json", preamble, " › ");
+}
+
+#[test]
+#[ignore = "needs nextest"]
+fn nextest_selects_exactly_the_quarantined_tests() {
+    let (sandbox, tests) =
+        (Sandbox::new(), "#[test] fn adds() {} mod cart { #[test] fn adds() {} #[test] fn adds_tax() {} }");
+    sandbox.write("Cargo.toml", "package = { name = 'my-shop', edition = '2021' }");
+    sandbox.write(".config/nextest.toml", "store.dir = '.'\nprofile.default.junit.path = '../second'");
+    sandbox.write("src/lib.rs", tests).write("tests/api.rs", tests).write("tests/db.rs", tests);
+    let first = sandbox.shell("cargo nextest run && flakedesk ingest second --run 1");
+    assert_eq!(first.code, 0, "{}", first.err);
+    let ids = ["my-shop::api::adds", "my-shop::cart::adds", "my-shop::db::cart::adds_tax"];
+    assert_eq!(selected(&sandbox, "nextest", "cargo nextest run", &ids), ids);
 }
 
 const GO_FLAKES: &str = r#"

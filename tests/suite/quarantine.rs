@@ -93,14 +93,27 @@ fn each_runner_gets_its_own_escapes() {
         select(Runner::Go, &["m/a::TestA/x+y", "m/a::TestB", "m/b::TestA"]),
         "-run ^TestA$/^x\\+y$|^TestB$ m/a\n-run ^TestA$ m/b"
     );
-    assert_eq!(select(Runner::Jest, &["a.test.js::sum (1+1)"]), "-t ^(?:sum \\(1\\+1\\))$ --runTestsByPath a.test.js");
+    assert_has(&select(Runner::Jest, &["a.test.js::sum (1+1)"]), r"(?:sum\s\(1\+1\))\s*$ --runTestsByPath a.test.js");
+    assert_has(&select(Runner::Vitest, &["a.test.js::cart > at 0x* #2"]), r"cart(?: >)? at\s0x\w+(?: #2)?)");
+    assert_has(&select(Runner::Playwright, &["a.spec.ts::adds?"]), r"a\.spec\.ts \s*(?:adds\?)");
+    assert_has(&select(Runner::Nextest, &["shop::bin/cli::adds"]), r"binary_id(/^shop(::bin\/cli)?$/)");
     assert_eq!(
-        select(Runner::Playwright, &["a.spec.ts::cart › adds?"]),
-        "--grep /(?:^| )a\\.spec\\.ts (?:cart adds\\?)(?: @\\S+)*$/"
+        select(Runner::Maven, &["shop.CartTest::adds(int)[2]", "shop.CartTest::taxes{TestInfo}", "pays"]),
+        "-Dtest=shop.CartTest#adds+adds[*],shop.CartTest#taxes,*#pays"
     );
-    assert_eq!(select(Runner::Nextest, &["shop::adds"]), "-E (package(=shop) & kind(lib) & test(=adds))");
-    assert_eq!(select(Runner::Maven, &["shop.CartTest::adds(int)[2]", "pays"]), "-Dtest=shop.CartTest#adds,*#pays");
     assert!(Runner::ALL.iter().all(|&runner| !select(runner, &[]).is_empty()));
+}
+
+#[test]
+fn a_script_is_selected_by_its_path_from_the_current_folder() {
+    let sandbox = Sandbox::new();
+    for id in ["web/src/a.test.js::adds", "api/src/a.test.js::pays"] {
+        sandbox.write(id.split("::").next().unwrap(), "").ok(&format!("quarantine add {id} --tracking x --expires 9d"));
+    }
+    let ran = sandbox
+        .shell(&format!("cd web && flakedesk quarantine filter jest --allowlist {}", sandbox.path(FILE).display()));
+    assert_eq!(ran.out, "-t '^\\s*(?:adds)\\s*$' --runTestsByPath src/a.test.js\n");
+    assert_has(&ran.err, "pays: its file is outside this folder");
 }
 
 #[test]
