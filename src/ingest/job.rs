@@ -1,5 +1,6 @@
 //! The attempts of one variant of one run attempt, and how another report relates to them.
 
+use std::collections::BTreeSet;
 use std::ops::Range;
 
 use foldhash::HashMap;
@@ -37,6 +38,10 @@ impl Receipt {
         self.span.zip(other.span).is_some_and(|((_, own_last), (other_first, _))| own_last < other_first)
     }
 
+    fn may_retell(&self, other: &Self) -> bool {
+        self.format != other.format && ![self.format, other.format].contains(&Format::Table)
+    }
+
     /// One receipt for several reports whose attempts can no longer be told apart.
     pub fn merged(self, other: Self) -> Self {
         let span = self.span.zip(other.span).map(|(a, b)| (a.0.min(b.0), a.1.max(b.1)));
@@ -51,6 +56,8 @@ enum Relation {
     Agrees,
     /// Another format's account of the same tests, which may differ in detail.
     Retells,
+    /// The same in a better format, which may show the tries before those that are known.
+    Reveals,
     /// It holds only tests that had failed.
     Retries,
     /// The job holds only its failures: the retry was stored first.
@@ -91,6 +98,11 @@ impl Tries {
         self.receipts.push(receipt);
     }
 
+    /// Its tests, if a runner wrote them in another format than `receipt`'s, which may spell them otherwise.
+    pub fn in_another_format(&self, receipt: &Receipt) -> Option<BTreeSet<TestKey>> {
+        self.receipts.first().filter(|own| own.may_retell(receipt)).map(|_| self.by_test.keys().copied().collect())
+    }
+
     /// Takes in a report and returns what it adds, or else the receipt of its rival.
     pub fn absorb(&mut self, entries: &[Entry], receipt: Receipt) -> Result<Vec<Entry>, Receipt> {
         let relation = match self.disputant(entries, &receipt) {
@@ -123,13 +135,13 @@ impl Tries {
 
     /// `None` for rivals: the same tests with other results, and nothing says that this is a retry.
     fn relate(&self, new: &Self, receipt: &Receipt, other: &Receipt) -> Option<Relation> {
-        let formats = [receipt.format, other.format];
         if new.holds_only_failures_of(self) && !receipt.is_before(other) {
             Some(Relation::Retries)
         } else if self.holds_only_failures_of(new) && !other.is_before(receipt) {
             Some(Relation::Precedes)
         } else {
-            (formats[0] != formats[1] && !formats.contains(&Format::Table)).then_some(Relation::Retells)
+            let is_better = receipt.format < other.format;
+            receipt.may_retell(other).then_some(if is_better { Relation::Reveals } else { Relation::Retells })
         }
     }
 
@@ -143,7 +155,7 @@ impl Tries {
 
     /// What `entries` add, numbered to fit.
     fn additions(&self, entries: &[Entry], receipt: Receipt, relation: Relation) -> Vec<Entry> {
-        let other = (relation == Relation::Precedes).then(|| Self::of(entries, receipt));
+        let other = matches!(relation, Relation::Precedes | Relation::Reveals).then(|| Self::of(entries, receipt));
         let span = |tries: &Self, test| {
             let tries = tries.by_test.get(&test)?;
             Some((tries.first()?.try_number, tries.last()?.try_number))
@@ -155,6 +167,10 @@ impl Tries {
                 (Relation::Retries, Some((_, last))) => last,
                 (Relation::Precedes, Some((first, _))) => {
                     first.saturating_sub(span(other.as_ref()?, entry.test)?.1).saturating_sub(1)
+                }
+                (Relation::Reveals, Some((first, last))) => {
+                    let shift = last.saturating_sub(span(other.as_ref()?, entry.test)?.1);
+                    (entry.try_number().saturating_add(shift) < first).then_some(shift)?
                 }
                 _ => return None,
             };

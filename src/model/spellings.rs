@@ -41,7 +41,7 @@ type Spelling<'a> = (usize, Vec<&'a str>);
 
 fn names(id: &str) -> Vec<&str> {
     let id = id.trim().trim_end_matches("()");
-    let (stem, parameters) = id.split_at(id.find(['[', '(']).unwrap_or(id.len()));
+    let (stem, parameters) = super::text::split_parameters(id);
     let mut names: Vec<&str> = stem
         .split([':', '/', '\\', '.', '#', '>', '›'])
         .map(str::trim)

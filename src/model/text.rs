@@ -66,10 +66,16 @@ pub fn truncate<'a>(line: &'a str, width: usize, ellipsis: &str) -> Cow<'a, str>
     Cow::Owned(format!("{}{ellipsis}", &line[..fitting(line.graphemes(true), room)]))
 }
 
+/// An id before its parameters, and those. Brackets in a script's path, as in `app/[id]/page.test.js`, are none.
+pub fn split_parameters(id: &str) -> (&str, &str) {
+    let from = id.split_once("::").map(|(scope, _)| scope).filter(|scope| is_script(scope)).map_or(0, str::len);
+    id.split_at(id[from..].find(['[', '(']).map_or(id.len(), |at| from + at))
+}
+
 /// A test's own name: what follows its file, package and class.
 pub fn own_name(id: &str) -> &str {
     // Parameters may hold separators of their own.
-    let stem = &id[..id.find(['[', '(']).unwrap_or(id.len())];
+    let (stem, _) = split_parameters(id);
     let start = match stem.rfind("::") {
         Some(at) => at + 2,
         None if stem.contains(' ') => 0,
@@ -212,6 +218,7 @@ mod tests {
     #[test]
     fn a_shortened_id_keeps_the_tests_own_name() {
         assert_eq!(shorten_id("tests/test_a.py::test_x[a::b]", 18, "…"), "…::test_x[a::b]");
+        assert_eq!(shorten_id("app/[id]/page.test.js::loads (a::b)", 16, "…"), "…::loads (a::b)");
         assert_eq!(shorten_id("org.shop.TestLedgerTotals", 10, "…"), "TestLedge…");
     }
 

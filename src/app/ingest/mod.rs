@@ -12,6 +12,7 @@ use foldhash::{HashMap, HashSet};
 use super::Desk;
 use crate::ingest::{
     self, Catalog, Entry, Fingerprint, Job, Origin, PlacedRun, Placement, Problem, Progress, Receipt, Remarks, Source,
+    Tries,
 };
 use crate::model::{Run, Status, Timestamp};
 use crate::store::{RunKey, TestKeys, Writer};
@@ -142,7 +143,9 @@ impl Filing<'_> {
             let (mut stored, mut additions) =
                 (self.writer.stored_tries(run, job.run_attempt, &variant)?, Vec::<Cow<[Entry]>>::new());
             for (receipt, entries) in std::mem::take(&mut reports) {
-                match stored.as_mut().map_or(Ok(entries.into()), |tries| tries.absorb(entries, receipt).map(Cow::Owned))
+                match stored
+                    .as_mut()
+                    .map_or(Ok(entries.into()), |tries| self.absorb(tries, entries, receipt).map(Cow::Owned))
                 {
                     Ok(added) => {
                         self.done.known_attempts += entries.len() - added.len();
@@ -160,5 +163,12 @@ impl Filing<'_> {
             self.done.unnamed_jobs.extend((variant != job.variant && added > 0).then_some(variant));
         }
         Ok(())
+    }
+
+    fn absorb(&self, stored: &mut Tries, entries: &[Entry], receipt: Receipt) -> Result<Vec<Entry>, Receipt> {
+        match stored.in_another_format(&receipt) {
+            Some(tests) => stored.absorb(&ingest::respell(entries, tests, self.writer.catalog), receipt),
+            None => stored.absorb(entries, receipt),
+        }
     }
 }

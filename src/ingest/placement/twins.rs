@@ -2,17 +2,18 @@
 
 use std::collections::BTreeSet;
 
-use foldhash::{HashMap, HashSet};
+use foldhash::HashMap;
 
 use super::candidate::Candidate;
 use crate::ingest::formats::Format;
-use crate::ingest::{Catalog, TestKey};
+use crate::ingest::{Catalog, Entry, TestKey};
 use crate::model::Status;
+use crate::model::text::split_parameters;
 
 /// Formats differ in what they leave out, such as todos and hooks.
 const SHARED_AT_LEAST: f64 = 0.8;
 
-/// Of the tests that share an id's rarest word, so many are compared with it.
+/// Of the tests that share a word with an id, so many are compared with it, rarest word first.
 const MOST_COMPARED: usize = 256;
 
 /// An id as formats agree on it: by its words, whatever joins them.
@@ -27,37 +28,78 @@ struct Spelling {
 impl Spelling {
     fn new(catalog: &Catalog, test: TestKey) -> Self {
         let id = catalog.listing(test).id;
-        let stem = id.split(['[', '(']).next().and_then(|stem| stem.split(" #").next()).unwrap_or_default();
+        let stem = split_parameters(&id).0.split(" #").next().unwrap_or_default();
         let words = || stem.split(|c: char| !c.is_alphanumeric() && c != '_').filter(|word| !word.is_empty());
         let last = words().next_back().unwrap_or_default().to_owned();
         Self { test, stem: stem.to_owned(), last, words: words().map(String::from).collect() }
     }
 
     fn may_be(&self, other: &Self) -> bool {
-        self.last == other.last && (self.words.is_subset(&other.words) || other.words.is_subset(&self.words))
+        // pytest's formats spell parameters alike, so there other parameters are another test.
+        let is_other_case = self.stem == other.stem && self.stem.contains(".py::");
+        !is_other_case && (self.words.is_subset(&other.words) || other.words.is_subset(&self.words))
     }
 }
 
-/// The tests that better formats have told of, in one job.
+/// The tests that other formats have told of, in one job.
 #[derive(Default)]
 struct Told {
     tests: HashMap<TestKey, Spelling>,
-    by_word: HashMap<String, Vec<TestKey>>,
+    /// By their last word, which twins share, and then by each of their words.
+    by_words: HashMap<String, HashMap<String, Vec<TestKey>>>,
 }
 
 impl Told {
     fn add(&mut self, spelling: Spelling) {
-        spelling.words.iter().for_each(|word| self.by_word.entry(word.clone()).or_default().push(spelling.test));
+        let by_word = self.by_words.entry(spelling.last.clone()).or_default();
+        spelling.words.iter().for_each(|word| by_word.entry(word.clone()).or_default().push(spelling.test));
         self.tests.insert(spelling.test, spelling);
     }
 
-    fn has(&self, own: &Spelling) -> bool {
-        let rarest = own.words.iter().filter_map(|word| self.by_word.get(word)).min_by_key(|tests| tests.len());
-        let mut similar = rarest.into_iter().flatten().take(MOST_COMPARED).map(|test| &self.tests[test]);
-        // pytest's formats spell parameters alike, so there other parameters are another test.
-        let is_exact = |other: &Spelling| other.stem == own.stem && own.stem.contains(".py::");
-        self.tests.contains_key(&own.test) || similar.any(|other| own.may_be(other) && !is_exact(other))
+    /// None, one or, where there are more, two of the tests that could be this one.
+    fn twins_of(&self, own: &Spelling) -> Vec<TestKey> {
+        if self.tests.contains_key(&own.test) {
+            return vec![own.test];
+        }
+        let by_word = self.by_words.get(&own.last);
+        let mut similar = Vec::from_iter(own.words.iter().filter_map(|word| by_word?.get(word)));
+        similar.sort_by_key(|tests| tests.len());
+        let similar = similar.into_iter().flatten().take(MOST_COMPARED).map(|test| &self.tests[test]);
+        let mut twins = similar.filter(|other| own.may_be(other)).map(|other| other.test);
+        let first = twins.next();
+        first.into_iter().chain(twins.find(|&twin| Some(twin) != first)).collect()
     }
+
+    /// The twins of each test that has any; of none, unless most have.
+    fn retold(&self, spellings: &[Spelling]) -> HashMap<TestKey, Vec<TestKey>> {
+        let twins = spellings.iter().map(|own| (own.test, self.twins_of(own)));
+        let retold: HashMap<_, _> = twins.filter(|(_, twins)| !twins.is_empty()).collect();
+        if retold.len() as f64 >= SHARED_AT_LEAST * spellings.len() as f64 { retold } else { HashMap::default() }
+    }
+}
+
+fn spellings(entries: &[Entry], catalog: &Catalog) -> Vec<Spelling> {
+    let tests: BTreeSet<TestKey> = entries.iter().map(|entry| entry.test).collect();
+    tests.into_iter().map(|test| Spelling::new(catalog, test)).collect()
+}
+
+/// Gives a report's tests the ids under which another format has stored them.
+/// A test that was stored, but cannot be paired with exactly one, is left out.
+pub fn respell(entries: &[Entry], stored: BTreeSet<TestKey>, catalog: &Catalog) -> Vec<Entry> {
+    let mut told = Told::default();
+    stored.into_iter().for_each(|test| told.add(Spelling::new(catalog, test)));
+    let (retold, mut claims) = (told.retold(&spellings(entries, catalog)), HashMap::<TestKey, usize>::default());
+    retold.values().flatten().for_each(|&twin| *claims.entry(twin).or_default() += 1);
+    let respelled = |entry: &Entry| {
+        let mut entry = entry.clone();
+        match retold.get(&entry.test).map(Vec::as_slice) {
+            None => {}
+            Some(&[twin]) if twin == entry.test || claims[&twin] == 1 => entry.test = twin,
+            Some(_) => return None,
+        }
+        Some(entry)
+    };
+    entries.iter().filter_map(respelled).collect()
 }
 
 /// Takes from each report the tests that a better format of the same job has too,
@@ -73,16 +115,12 @@ pub fn keep_best_format(candidates: &mut [Candidate], catalog: &Catalog) {
         let mut kept = Vec::new();
         for candidate in candidates.iter_mut().filter(|candidate| format(candidate) == current) {
             let (job, entries) = (candidate.job(), &mut candidate.report.entries);
-            let tests: HashSet<TestKey> = entries.iter().map(|entry| entry.test).collect();
-            let spellings: Vec<Spelling> = tests.iter().map(|&test| Spelling::new(catalog, test)).collect();
-            let known = better.entry(job.clone()).or_default();
-            let told: HashSet<TestKey> = spellings.iter().filter(|own| known.has(own)).map(|own| own.test).collect();
-            if told.len() as f64 >= SHARED_AT_LEAST * tests.len() as f64 {
-                let dropped = entries.extract_if(.., |entry| told.contains(&entry.test));
-                texts.extend(
-                    dropped.filter_map(|entry| Some(((job.clone(), entry.test), entry.details().failure.clone()?))),
-                );
-            }
+            let spellings = spellings(entries, catalog);
+            let retold = better.entry(job.clone()).or_default().retold(&spellings);
+            let dropped = entries.extract_if(.., |entry| retold.contains_key(&entry.test));
+            texts.extend(
+                dropped.filter_map(|entry| Some(((job.clone(), entry.test), entry.details().failure.clone()?))),
+            );
             kept.push((job, spellings));
         }
         for (job, spellings) in kept {
