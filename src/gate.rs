@@ -34,6 +34,19 @@ impl Ruling {
     }
 }
 
+/// What is wrong with a test command's exit code, which may tell of a fault that its reports leave out.
+pub fn unexplained_exit(code: i64, rulings: &[Ruling]) -> Option<String> {
+    // From 124 up, a shell or `timeout` speaks of a command that was stopped or never started.
+    match code {
+        0 => None,
+        1..124 if rulings.is_empty() => {
+            Some(format!("The test command exited with {code}, though no test ended red; see its output."))
+        }
+        1..124 => None,
+        _ => Some(format!("The test command did not finish: it exited with {code}.")),
+    }
+}
+
 /// A detector that the settings trust, and whose rollback trigger has not fired.
 pub struct Trusted<'a> {
     pub name: &'a str,

@@ -47,9 +47,11 @@ test:
       - VARIANT: ["3.12", "3.13"]
   image: python:$VARIANT-bookworm
   script:
-    # Replace this with your own set-up and test command.
-    - pytest --junitxml=reports/junit.xml || [ $? = 1 ]
-    - flakedesk gate reports --variant "$VARIANT"
+    # Replace this with your own set-up and test command, and 1 with its exit code for failed tests.
+    - |
+      code=0
+      pytest --junitxml=reports/junit.xml || { code=$?; [ "$code" = 1 ]; }
+    - flakedesk gate reports --variant "$VARIANT" --runner-exit "$code"
   artifacts:
     when: always
     paths: [reports]

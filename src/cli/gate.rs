@@ -13,7 +13,7 @@ use super::ingest::{RunFlags, read, sources};
 use super::output::note;
 use super::{Exit, Session};
 use crate::app::{Desk, Home, Judged, variable};
-use crate::gate::Ruling;
+use crate::gate::{Ruling, unexplained_exit};
 use crate::report::gate as report;
 use crate::report::json::{joined, member};
 
@@ -25,12 +25,15 @@ pub struct GateFlags {
     /// Show instead what the gate would have said of the stored runs
     #[arg(long, conflicts_with = "paths")]
     replay: bool,
+    /// The test command's exit code. The gate blocks on one that no failed test explains
+    #[arg(long, value_name = "CODE", conflicts_with = "replay", allow_negative_numbers = true)]
+    runner_exit: Option<i64>,
     #[command(flatten)]
     run: RunFlags,
 }
 
 impl Session {
-    pub(super) fn gate(&mut self, GateFlags { paths, replay, run }: GateFlags) -> Result<Exit> {
+    pub(super) fn gate(&mut self, GateFlags { paths, replay, runner_exit, run }: GateFlags) -> Result<Exit> {
         if replay {
             return self.replay();
         }
@@ -56,6 +59,9 @@ impl Session {
         }
         let is_damaged = !problems.is_empty();
         problems.extend(done.remarks.run_errors.iter().map(|error| format!("Failed outside any test, in {error}")));
+        problems.extend(
+            runner_exit.filter(|_| problems.is_empty()).and_then(|code| unexplained_exit(code, &judged.rulings)),
+        );
         report::warnings(&judged).iter().chain(&report::strange_variant(&judged)).for_each(note);
         let blocks = !problems.is_empty() || judged.rulings.iter().any(Ruling::blocks);
         match format {

@@ -57,13 +57,14 @@ impl Failure {
             .any(|words| self.says(words))
     }
 
-    /// Whether the test process died or never started, so that other tests did not get to run.
+    /// Whether the test process died, was cancelled or never started, so that other tests did not get to run.
     pub fn is_crash(&self) -> bool {
         let is_go_panic = (self.says("panic: ") || self.says("fatal error: ")) && self.says("goroutine ");
         self.is_build_failure()
             || is_go_panic
-            || self.says("crashed while running")
-            || self.says("The forked VM terminated")
+            || ["crashed while running", "The forked VM terminated", "signal 2 (SIGINT)", "signal 15 (SIGTERM)"]
+                .into_iter()
+                .any(|words| self.says(words))
     }
 
     /// Cleans, masks credentials, bounds and signs. Any part may be empty. `None` when nothing is left.

@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 use std::sync::LazyLock;
 
+use foldhash::HashMap;
 use regex::Regex;
 
 use crate::model::text::one_line;
@@ -65,7 +66,8 @@ pub fn workspace_path(path: &str) -> Cow<'_, str> {
     }
     static HERE: LazyLock<Option<String>> = LazyLock::new(|| {
         let folder = std::env::current_dir().ok()?;
-        let root = folder.ancestors().find(|folder| folder.join(".git").exists() && folder.parent().is_some())?;
+        let holding = |name| folder.ancestors().filter(move |own| own.join(name).exists() && own.parent().is_some());
+        let root = holding(".git").next().or_else(|| holding("package.json").last())?;
         Some(format!("{}/", root.to_str()?.replace('\\', "/")))
     });
     if let Some(inside) = HERE.as_deref().and_then(|root| path.strip_prefix(root)) {
@@ -77,6 +79,21 @@ pub fn workspace_path(path: &str) -> Cow<'_, str> {
         tail.split_once('/').is_none_or(|(folder, rest)| SOURCE_FOLDERS.contains(&folder) || rest.starts_with("index."))
     };
     Cow::Borrowed(tails.find(in_source).unwrap_or(system))
+}
+
+/// Where the checkout's root had to be guessed, two files may get one path. Those keep the folders in which they differ.
+pub fn distinct_workspace_paths<'a>(paths: impl Iterator<Item = &'a str>) -> Vec<String> {
+    let whole = Vec::from_iter(paths.map(|path| path.replace('\\', "/")));
+    let mut short = Vec::from_iter(whole.iter().map(|path| workspace_path(path).into_owned()));
+    let mut alike: HashMap<String, Vec<usize>> = HashMap::default();
+    short.iter().enumerate().for_each(|(at, path)| alike.entry(path.clone()).or_default().push(at));
+    for group in alike.values().filter(|group| group.iter().any(|&at| whole[at] != whole[group[0]])) {
+        let first = &whole[group[0]];
+        let is_shared = |end: &usize| group.iter().all(|&at| whole[at].starts_with(&first[..*end]));
+        let shared = first.match_indices('/').map(|(at, _)| at + 1).take_while(is_shared).last().unwrap_or(0);
+        group.iter().for_each(|&at| short[at] = whole[at][shared..].to_owned());
+    }
+    short
 }
 
 pub fn is_python_test_module(name: &str) -> bool {
@@ -154,6 +171,16 @@ mod tests {
         ] {
             assert_eq!(workspace_path(path), "tests/a.js", "{path}");
         }
+    }
+
+    #[test]
+    fn two_files_never_get_one_path() {
+        let paths =
+            ["/srv/ci/cart/src/a.js", "/srv/ci/user/src/a.js", "/srv/ci/user/src/b.js", "/srv/ci/user/src/b.js"];
+        assert_eq!(
+            distinct_workspace_paths(paths.into_iter()),
+            ["cart/src/a.js", "user/src/a.js", "src/b.js", "src/b.js"]
+        );
     }
 
     #[test]

@@ -6,13 +6,15 @@ use serde::Serialize;
 
 use super::json::{Each, variant};
 use super::{Fit, Listing, markdown};
-use crate::analysis::Assessment;
+use crate::analysis::{Assessment, first_attempt};
 use crate::app::Judged;
 use crate::gate::{Excuse, Ruling};
 use crate::model::VariantId;
 use crate::model::text::{count, grouped, one_line, truncate};
 
 const MOST_ROWS: usize = 100;
+const USUAL_OVER_RUNS: usize = 5;
+const SHORT_RUN: f64 = 0.9;
 
 /// What the gate does with a failure, and why.
 pub fn consequence(judged: &Judged, ruling: &Ruling) -> String {
@@ -142,7 +144,7 @@ pub fn summary(Judged { rulings, retried, .. }: &Judged) -> String {
     }
 }
 
-/// The allowlist's faulty entries, and the trusted detectors that excuse nothing.
+/// The allowlist's faulty entries, the trusted detectors that excuse nothing, and what may have been missed.
 pub fn warnings(judged: &Judged) -> Vec<String> {
     let entries =
         judged.quarantine.listed.iter().filter_map(|listed| Some(format!("Allowlist {}.", listed.problem()?)));
@@ -151,7 +153,25 @@ pub fn warnings(judged: &Judged) -> Vec<String> {
         .chain(judged.flagless.iter().map(|name| {
             format!("{name} is trusted, but this history has none of its flags; `flakedesk pilot import` stores them.")
         }))
+        .chain(short_run(judged))
         .collect()
+}
+
+/// Many reports do not show that the runner stopped at a failure, but a run that is far shorter than usual hints at it.
+fn short_run(Judged { history, rulings, retried, .. }: &Judged) -> Option<String> {
+    let size = |job| first_attempt(history.batches_in(job)).iter().map(|batch| batch.attempts).sum::<usize>();
+    let is_green_by_excuse = retried.total > 0 && !rulings.iter().any(Ruling::blocks);
+    let (run, variant) = rulings.last().filter(|_| is_green_by_excuse)?.failure.execution.job();
+    let earlier = history.run_ids().rev().filter(|&own| own < run && !history[own].experiment);
+    let usual = earlier.map(|own| size((own, variant))).filter(|&size| size > 0).take(USUAL_OVER_RUNS).min()?;
+    let own = size((run, variant));
+    ((own as f64) < SHORT_RUN * usual as f64).then(|| {
+        format!(
+            "This run has {}, and those before it {} or more. Unless it is a shard, an excused failure may have stopped it early.",
+            count(own, "attempt"),
+            grouped(usual)
+        )
+    })
 }
 
 /// A failure is judged by its own variant's past, so a misnamed variant hides the whole history.

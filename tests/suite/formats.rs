@@ -127,3 +127,19 @@ fn a_junit_dialect_is_told_from_its_lookalikes() {
         ["a.A::a pass", "a.A::a pass", "a.B::a pass", "a.B::a pass", "test_a.py::test_x pass"]
     );
 }
+
+#[test]
+fn two_formats_of_one_run_count_once_with_every_retry_in_any_order() {
+    let json = r#"{"numTotalTests":2,"testResults":[{"name":"app/[id]/a.test.js","assertionResults":[
+        {"title":"adds tax","status":"passed","invocations":3,"retryReasons":["body 1","hook 1","body 2","hook 2"]},
+        {"title":"takes a coupon","status":"passed"}]}]}"#;
+    let case = |name| format!(r#"<testcase classname="{name}" name="{name}"/>"#);
+    let xml = format!(r#"<testsuites name="jest tests">{}{}</testsuites>"#, case("adds tax"), case("takes a coupon"));
+    for order in [&["j.json j.xml"][..], &["j.json", "j.xml"], &["j.xml", "j.json"]] {
+        let sandbox = Sandbox::new();
+        sandbox.write("j.json", json).write("j.xml", &xml);
+        order.iter().chain(order).for_each(|files| drop(sandbox.ok(&format!("ingest {files} --run 7"))));
+        let expected = ["1 fail body 1", "1 pass -", "2 fail body 2", "3 pass -"];
+        assert_eq!(sandbox.rows("attempt status message"), expected, "{order:?}");
+    }
+}

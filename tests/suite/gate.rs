@@ -126,7 +126,7 @@ fn missing_empty_damaged_or_crashed_is_never_green() {
         "never excused",
     );
     let jest = r#"{"numTotalTests":0,"testResults":[{"name":"a.test.js","status":"failed","assertionResults":[]}]}"#;
-    assert_gate(fail(&sandbox, &[]).write("new/jest.json", jest), 1, "a.test.js did not run");
+    assert_gate(fail(&sandbox, &[]).write("new/jest.json", jest), 1, "The file a.test.js failed");
 }
 
 #[test]
@@ -214,4 +214,73 @@ fn a_trusted_tool_without_flags_is_pointed_out() {
     assert_has(&sandbox.run("gate new").err, "acme is trusted, but this history has none of its flags");
     sandbox.write("flags.csv", "C::flaky\n").ok("pilot import --detector acme flags.csv");
     assert_has(&sandbox.ok("gate new"), "Excused by acme");
+}
+
+#[test]
+fn an_exit_code_that_no_failure_explains_blocks() {
+    let sandbox = Sandbox::new();
+    let gate = |code: i32| sandbox.run(&format!("gate new --runner-exit {code}")).code;
+    fail(allow(&sandbox, "a", "2999-01-01"), &[]);
+    assert_eq!([0, 1].map(gate), [0, 1]);
+    fail(&sandbox, &[("a", FLAKE)]);
+    assert_eq!([1, 100, 124, 137, -1].map(gate), [0, 0, 1, 1, 1]);
+}
+
+#[test]
+fn a_short_run_that_only_an_excuse_makes_green_is_pointed_out() {
+    let sandbox = with_history();
+    assert_gate(
+        fail(allow(&sandbox, "flaky", "2999-01-01"), &[("flaky", FLAKE)]),
+        0,
+        "has 2 attempts, and those before it 3",
+    );
+    assert!(!fail(&sandbox, &[]).run("gate new").err.contains("shard"));
+    assert!(!sandbox.run("gate --replay").err.contains("shard"));
+}
+
+#[test]
+fn an_excused_failure_hides_no_test_that_was_cut_off() {
+    let sandbox = Sandbox::new();
+    allow(&sandbox, "q", "2999-01-01");
+    let junit = |root: &str, suite: &str, failure: &str, other: &str| {
+        format!(
+            r#"<testsuites {root}><testsuite {suite}><testcase name="q"><failure message="{failure}"/></testcase>
+            <testcase name="b">{other}</testcase></testsuite></testsuites>"#
+        )
+    };
+    let playwright = |other| junit(r#"id="""#, r#"name="a.spec.js" hostname="chromium""#, FLAKE, other);
+    let meant = r#"<properties><property name="skip" value=""/></properties><skipped/>"#;
+    assert_gate(sandbox.write("new/r", playwright(meant)), 0, "1 excused");
+    let no_result = r#"{"suites":[{"title":"a.spec.js","specs":[{"title":"a","tests":[{"results":[{"status":"passed"}]}]},
+        {"title":"b","tests":[{"expectedStatus":"passed","results":[]}]}]}]}"#;
+    let stopped = r#"<skipped message="org.junit.runner.notification.StoppedByUserException"/>"#;
+    for (report, said) in [
+        (playwright("<skipped/>"), "b was interrupted, or did not get to run"),
+        (no_result.to_owned(), "b was interrupted, or did not get to run"),
+        (junit("", "", FLAKE, stopped), "b was interrupted, or did not get to run"),
+        (junit("", "", "process aborted with signal 2 (SIGINT)", ""), "never excused"),
+        (junit("", "", FLAKE, r#"<flakyFailure/><failure type="flaky failure"/>"#), "set to count as a failure"),
+    ] {
+        assert_gate(sandbox.write("new/r", report), 1, said);
+    }
+}
+
+#[test]
+fn an_excused_vitest_failure_hides_no_other_fault() {
+    let sandbox = Sandbox::new();
+    let report = |failed_suites: usize, message: &str, others: Value| {
+        let excused = json!([{ "ancestorTitles": ["s"], "title": "q", "status": "failed", "meta": {} }]);
+        let files = json!([
+            { "name": "a.test.js", "status": "failed", "message": message, "assertionResults": excused },
+            { "name": "b.test.js", "status": "passed", "message": "", "assertionResults": others },
+        ]);
+        sandbox.write("new/r", json!({ "numFailedTestSuites": failed_suites, "testResults": files }).to_string())
+    };
+    let other = |status: &str| json!([{ "title": "b", "status": status, "meta": {} }]);
+    allow(&sandbox, "s > q", "2999-01-01");
+    assert_gate(report(2, "", other("skipped")), 0, "1 excused");
+    assert_gate(report(2, "", other("pending")), 1, "b was interrupted");
+    assert_gate(report(2, "", json!([])), 1, "b.test.js failed: it did not get to run");
+    assert_gate(report(2, "teardown broke", other("passed")), 1, "teardown broke");
+    assert_gate(report(3, "", other("passed")), 1, "a describe block failed");
 }

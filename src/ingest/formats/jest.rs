@@ -1,5 +1,6 @@
 //! `jest --json`, and Vitest's JSON reporter, which has the same shape.
 
+use foldhash::HashSet;
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 
@@ -7,7 +8,7 @@ use super::head::Head;
 use super::json::Lossy;
 use super::{Format, json};
 use crate::ingest::fault::Problem;
-use crate::ingest::identity::{self, workspace_path};
+use crate::ingest::identity::{self, distinct_workspace_paths};
 use crate::ingest::input::Input;
 use crate::ingest::recorder::{Recorder, Try};
 use crate::model::{Millis, Status, Timestamp};
@@ -16,6 +17,8 @@ use crate::model::{Millis, Status, Timestamp};
 #[serde(rename_all = "camelCase")]
 struct Document {
     start_time: Option<f64>,
+    #[serde(default)]
+    num_failed_test_suites: usize,
     test_results: Vec<File>,
 }
 
@@ -57,30 +60,67 @@ pub fn recognises(head: &Head) -> bool {
 }
 
 pub fn read(input: Input, out: &mut Recorder) -> Result<(), Problem> {
-    json::for_each_document(input, |document: Document| {
-        out.started(document.start_time.and_then(Timestamp::from_epoch));
-        document.test_results.into_iter().try_for_each(|file| read_file(file, out))?;
+    json::for_each_document(input, |Document { start_time, num_failed_test_suites, test_results: files }| {
+        out.started(start_time.and_then(Timestamp::from_epoch));
+        let is_vitest = files.iter().flat_map(|file| &file.assertion_results).any(|test| test.meta.is_some());
+        let paths = distinct_workspace_paths(files.iter().map(|file| &*file.name));
+        let is_red = num_failed_test_suites > 0;
+        for (file, path) in files.iter().zip(&paths) {
+            if let Some(error) = if is_vitest { file.vitest_error(is_red) } else { file.jest_error() } {
+                out.run_error(&format!("The file {path} failed: {}", error.trim()));
+            }
+        }
+        if is_vitest && num_failed_test_suites > files.iter().map(File::explained_suites).sum() {
+            out.run_error("a describe block failed outside its tests, as when one of its hooks throws");
+        }
+        files.into_iter().zip(paths).try_for_each(|(file, path)| read_file(file, &path, out))?;
         out.end_document(Format::Jest)
     })
 }
 
-fn read_file(file: File, out: &mut Recorder) -> Result<(), Problem> {
-    let (path, mut id) = (workspace_path(&file.name), String::new());
-    let has_own_error = file.message.as_deref().is_some_and(|message| message.contains("● Test suite failed to run"));
-    if has_own_error
-        || file.status.as_deref() == Some("failed") && file.assertion_results.iter().all(|test| test.status != "failed")
-    {
-        out.run_error(&format!(
-            "{path} did not run: {}",
-            file.message.unwrap_or_default().rsplit("● Test suite failed to run").next().unwrap_or_default().trim()
-        ));
+impl File {
+    fn has_failed(&self) -> bool {
+        self.status.as_deref() == Some("failed")
     }
+
+    fn failed_tests(&self) -> impl Iterator<Item = &Test> {
+        self.assertion_results.iter().filter(|test| test.status == "failed")
+    }
+
+    /// Its message also repeats its tests' failures.
+    fn jest_error(&self) -> Option<&str> {
+        let message = self.message.as_deref().unwrap_or_default();
+        let own = message.rsplit_once("● Test suite failed to run").map(|(_, own)| own);
+        own.or((self.has_failed() && self.failed_tests().next().is_none()).then_some(message))
+    }
+
+    /// After `--bail`, the files that were not reached are empty.
+    fn vitest_error(&self, is_red: bool) -> Option<&str> {
+        let own = self.message.as_deref().filter(|message| !message.is_empty());
+        own.or(self.jest_error()).or((is_red && self.assertion_results.is_empty()).then_some("it did not get to run"))
+    }
+
+    /// Vitest counts a file and each describe block as a suite, which fails with any test in it.
+    fn explained_suites(&self) -> usize {
+        let blocks = self
+            .failed_tests()
+            .flat_map(|test| (1..=test.ancestor_titles.len()).map(|depth| &test.ancestor_titles[..depth]));
+        usize::from(self.has_failed()) + blocks.collect::<HashSet<_>>().len()
+    }
+}
+
+fn read_file(file: File, path: &str, out: &mut Recorder) -> Result<(), Problem> {
+    let mut id = String::new();
     for mut test in file.assertion_results {
         test.ancestor_titles.retain(|title| !title.is_empty());
         test.ancestor_titles.push(test.title);
-        identity::join(&mut id, [&path, &*test.ancestor_titles.join(if test.meta.is_some() { " > " } else { " " })]);
-        let key = out.test(&id, || &path)?;
+        identity::join(&mut id, [path, &*test.ancestor_titles.join(if test.meta.is_some() { " > " } else { " " })]);
+        let key = out.test(&id, || path)?;
         let key = out.namesake(key);
+        // Jest's word for a skip is Vitest's for a test that never ended.
+        if test.meta.is_some() && test.status == "pending" {
+            out.cut_off(key);
+        }
         let (duration, messages) =
             (test.duration.and_then(Millis::from_f64), test.failure_messages.unwrap_or_default());
         let status = test.status.parse().unwrap_or(Status::Skip);
@@ -90,7 +130,9 @@ fn read_file(file: File, out: &mut Recorder) -> Result<(), Problem> {
             None => (if status == Status::Pass { messages.len() } else { 0 }, &messages),
         };
         for retry in 0..json::retries(retries)? {
-            let attempt = out.failed(None, "", "", reasons.get(retry).map_or("", |reason| reason));
+            // A try that fails in a hook too has two reasons.
+            let reason = reasons.get(retry * (reasons.len() / retries).max(1));
+            let attempt = out.failed(None, "", "", reason.map_or("", |reason| reason));
             out.attempt(key, attempt);
         }
         let last = match status {

@@ -89,9 +89,9 @@ fn read_suite(suite: &Suite, file: &str, titles: &str, out: &mut Recorder) -> Re
                 out.attempt(key, attempt);
             }
             if test.expected_status == "passed"
-                && test.results.last().is_some_and(|last| matches!(&*last.status, "interrupted" | "skipped"))
+                && test.results.last().is_none_or(|last| matches!(&*last.status, "interrupted" | "skipped"))
             {
-                out.run_error(&format!("{id} was interrupted, or did not get to run"));
+                out.cut_off(key);
             }
             if test.results.is_empty() {
                 out.attempt(key, Try::new(Status::Skip, None));

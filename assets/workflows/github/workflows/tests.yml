@@ -29,9 +29,12 @@ jobs:
           git: ${{ vars.FLAKEDESK_GIT }}
           rev: ${{ vars.FLAKEDESK_REV }}
 
-      # Replace this with your own set-up and test command.
+      # Replace this with your own set-up and test command, and 1 with its exit code for failed tests.
       - name: Test
-        run: pytest --junitxml=reports/junit.xml || [ $? = 1 ]
+        run: |
+          code=0
+          pytest --junitxml=reports/junit.xml || { code=$?; [ "$code" = 1 ]; }
+          echo "TEST_EXIT=$code" >> "$GITHUB_ENV"
 
       # `flakedesk github pull` reads the variant back from this name. Add -shard-N to it for shards.
       - uses: actions/upload-artifact@v4
@@ -40,4 +43,4 @@ jobs:
           path: reports
 
       - name: Gate
-        run: flakedesk gate reports --variant "$VARIANT"
+        run: flakedesk gate reports --variant "$VARIANT" --runner-exit "$TEST_EXIT"

@@ -69,7 +69,14 @@ impl Case {
                 "failure" | "error" if first.is_none() => first = Some(read_failure_texts(xml)?),
                 "flakyFailure" | "flakyError" => body.earlier.push(read_failure(xml, out)?),
                 "rerunFailure" | "rerunError" => reruns.push(read_failure(xml, out)?),
-                "skipped" => skipped |= first.is_none() || xml.attributes(["type"])? == ["todo"],
+                "skipped" => {
+                    let [kind, message] = xml.attributes(["type", "message"])?;
+                    skipped |= first.is_none() || kind == "todo";
+                    // Surefire's `skipAfterFailureCount`.
+                    if message.ends_with("StoppedByUserException") {
+                        out.cut_off(self.test);
+                    }
+                }
                 "properties" => body.properties.get_or_insert_default().read(xml)?,
                 "system-out" if dialect == Dialect::Playwright => output = xml.text()?,
                 _ => {}
@@ -79,7 +86,14 @@ impl Case {
             }
         }
         // nextest's verdict on a test that passed in the end is not an attempt.
-        let first = first.filter(|[kind, ..]| kind != "flaky failure");
+        if first.take_if(|[kind, ..]| kind == "flaky failure").is_some() {
+            out.run_error_about(self.test, "passed on a retry, which nextest is set to count as a failure");
+        }
+        let is_marked = |mark| body.properties.as_ref().is_some_and(|all| all.has(mark));
+        if dialect == Dialect::Playwright && skipped && !is_marked("skip") && !is_marked("fixme") {
+            out.cut_off(self.test);
+        }
+        let is_expected_failure = is_marked("fail");
         let is_playwright = dialect == Dialect::Playwright && body.earlier.is_empty() && reruns.is_empty();
         match first {
             Some([kind, ..]) if skipped && kind == "testCodeFailure" => self.last.status = Status::Skip,
@@ -91,9 +105,7 @@ impl Case {
                 self.last = body.earlier.pop().unwrap_or(Try::new(Status::Fail, None));
             }
             None if skipped => self.last.status = Status::Skip,
-            None if is_playwright && body.properties.as_ref().is_some_and(|all| all.has("fail")) => {
-                self.last.status = Status::Skip;
-            }
+            None if is_playwright && is_expected_failure => self.last.status = Status::Skip,
             None if is_playwright => body.earlier.resize(playwright_failures(&output), Try::new(Status::Fail, None)),
             None => body.earlier.extend(reruns),
         }
