@@ -92,3 +92,11 @@ fn a_wider_matrix_or_a_larger_suite_is_no_change() {
     let trends = ingested(script.many(30, "new", &(later.clone() + &passes(40)))).json("trends");
     assert_eq!((&trends["changes"], &trends["suite_changes"]), (&json!([]), &json!([])));
 }
+
+#[test]
+fn a_flake_that_only_fades_is_never_said_to_get_worse_again() {
+    let fading = [passes(30), "rr.".repeat(7), ".........r".repeat(2), passes(31)].concat();
+    let trends = ingested(Script::default().test("t", &fading)).json("trends --window all");
+    let directions = trends["changes"].as_array().unwrap().iter().map(|change| &change["direction"]);
+    assert_eq!(Vec::from_iter(directions), ["better", "worse"]);
+}

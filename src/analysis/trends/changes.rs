@@ -143,8 +143,9 @@ impl<'a> Search<'a> {
             }
         }
         shifts.sort_by_key(|shift| shift.day);
-        let edges: Vec<usize> =
-            [0].into_iter().chain(shifts.iter().map(|shift| shift.day)).chain([series.len()]).collect();
+        while let Some(idle) = self.idlest(test, series, &shifts) {
+            shifts.remove(idle);
+        }
         let change = |(shift, edges): (&Shift, &[usize])| {
             let (before, after) = (sum(&series[edges[0]..edges[1]]), sum(&series[edges[1]..edges[2]]));
             let rate = |tally: Tally| Rate::new(tally.failures as usize, tally.runs as usize);
@@ -157,6 +158,19 @@ impl<'a> Search<'a> {
                 explained_by: shift.marker.cloned(),
             }
         };
-        shifts.iter().zip(edges.windows(3)).map(change).collect()
+        shifts.iter().zip(edges(&shifts, series).windows(3)).map(change).collect()
     }
+
+    /// An early split may fall beside the true shift, and part two equal levels once that one is found too.
+    fn idlest(&self, test: Option<TestId>, series: &[Tally], shifts: &[Shift]) -> Option<usize> {
+        let p_value = |edges: &[usize]| self.shift(test, series, edges[0]..edges[2]).map_or(1.0, |shift| shift.p_value);
+        let (at, weakest) =
+            edges(shifts, series).windows(3).map(p_value).enumerate().max_by(|a, b| a.1.total_cmp(&b.1))?;
+        (weakest > FALSE_DISCOVERIES).then_some(at)
+    }
+}
+
+/// The first day of each level, and the end of the last.
+fn edges(shifts: &[Shift], series: &[Tally]) -> Vec<usize> {
+    [0].into_iter().chain(shifts.iter().map(|shift| shift.day)).chain([series.len()]).collect()
 }
