@@ -6,7 +6,7 @@ use anyhow::{Result, ensure};
 
 use super::{Desk, FlagOptions, Home, LabelImportOptions, Settings};
 use crate::ingest::{Placement, Progress, Source};
-use crate::model::Timestamp;
+use crate::model::{Step, Timestamp};
 
 const RUNS: &[u8] = include_bytes!("../../demo-data/ci-runs.tar.gz");
 const LABELS: &[u8] = include_bytes!("../../demo-data/labels.csv");
@@ -16,6 +16,8 @@ const VENDOR: &str = "acme-flakes";
 const LABELS_BY: &str = "the demo's generator";
 /// The day on which the demo ends.
 const LABELS_AT: Timestamp = Timestamp(1_797_552_000_000);
+/// The day on which it begins.
+const PILOT_SINCE: Timestamp = Timestamp(1_790_553_600_000);
 
 impl Desk {
     /// In memory, or kept in `file` unless that holds a real history.
@@ -41,6 +43,7 @@ impl Desk {
         let author = std::mem::replace(&mut self.settings.author, LABELS_BY.to_owned());
         let now = std::mem::replace(&mut self.now, || LABELS_AT);
         self.import_labels(LABELS, LabelImportOptions::default())?;
+        self.record(VENDOR, Step::Start, PILOT_SINCE, Some(self.settings.pilot.clone()))?;
         (self.settings.author, self.now) = (author, now);
         self.import_flags(VENDOR, FLAGS, FlagOptions::default())?;
         Ok(self)

@@ -32,7 +32,7 @@ impl Desk {
         self.settings.gate.trust.iter().any(|own| own == detector)
     }
 
-    fn record(&self, detector: &str, step: Step, taken_at: Timestamp, policy: Option<Policy>) -> Result<()> {
+    pub(super) fn record(&self, detector: &str, step: Step, taken_at: Timestamp, policy: Option<Policy>) -> Result<()> {
         let (detector, author) = (detector.to_owned(), self.settings.author.clone());
         Ok(self.store.add_pilot_step(&PilotStep { detector, step, taken_at, author, policy })?)
     }
