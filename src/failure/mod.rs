@@ -62,9 +62,14 @@ impl Failure {
         let is_go_panic = (self.says("panic: ") || self.says("fatal error: ")) && self.says("goroutine ");
         self.is_build_failure()
             || is_go_panic
-            || ["crashed while running", "The forked VM terminated", "signal 2 (SIGINT)", "signal 15 (SIGTERM)"]
-                .into_iter()
-                .any(|words| self.says(words))
+            || [
+                "crashed while running",
+                "The forked VM terminated",
+                "process aborted with signal 2 (SIGINT)",
+                "process aborted with signal 15 (SIGTERM)",
+            ]
+            .into_iter()
+            .any(|words| self.says(words))
     }
 
     /// Cleans, masks credentials, bounds and signs. Any part may be empty. `None` when nothing is left.

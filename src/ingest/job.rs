@@ -1,6 +1,6 @@
 //! The attempts of one variant of one run attempt, and how another report relates to them.
 
-use std::collections::BTreeSet;
+use std::collections::BTreeMap;
 use std::ops::Range;
 
 use foldhash::HashMap;
@@ -38,15 +38,15 @@ impl Receipt {
         self.span.zip(other.span).is_some_and(|((_, own_last), (other_first, _))| own_last < other_first)
     }
 
-    fn may_retell(&self, other: &Self) -> bool {
-        self.format != other.format && ![self.format, other.format].contains(&Format::Table)
-    }
-
     /// One receipt for several reports whose attempts can no longer be told apart.
-    pub fn merged(self, other: Self) -> Self {
+    fn merged(self, other: Self) -> Self {
         let span = self.span.zip(other.span).map(|(a, b)| (a.0.min(b.0), a.1.max(b.1)));
         Self { format: self.format.min(other.format), span, ..self }
     }
+}
+
+fn may_retell(a: Format, b: Format) -> bool {
+    a != b && ![a, b].contains(&Format::Table)
 }
 
 /// How a report stands to what a job already holds.
@@ -78,10 +78,18 @@ struct Known {
 pub struct Tries {
     by_test: HashMap<TestKey, Vec<Known>>,
     receipts: Vec<Receipt>,
+    /// Of the reports that were stored earlier.
+    formats: Vec<Format>,
 }
 
 impl Tries {
-    pub fn of(entries: &[Entry], receipt: Receipt) -> Self {
+    /// What the store holds. `None` without any receipt.
+    pub fn stored(entries: &[Entry], receipts: Vec<Receipt>) -> Option<Self> {
+        let formats = receipts.iter().map(|receipt| receipt.format).collect();
+        Some(Self { formats, ..Self::of(entries, receipts.into_iter().reduce(Receipt::merged)?) })
+    }
+
+    fn of(entries: &[Entry], receipt: Receipt) -> Self {
         let mut tries = Self::default();
         tries.extend(entries, receipt);
         tries
@@ -98,9 +106,17 @@ impl Tries {
         self.receipts.push(receipt);
     }
 
-    /// Its tests, if a runner wrote them in another format than `receipt`'s, which may spell them otherwise.
-    pub fn in_another_format(&self, receipt: &Receipt) -> Option<BTreeSet<TestKey>> {
-        self.receipts.first().filter(|own| own.may_retell(receipt)).map(|_| self.by_test.keys().copied().collect())
+    /// Its stored tests and whether each ended red, if they came only in formats that may spell them otherwise than `receipt`'s.
+    pub fn in_other_formats(&self, receipt: &Receipt) -> Option<BTreeMap<TestKey, bool>> {
+        let ends = || {
+            let stored = self.by_test.iter().filter(|(_, tries)| tries.iter().any(|known| known.report == 0));
+            stored.map(|(test, _)| (*test, self.ended_red(test))).collect()
+        };
+        self.formats.iter().all(|&format| may_retell(format, receipt.format)).then(ends)
+    }
+
+    fn ended_red(&self, test: &TestKey) -> bool {
+        self.by_test.get(test).and_then(|tries| tries.last()).is_some_and(|last| last.status == Status::Fail)
     }
 
     /// Takes in a report and returns what it adds, or else the receipt of its rival.
@@ -141,16 +157,17 @@ impl Tries {
             Some(Relation::Precedes)
         } else {
             let is_better = receipt.format < other.format;
-            receipt.may_retell(other).then_some(if is_better { Relation::Reveals } else { Relation::Retells })
+            may_retell(receipt.format, other.format).then_some(if is_better {
+                Relation::Reveals
+            } else {
+                Relation::Retells
+            })
         }
     }
 
     /// With the very same tests, two reports could as well be two jobs of a matrix.
     fn holds_only_failures_of(&self, other: &Self) -> bool {
-        let ended_red = |test| {
-            other.by_test.get(test).and_then(|tries| tries.last()).is_some_and(|last| last.status == Status::Fail)
-        };
-        self.by_test.len() < other.by_test.len() && self.by_test.keys().all(ended_red)
+        self.by_test.len() < other.by_test.len() && self.by_test.keys().all(|test| other.ended_red(test))
     }
 
     /// What `entries` add, numbered to fit.

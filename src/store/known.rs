@@ -75,7 +75,7 @@ impl Writer<'_> {
             let span = Option::zip(row.get(2)?, row.get(3)?);
             Ok(Receipt { fingerprint: row.get(0)?, format: row.get(1)?, span })
         })?;
-        Ok(Some(Tries::of(&entries, receipts.into_iter().reduce(Receipt::merged).ok_or(StoreError::Corrupt)?)))
+        Tries::stored(&entries, receipts).map(Some).ok_or(StoreError::Corrupt)
     }
 
     pub fn is_pruned(&self, run: RunKey) -> Result<bool> {

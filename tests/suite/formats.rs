@@ -143,3 +143,15 @@ fn two_formats_of_one_run_count_once_with_every_retry_in_any_order() {
         assert_eq!(sandbox.rows("attempt status message"), expected, "{order:?}");
     }
 }
+
+#[test]
+fn a_similar_test_in_another_format_is_not_taken_for_a_stored_one() {
+    let sandbox = Sandbox::new();
+    let store = |report: &str| drop(sandbox.write("report", report).ok("ingest report --run 1"));
+    let junit =
+        |class, body| format!(r#"<testsuite><testcase classname="{class}" name="TestA">{body}</testcase></testsuite>"#);
+    store(&go("start, run TestA, pass TestA, pass"));
+    store(&junit("p/q", "<failure/>"));
+    store(&junit("p/r", ""));
+    assert_eq!(sandbox.rows("test_id status"), ["p/q::TestA fail", "p/r::TestA pass", "p::TestA pass"]);
+}

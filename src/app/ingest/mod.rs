@@ -166,7 +166,7 @@ impl Filing<'_> {
     }
 
     fn absorb(&self, stored: &mut Tries, entries: &[Entry], receipt: Receipt) -> Result<Vec<Entry>, Receipt> {
-        match stored.in_another_format(&receipt) {
+        match stored.in_other_formats(&receipt) {
             Some(tests) => stored.absorb(&ingest::respell(entries, tests, self.writer.catalog), receipt),
             None => stored.absorb(entries, receipt),
         }

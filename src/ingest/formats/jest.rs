@@ -1,6 +1,5 @@
 //! `jest --json`, and Vitest's JSON reporter, which has the same shape.
 
-use foldhash::HashSet;
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 
@@ -8,7 +7,7 @@ use super::head::Head;
 use super::json::Lossy;
 use super::{Format, json};
 use crate::ingest::fault::Problem;
-use crate::ingest::identity::{self, distinct_workspace_paths};
+use crate::ingest::identity::{self, distinct_workspace_paths, workspace_path};
 use crate::ingest::input::Input;
 use crate::ingest::recorder::{Recorder, Try};
 use crate::model::{Millis, Status, Timestamp};
@@ -64,9 +63,13 @@ pub fn read(input: Input, out: &mut Recorder) -> Result<(), Problem> {
         out.started(start_time.and_then(Timestamp::from_epoch));
         let is_vitest = files.iter().flat_map(|file| &file.assertion_results).any(|test| test.meta.is_some());
         let paths = distinct_workspace_paths(files.iter().map(|file| &*file.name));
-        let is_red = num_failed_test_suites > 0;
+        if files.iter().zip(&paths).any(|(file, path)| workspace_path(&file.name) != **path) {
+            out.advise(
+                "Two test files differ only above their source folder; ingest in the checkout to keep their ids stable",
+            );
+        }
         for (file, path) in files.iter().zip(&paths) {
-            if let Some(error) = if is_vitest { file.vitest_error(is_red) } else { file.jest_error() } {
+            if let Some(error) = if is_vitest { file.vitest_error() } else { file.jest_error() } {
                 out.run_error(&format!("The file {path} failed: {}", error.trim()));
             }
         }
@@ -94,18 +97,13 @@ impl File {
         own.or((self.has_failed() && self.failed_tests().next().is_none()).then_some(message))
     }
 
-    /// After `--bail`, the files that were not reached are empty.
-    fn vitest_error(&self, is_red: bool) -> Option<&str> {
-        let own = self.message.as_deref().filter(|message| !message.is_empty());
-        own.or(self.jest_error()).or((is_red && self.assertion_results.is_empty()).then_some("it did not get to run"))
+    fn vitest_error(&self) -> Option<&str> {
+        self.message.as_deref().filter(|message| !message.is_empty()).or(self.jest_error())
     }
 
-    /// Vitest counts a file and each describe block as a suite, which fails with any test in it.
+    /// At most so many: Vitest counts a file and each describe block as a suite, and blocks may share a title.
     fn explained_suites(&self) -> usize {
-        let blocks = self
-            .failed_tests()
-            .flat_map(|test| (1..=test.ancestor_titles.len()).map(|depth| &test.ancestor_titles[..depth]));
-        usize::from(self.has_failed()) + blocks.collect::<HashSet<_>>().len()
+        usize::from(self.has_failed()) + self.failed_tests().map(|test| test.ancestor_titles.len()).sum::<usize>()
     }
 }
 

@@ -1,6 +1,6 @@
 //! One run's results in two formats count once, though the formats spell their ids differently.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use foldhash::HashMap;
 
@@ -23,21 +23,25 @@ struct Spelling {
     stem: String,
     last: String,
     words: BTreeSet<String>,
+    /// Twins end alike, so a failure is never taken for a similar test's pass.
+    is_red: bool,
 }
 
 impl Spelling {
-    fn new(catalog: &Catalog, test: TestKey) -> Self {
+    fn new(catalog: &Catalog, test: TestKey, is_red: bool) -> Self {
         let id = catalog.listing(test).id;
         let stem = split_parameters(&id).0.split(" #").next().unwrap_or_default();
         let words = || stem.split(|c: char| !c.is_alphanumeric() && c != '_').filter(|word| !word.is_empty());
         let last = words().next_back().unwrap_or_default().to_owned();
-        Self { test, stem: stem.to_owned(), last, words: words().map(String::from).collect() }
+        Self { test, stem: stem.to_owned(), last, words: words().map(String::from).collect(), is_red }
     }
 
     fn may_be(&self, other: &Self) -> bool {
         // pytest's formats spell parameters alike, so there other parameters are another test.
         let is_other_case = self.stem == other.stem && self.stem.contains(".py::");
-        !is_other_case && (self.words.is_subset(&other.words) || other.words.is_subset(&self.words))
+        self.is_red == other.is_red
+            && !is_other_case
+            && (self.words.is_subset(&other.words) || other.words.is_subset(&self.words))
     }
 }
 
@@ -79,15 +83,15 @@ impl Told {
 }
 
 fn spellings(entries: &[Entry], catalog: &Catalog) -> Vec<Spelling> {
-    let tests: BTreeSet<TestKey> = entries.iter().map(|entry| entry.test).collect();
-    tests.into_iter().map(|test| Spelling::new(catalog, test)).collect()
+    let ends: BTreeMap<TestKey, Status> = entries.iter().map(|entry| (entry.test, entry.status())).collect();
+    ends.into_iter().map(|(test, status)| Spelling::new(catalog, test, status == Status::Fail)).collect()
 }
 
-/// Gives a report's tests the ids under which another format has stored them.
+/// Gives a report's tests the ids under which another format has `stored` them, each with whether it ended red.
 /// A test that was stored, but cannot be paired with exactly one, is left out.
-pub fn respell(entries: &[Entry], stored: BTreeSet<TestKey>, catalog: &Catalog) -> Vec<Entry> {
+pub fn respell(entries: &[Entry], stored: BTreeMap<TestKey, bool>, catalog: &Catalog) -> Vec<Entry> {
     let mut told = Told::default();
-    stored.into_iter().for_each(|test| told.add(Spelling::new(catalog, test)));
+    stored.into_iter().for_each(|(test, is_red)| told.add(Spelling::new(catalog, test, is_red)));
     let (retold, mut claims) = (told.retold(&spellings(entries, catalog)), HashMap::<TestKey, usize>::default());
     retold.values().flatten().for_each(|&twin| *claims.entry(twin).or_default() += 1);
     let respelled = |entry: &Entry| {

@@ -182,25 +182,17 @@ impl<'a> Recorder<'a> {
 
     /// Notes a failure that belongs to no test, such as a crashed test host.
     pub fn run_error(&mut self, message: &str) {
-        self.note_error(|_| {
+        if self.notes.run_errors.len() < MOST_RUN_ERRORS {
             let title = Failure::new("", message, "").map(|failure| failure.signature.title);
-            title.unwrap_or_else(|| "the runner reported an error".to_owned())
-        });
-    }
-
-    /// Notes that the runner holds something against a test, though no attempt shows it.
-    pub fn run_error_about(&mut self, test: TestKey, predicate: &str) {
-        self.note_error(|catalog| format!("{} {predicate}", catalog.listing(test).id));
+            self.notes.run_errors.push(title.unwrap_or_else(|| "the runner reported an error".to_owned()));
+        }
     }
 
     /// Notes a test that the report shows as skipped, though it was meant to run.
     pub fn cut_off(&mut self, test: TestKey) {
-        self.run_error_about(test, "was interrupted, or did not get to run");
-    }
-
-    fn note_error(&mut self, words: impl FnOnce(&Catalog) -> String) {
         if self.notes.run_errors.len() < MOST_RUN_ERRORS {
-            self.notes.run_errors.push(words(self.catalog));
+            let id = self.catalog.listing(test).id;
+            self.notes.run_errors.push(format!("{id} was interrupted, or did not get to run"));
         }
     }
 

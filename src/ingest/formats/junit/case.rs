@@ -56,6 +56,12 @@ impl Case {
         self.body.as_ref()?.properties.as_ref()
     }
 
+    /// Playwright marks a test that was meant to be skipped.
+    pub fn is_unmarked_skip(&self) -> bool {
+        let is_marked = |all: &Properties| ["skip", "fixme", "fail"].iter().any(|mark| all.has(mark));
+        self.last.status == Status::Skip && !self.properties().is_some_and(is_marked)
+    }
+
     pub fn read_children(&mut self, xml: &mut Xml, dialect: Dialect, out: &mut Recorder) -> Result<(), Problem> {
         let element = xml.depth();
         if !xml.child(element)? {
@@ -86,14 +92,7 @@ impl Case {
             }
         }
         // nextest's verdict on a test that passed in the end is not an attempt.
-        if first.take_if(|[kind, ..]| kind == "flaky failure").is_some() {
-            out.run_error_about(self.test, "passed on a retry, which nextest is set to count as a failure");
-        }
-        let is_marked = |mark| body.properties.as_ref().is_some_and(|all| all.has(mark));
-        if dialect == Dialect::Playwright && skipped && !is_marked("skip") && !is_marked("fixme") {
-            out.cut_off(self.test);
-        }
-        let is_expected_failure = is_marked("fail");
+        let first = first.filter(|[kind, ..]| kind != "flaky failure");
         let is_playwright = dialect == Dialect::Playwright && body.earlier.is_empty() && reruns.is_empty();
         match first {
             Some([kind, ..]) if skipped && kind == "testCodeFailure" => self.last.status = Status::Skip,
@@ -105,7 +104,9 @@ impl Case {
                 self.last = body.earlier.pop().unwrap_or(Try::new(Status::Fail, None));
             }
             None if skipped => self.last.status = Status::Skip,
-            None if is_playwright && is_expected_failure => self.last.status = Status::Skip,
+            None if is_playwright && body.properties.as_ref().is_some_and(|all| all.has("fail")) => {
+                self.last.status = Status::Skip;
+            }
             None if is_playwright => body.earlier.resize(playwright_failures(&output), Try::new(Status::Fail, None)),
             None => body.earlier.extend(reruns),
         }

@@ -170,6 +170,10 @@ impl Document<'_, '_> {
         if has_repeats && self.dialect == Dialect::Pytest {
             case::settle_pytest_repeats(&mut cases);
         }
+        // Old releases mark no skip at all, so only a failure makes one suspect.
+        if self.dialect == Dialect::Playwright && cases.iter().any(|case| case.last.status == Status::Fail) {
+            cases.iter().filter(|case| case.is_unmarked_skip()).for_each(|case| self.out.cut_off(case.test));
+        }
         // Repeats are attempts within one suite, or in a repetition of it. Elsewhere they are other tests.
         let mut by_suite: HashMap<(TestKey, &str), TestKey> = HashMap::default();
         let mut circumstances = None;
