@@ -29,6 +29,7 @@ const PHRASES: [(Cause, &[&str]); 4] = [
         "timed out", "timeouterror", "timeoutexception", "timeoutexpired", "timedout", "readtimeout", "timeout of",
         "timeout >", "timeout after", "timeout exceeded", "timeout waiting", "timeout expired", "i/o timeout",
         "test timeout", "ms exceeded", "deadline exceeded", "deadline_exceeded", "deadline has elapsed", "elapsed(())",
+        "timeout (>", "execution expired",
     ]),
 ];
 
@@ -87,6 +88,7 @@ mod tests {
             ("TimeoutError: request timed out after 30 ms", Some(Cause::Timeout)),
             ("java.net.SocketTimeoutException: connect timed out", Some(Cause::Network)),
             ("listen EADDRINUSE: address already in use", Some(Cause::Resource)),
+            ("Failed: Timeout (>2.0s) from pytest-timeout.", Some(Cause::Timeout)),
             ("WARNING: DATA RACE", Some(Cause::Race)),
             ("assert 500 == 499", Some(Cause::Assertion)),
             ("got 1, want 2", Some(Cause::Assertion)),

@@ -82,7 +82,8 @@ pub(super) fn root_cause(trace: &str) -> Option<&str> {
 }
 
 fn is_banner(line: &str) -> bool {
-    let names_test = line.contains(" › ") || line.contains("::test") && !line.contains(": ");
+    let names_test = line.contains(" › ") && line.split(' ').any(|word| location(word).is_some())
+        || line.split(' ').take(2).any(|word| word.contains("::test")) && !line.contains(": ");
     let is_place = is_frame(line) && location(line).is_none_or(|(_, rest)| rest.is_empty() || rest.starts_with("in "));
     let is_verdict = matches!(line, "" | "PASS" | "FAIL" | "Failed" | "unknown file");
     is_verdict

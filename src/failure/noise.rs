@@ -60,7 +60,7 @@ fn push_word(out: &mut String, text: &str) -> usize {
             .or_else(|| ip(text))
             .or_else(|| measure(text))
             .or_else(|| number(out, word)),
-        _ => uuid(text).or_else(|| written_date(word, text)),
+        _ => uuid(text).or_else(|| written_date(word, text)).or_else(|| python_time(text)),
     };
     let (replacement, length) = found.or_else(|| random_id(out, word)).unwrap_or_else(|| {
         // `bucket48213` and `gw3` keep their name.
@@ -108,6 +108,12 @@ fn after_clock(text: &str) -> Option<&str> {
     let rest = after_shape(text, "99:99:99").or_else(|| after_shape(text, "9:99:99"))?;
     let rest = after_digits(rest, '.').or_else(|| after_digits(rest, ',')).unwrap_or(rest);
     Some(["Z", "+99:99", "-99:99"].iter().find_map(|zone| after_shape(rest, zone)).unwrap_or(rest))
+}
+
+fn python_time(text: &str) -> Found {
+    let fields = after_shape(text, "datetime.datetime(9999, ")?;
+    let length = run(fields, |byte| byte.is_ascii_digit() || b", ".contains(byte));
+    Some(("datetime(<time>", text.len() - fields.len() + length))
 }
 
 fn moment(text: &str) -> Found {
@@ -250,6 +256,7 @@ mod tests {
             ("see /tmp/job-i5sspxav/out.log or /tmp/tmpab_c.json.", "see <tmp>/out.log or <tmp>."),
             (r"in C:\Users\ci\AppData\Local\Temp\x1\a.db", r"in <tmp>\a.db"),
             ("/home/runner/work/cart.js:12:5   took 0.512312", "<dir>/cart.js:<line>:<line> took <n>"),
+            ("datetime.datetime(2027, 1, 4, 12, 38, 1, 396498) > 3", "datetime(<time>) > 3"),
             ("wrote 20109 bytes for req_8fK2mQ9xLp3Z", "wrote <size> bytes for req_<id>"),
         ];
         for (text, expected) in cases {

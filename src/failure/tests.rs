@@ -142,3 +142,10 @@ proptest! {
         prop_assert_eq!(Failure::new(&failure.kind, &failure.message, &failure.trace), Some(failure));
     }
 }
+
+#[test]
+fn a_message_that_mentions_a_test_or_a_menu_is_still_the_title() {
+    for message in ["worker crashed while running 'a.py::test_x'", "File › Save is not visible"] {
+        assert_eq!(Failure::new("", message, "").unwrap().signature.title, message);
+    }
+}
