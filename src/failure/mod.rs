@@ -60,8 +60,10 @@ impl Failure {
     /// Whether the test process died, was cancelled or never started, so that other tests did not get to run.
     pub fn is_crash(&self) -> bool {
         let is_go_panic = (self.says("panic: ") || self.says("fatal error: ")) && self.says("goroutine ");
+        let is_go_exit = self.trace.starts_with("=== RUN") && !self.says("--- FAIL");
         self.is_build_failure()
             || is_go_panic
+            || is_go_exit
             || [
                 "crashed while running",
                 "The forked VM terminated",

@@ -10,7 +10,7 @@ use crate::analysis::{Assessment, first_attempt};
 use crate::app::Judged;
 use crate::gate::{Excuse, Ruling};
 use crate::model::VariantId;
-use crate::model::text::{count, grouped, one_line, truncate};
+use crate::model::text::{count, go_parents, grouped, one_line, truncate};
 
 const MOST_ROWS: usize = 100;
 const USUAL_OVER_RUNS: usize = 5;
@@ -32,8 +32,14 @@ pub fn consequence(judged: &Judged, ruling: &Ruling) -> String {
         }
         (None, Some(defect)) => format!("Its allowlist entry {defect}."),
         (None, None) if ruling.could_be_excused => "evidence would excuse it, if it were trusted.".to_owned(),
+        (None, None) if has_listed_parent(judged, ruling) => "An entry for its parent does not cover it.".to_owned(),
         (None, None) => String::new(),
     }
+}
+
+fn has_listed_parent(Judged { history, quarantine, .. }: &Judged, ruling: &Ruling) -> bool {
+    go_parents(&history[ruling.failure.test].id)
+        .any(|parent| quarantine.listed.iter().any(|listed| listed.id(&history.tests) == parent))
 }
 
 /// For a quarantined test whose failure is not the flake that it was quarantined for.

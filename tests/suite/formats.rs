@@ -155,3 +155,37 @@ fn a_similar_test_in_another_format_is_not_taken_for_a_stored_one() {
     store(&junit("p/r", ""));
     assert_eq!(sandbox.rows("test_id status"), ["p/q::TestA fail", "p/r::TestA pass", "p::TestA pass"]);
 }
+
+/// From words such as `setup` and `call:failed`, all of one test.
+fn phases(words: &str) -> String {
+    let line = |word: &str| {
+        let (when, outcome) = word.split_once(':').unwrap_or((word, "passed"));
+        let kind = if when == "sub" { "SubTestReport" } else { "TestReport" };
+        reportlog(kind, outcome, "").replace("call", if when == "sub" { "call" } else { when })
+    };
+    words.split(' ').map(line).collect()
+}
+
+#[test]
+fn a_pytest_try_with_no_call_never_passed() {
+    assert_eq!(read(&phases("setup teardown setup call teardown"), "attempt status"), ["1 fail", "2 pass"]);
+    let sandbox = Sandbox::new();
+    let finished = |code| format!(r#"{{"$report_type":"SessionFinish","exitstatus":{code}}}"#);
+    let ran = sandbox.write("report", phases("setup") + &finished(2)).run("ingest report --run 1");
+    assert_has(&ran.err, "test_x[1] was interrupted");
+    assert_has(&ran.err, "pytest stopped early");
+    assert_eq!(sandbox.rows("status"), ["skip"]);
+}
+
+#[test]
+fn subtests_that_are_logged_before_their_try_belong_to_it() {
+    let log = phases("sub:failed setup call:rerun teardown sub setup call teardown");
+    assert_eq!(read(&log, "attempt status"), ["1 fail", "2 pass"]);
+}
+
+#[test]
+fn a_risky_phpunit_test_passed() {
+    let report =
+        r#"<testsuite><testcase name="a"><error type="PHPUnit\Framework\RiskyTestError"/></testcase></testsuite>"#;
+    assert_eq!(read(report, "status"), ["pass"]);
+}

@@ -138,6 +138,7 @@ fn a_go_parent_is_excused_with_all_of_its_subtests() {
         "Its subtests are excused",
     );
     assert_gate(fail(&sandbox, &[("TestT", ""), ("TestT/a", FAULT), ("TestT/b", FAULT)]), 1, "2 blocking");
+    assert_gate(allow(&sandbox, "TestT", "2999-01-01"), 1, "An entry for its parent does not cover it");
 }
 
 #[test]
@@ -173,6 +174,10 @@ fn a_session_that_died_is_never_green() {
     let go = r#"{"Action":"run","Package":"p","Test":"TestA"}
         {"Action":"fail","Package":"p"}"#;
     assert_gate(allow(&sandbox, "TestA", "2999-01-01").write("new/r", go), 1, "died while TestA was running");
+    let race = r#"{"Action":"output","Package":"p","Output":"WARNING: DATA RACE"}
+        {"Action":"fail","Package":"p","Test":"TestA"}
+        {"Action":"fail","Package":"p"}"#;
+    assert_gate(sandbox.write("new/r", race), 1, "a data race outside its tests");
     assert_gate(
         sandbox.write("new/r", r#"<testsuite name="pytest"><testcase name="a"/><testcase time="0"/></testsuite>"#),
         1,
@@ -259,6 +264,7 @@ fn an_excused_failure_hides_no_test_that_was_cut_off() {
         (no_result.to_owned(), "b was interrupted, or did not get to run"),
         (junit("", "", FLAKE, stopped), "b was interrupted, or did not get to run"),
         (junit("", "", "process aborted with signal 2 (SIGINT)", ""), "never excused"),
+        (junit("", "", FLAKE, "").replace("/></testcase>", ">=== RUN q</failure></testcase>"), "never excused"),
     ] {
         assert_gate(sandbox.write("new/r", report), 1, said);
     }

@@ -168,6 +168,9 @@ impl Stream<'_, '_> {
             let build = build.unwrap_or_default().into_string();
             return self.record(name, GO_PACKAGE, Status::Fail, None, &(build + &output));
         }
+        if output.contains("WARNING: DATA RACE") {
+            self.out.run_error(&format!("the package {name} has a data race outside its tests"));
+        }
         // A timeout, a panic or an exit leaves tests with no verdict.
         if let Some((test, _)) = running.last() {
             self.out.run_error(&format!("the package {name} died while {test} was running"));

@@ -15,6 +15,9 @@ use crate::ingest::input::Input;
 use crate::ingest::recorder::{Recorder, Try};
 use crate::model::{Millis, Status, Timestamp};
 
+/// The exit codes of an interruption, an internal error and a usage error.
+const CUT_SHORT: [i32; 3] = [2, 3, 4];
+
 #[derive(Default, Deserialize)]
 #[serde(default)]
 struct Line<'a> {
@@ -26,6 +29,7 @@ struct Line<'a> {
     outcome: &'a str,
     duration: f64,
     start: f64,
+    exitstatus: i32,
     longrepr: Value,
     user_properties: Vec<(String, Value)>,
 }
@@ -36,6 +40,25 @@ struct Attempt {
     seconds: f64,
     outcome: Try,
     properties: Vec<(String, String)>,
+    was_set_up: bool,
+    was_called: bool,
+    was_torn_down: bool,
+}
+
+impl Attempt {
+    fn new(test: TestKey) -> Self {
+        let (seconds, properties, was_set_up, was_called, was_torn_down) = Default::default();
+        Self { test, seconds, outcome: Try::new(Status::Pass, None), properties, was_set_up, was_called, was_torn_down }
+    }
+
+    /// Under pytest-rerunfailures, a try's subtests come before its set-up.
+    fn goes_on_with(&self, line: &Line) -> bool {
+        !self.was_torn_down && (!self.was_set_up || line.when != Some("setup"))
+    }
+
+    fn lacks_outcome(&self) -> bool {
+        self.outcome.status == Status::Pass && !self.was_called
+    }
 }
 
 pub fn recognises(head: &Head) -> bool {
@@ -51,7 +74,12 @@ pub fn read(mut input: Input, out: &mut Recorder) -> Result<(), Problem> {
         unfinished = Some(number)
             .filter(|_| line.kind != "SessionFinish" && (unfinished.is_some() || line.kind == "SessionStart"));
         match line.kind {
-            "SessionFinish" => std::mem::take(&mut session).record(out),
+            "SessionFinish" => {
+                if CUT_SHORT.contains(&line.exitstatus) {
+                    out.run_error(&format!("pytest stopped early, with the exit code {}", line.exitstatus));
+                }
+                std::mem::take(&mut session).record(out)
+            }
             "CollectReport" | "SubTestReport" | "SubtestReport" if line.outcome == "failed" => session.add(&line, out),
             "TestReport" => session.add(&line, out),
             _ => Ok(()),
@@ -77,20 +105,23 @@ impl Session {
         let test = out.test(&id, || file)?;
         self.started_at = self.started_at.or(Timestamp::from_epoch(line.start));
         let index = match self.latest.get(&test) {
-            Some(&index) if line.when != Some("setup") => index,
-            _ => {
-                self.attempts.push(Attempt {
-                    test,
-                    seconds: 0.0,
-                    outcome: Try::new(Status::Pass, None),
-                    properties: Vec::new(),
-                });
+            Some(&index) if self.attempts[index].goes_on_with(line) => index,
+            earlier => {
+                // The plugin flaky logs no call for a try that it repeats.
+                if let Some(earlier) = earlier.map(|&index| &mut self.attempts[index]).filter(|own| own.lacks_outcome())
+                {
+                    earlier.outcome.status = Status::Fail;
+                }
+                self.attempts.push(Attempt::new(test));
                 self.latest.insert(test, self.attempts.len() - 1);
                 self.attempts.len() - 1
             }
         };
         let attempt = &mut self.attempts[index];
         attempt.seconds += line.duration;
+        attempt.was_set_up |= line.when == Some("setup");
+        attempt.was_called |= line.when == Some("call");
+        attempt.was_torn_down |= line.when == Some("teardown");
         attempt.properties = line.user_properties.iter().map(|(key, value)| (key.clone(), json::text(value))).collect();
         match (line.outcome, attempt.outcome.status) {
             (_, Status::Fail) => {}
@@ -110,9 +141,14 @@ impl Session {
 
     fn record(self, out: &mut Recorder) -> Result<(), Problem> {
         out.started(self.started_at);
-        for Attempt { test, seconds, outcome, properties } in self.attempts {
+        for attempt in self.attempts {
+            let status = if attempt.lacks_outcome() { Status::Skip } else { attempt.outcome.status };
+            if attempt.lacks_outcome() {
+                out.cut_off(attempt.test);
+            }
+            let Attempt { test, seconds, outcome, properties, .. } = attempt;
             out.dimensions(properties);
-            out.attempt(test, Try { duration: Millis::from_seconds(seconds), ..outcome });
+            out.attempt(test, Try { status, duration: Millis::from_seconds(seconds), ..outcome });
         }
         out.end_document(Format::ReportLog)
     }

@@ -91,8 +91,8 @@ impl Case {
                 break;
             }
         }
-        // nextest's verdict on a test that passed in the end is not an attempt.
-        let first = first.filter(|[kind, ..]| kind != "flaky failure");
+        // These are remarks on a test that passed: nextest's on its retries, and PHPUnit's on its lack of assertions.
+        let first = first.filter(|[kind, ..]| kind != "flaky failure" && !kind.ends_with("RiskyTestError"));
         let is_playwright = dialect == Dialect::Playwright && body.earlier.is_empty() && reruns.is_empty();
         match first {
             Some([kind, ..]) if skipped && kind == "testCodeFailure" => self.last.status = Status::Skip,

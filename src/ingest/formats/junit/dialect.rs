@@ -76,7 +76,7 @@ impl Dialect {
             Self::Pytest => return class,
             _ => false,
         };
-        if is_title || class == "test" { "" } else { class }
+        if is_title || matches!(class, "test" | "undefined") { "" } else { class }
     }
 
     /// Whether a repeated name is always another test.
