@@ -81,7 +81,7 @@ pub fn workspace_path(path: &str) -> Cow<'_, str> {
     Cow::Borrowed(tails.find(in_source).unwrap_or(system))
 }
 
-/// Where the checkout's root had to be guessed, two files may get one path. Those keep the folders in which they differ.
+/// Where the checkout's root is guessed, two files may get one path. Those keep the folders in which they differ.
 pub fn distinct_workspace_paths<'a>(paths: impl Iterator<Item = &'a str>) -> Vec<String> {
     let whole = Vec::from_iter(paths.map(|path| path.replace('\\', "/")));
     let mut short = Vec::from_iter(whole.iter().map(|path| workspace_path(path).into_owned()));

@@ -106,7 +106,7 @@ impl Tries {
         self.receipts.push(receipt);
     }
 
-    /// Its stored tests and whether each ended red, if they came only in formats that may spell them otherwise than `receipt`'s.
+    /// Its stored tests and whether each ended red, if none came in `receipt`'s format and so with its spelling.
     pub fn in_other_formats(&self, receipt: &Receipt) -> Option<BTreeMap<TestKey, bool>> {
         let ends = || {
             let stored = self.by_test.iter().filter(|(_, tries)| tries.iter().any(|known| known.report == 0));
