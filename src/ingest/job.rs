@@ -106,13 +106,14 @@ impl Tries {
         self.receipts.push(receipt);
     }
 
-    /// Its stored tests and whether each ended red, if none came in `receipt`'s format and so with its spelling.
-    pub fn in_other_formats(&self, receipt: &Receipt) -> Option<BTreeMap<TestKey, bool>> {
-        let ends = || {
-            let stored = self.by_test.iter().filter(|(_, tries)| tries.iter().any(|known| known.report == 0));
-            stored.map(|(test, _)| (*test, self.ended_red(test))).collect()
-        };
-        self.formats.iter().all(|&format| may_retell(format, receipt.format)).then(ends)
+    /// Whether all that was stored came in formats that may spell a test otherwise than this report's.
+    pub fn is_in_other_formats(&self, receipt: &Receipt) -> bool {
+        self.formats.iter().all(|&format| may_retell(format, receipt.format))
+    }
+
+    /// Each test, and whether it ended red.
+    pub fn ends(&self) -> BTreeMap<TestKey, bool> {
+        self.by_test.keys().map(|test| (*test, self.ended_red(test))).collect()
     }
 
     fn ended_red(&self, test: &TestKey) -> bool {

@@ -41,7 +41,7 @@ pub use self::job::{Job, Receipt, Tries};
 pub use self::placement::ci::CiRun;
 use self::placement::manifest::Manifests;
 pub use self::placement::names::Layout;
-pub use self::placement::{Origin, PlacedRun, Placement, commit_clash, respell};
+pub use self::placement::{Origin, PlacedRun, Placement, Told, commit_clash};
 pub use self::progress::Progress;
 use self::reader::Content;
 pub use self::reader::Remarks;

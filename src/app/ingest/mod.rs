@@ -12,7 +12,7 @@ use foldhash::{HashMap, HashSet};
 use super::Desk;
 use crate::ingest::{
     self, Catalog, Entry, Fingerprint, Job, Origin, PlacedRun, Placement, Problem, Progress, Receipt, Remarks, Source,
-    Tries,
+    Told, Tries,
 };
 use crate::model::{Run, Status, Timestamp};
 use crate::store::{RunKey, TestKeys, Writer};
@@ -131,7 +131,7 @@ impl Filing<'_> {
         let apart = |name: String| {
             if job.variant.is_empty() { format!("job-{name}") } else { format!("{}/job-{name}", job.variant) }
         };
-        let mut variants = vec![job.variant.clone()];
+        let (catalog, mut variants) = (self.writer.catalog, vec![job.variant.clone()]);
         if let Some(own) = self.ci_job.map(|name| apart(name.to_owned())) {
             // The retry of a job that was kept apart must not join its rival.
             variants.insert(usize::from(!self.writer.has_variant(run, &own)?), own);
@@ -142,11 +142,17 @@ impl Filing<'_> {
             }
             let (mut stored, mut additions) =
                 (self.writer.stored_tries(run, job.run_attempt, &variant)?, Vec::<Cow<[Entry]>>::new());
+            let is_retold = |stored: &&Tries| reports.iter().any(|(receipt, _)| stored.is_in_other_formats(receipt));
+            let told = stored.as_ref().filter(is_retold).map(|stored| Told::of(stored, catalog));
             for (receipt, entries) in std::mem::take(&mut reports) {
-                match stored
-                    .as_mut()
-                    .map_or(Ok(entries.into()), |tries| self.absorb(tries, entries, receipt).map(Cow::Owned))
-                {
+                let added = match (&mut stored, &told) {
+                    (None, _) => Ok(Cow::Borrowed(entries)),
+                    (Some(stored), Some(told)) if stored.is_in_other_formats(&receipt) => {
+                        stored.absorb(&told.respell(entries, catalog), receipt).map(Cow::Owned)
+                    }
+                    (Some(stored), _) => stored.absorb(entries, receipt).map(Cow::Owned),
+                };
+                match added {
                     Ok(added) => {
                         self.done.known_attempts += entries.len() - added.len();
                         additions.push(added);
@@ -163,12 +169,5 @@ impl Filing<'_> {
             self.done.unnamed_jobs.extend((variant != job.variant && added > 0).then_some(variant));
         }
         Ok(())
-    }
-
-    fn absorb(&self, stored: &mut Tries, entries: &[Entry], receipt: Receipt) -> Result<Vec<Entry>, Receipt> {
-        match stored.in_other_formats(&receipt) {
-            Some(tests) => stored.absorb(&ingest::respell(entries, tests, self.writer.catalog), receipt),
-            None => stored.absorb(entries, receipt),
-        }
     }
 }

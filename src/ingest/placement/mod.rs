@@ -19,7 +19,7 @@ use self::candidate::Candidate;
 use self::ci::CiRun;
 use self::manifest::Manifests;
 use self::names::{Hints, Layout};
-pub use self::twins::respell;
+pub use self::twins::Told;
 use super::Catalog;
 use super::fault::{Fault, Problem};
 use super::formats::Format;

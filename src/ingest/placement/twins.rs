@@ -6,7 +6,7 @@ use foldhash::HashMap;
 
 use super::candidate::Candidate;
 use crate::ingest::formats::Format;
-use crate::ingest::{Catalog, Entry, TestKey};
+use crate::ingest::{Catalog, Entry, TestKey, Tries};
 use crate::model::Status;
 use crate::model::text::split_parameters;
 
@@ -47,13 +47,35 @@ impl Spelling {
 
 /// The tests that other formats have told of, in one job.
 #[derive(Default)]
-struct Told {
+pub struct Told {
     tests: HashMap<TestKey, Spelling>,
     /// By their last word, which twins share, and then by each of their words.
     by_words: HashMap<String, HashMap<String, Vec<TestKey>>>,
 }
 
 impl Told {
+    pub fn of(stored: &Tries, catalog: &Catalog) -> Self {
+        let mut told = Self::default();
+        stored.ends().into_iter().for_each(|(test, is_red)| told.add(Spelling::new(catalog, test, is_red)));
+        told
+    }
+
+    /// Gives a report's tests the ids of their twins. One that has a twin, but not exactly one, is left out.
+    pub fn respell(&self, entries: &[Entry], catalog: &Catalog) -> Vec<Entry> {
+        let (retold, mut claims) = (self.retold(&spellings(entries, catalog)), HashMap::<TestKey, usize>::default());
+        retold.values().flatten().for_each(|&twin| *claims.entry(twin).or_default() += 1);
+        let respelled = |entry: &Entry| {
+            let mut entry = entry.clone();
+            match retold.get(&entry.test).map(Vec::as_slice) {
+                None => {}
+                Some(&[twin]) if twin == entry.test || claims[&twin] == 1 => entry.test = twin,
+                Some(_) => return None,
+            }
+            Some(entry)
+        };
+        entries.iter().filter_map(respelled).collect()
+    }
+
     fn add(&mut self, spelling: Spelling) {
         let by_word = self.by_words.entry(spelling.last.clone()).or_default();
         spelling.words.iter().for_each(|word| by_word.entry(word.clone()).or_default().push(spelling.test));
@@ -85,25 +107,6 @@ impl Told {
 fn spellings(entries: &[Entry], catalog: &Catalog) -> Vec<Spelling> {
     let ends: BTreeMap<TestKey, Status> = entries.iter().map(|entry| (entry.test, entry.status())).collect();
     ends.into_iter().map(|(test, status)| Spelling::new(catalog, test, status == Status::Fail)).collect()
-}
-
-/// Gives a report's tests the ids under which another format has `stored` them, each with whether it ended red.
-/// A test that was stored, but cannot be paired with exactly one, is left out.
-pub fn respell(entries: &[Entry], stored: BTreeMap<TestKey, bool>, catalog: &Catalog) -> Vec<Entry> {
-    let mut told = Told::default();
-    stored.into_iter().for_each(|(test, is_red)| told.add(Spelling::new(catalog, test, is_red)));
-    let (retold, mut claims) = (told.retold(&spellings(entries, catalog)), HashMap::<TestKey, usize>::default());
-    retold.values().flatten().for_each(|&twin| *claims.entry(twin).or_default() += 1);
-    let respelled = |entry: &Entry| {
-        let mut entry = entry.clone();
-        match retold.get(&entry.test).map(Vec::as_slice) {
-            None => {}
-            Some(&[twin]) if twin == entry.test || claims[&twin] == 1 => entry.test = twin,
-            Some(_) => return None,
-        }
-        Some(entry)
-    };
-    entries.iter().filter_map(respelled).collect()
 }
 
 /// Takes from each report the tests that a better format of the same job has too,
