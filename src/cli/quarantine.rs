@@ -153,9 +153,10 @@ impl Session {
 
 /// An id's path starts at the checkout's root, but in a monorepo the runner is started further down.
 fn from_here(id: &str) -> Option<String> {
-    let found = id.split_once("::").zip(std::env::current_dir().ok()).and_then(|((file, name), here)| {
-        let path = here.ancestors().map(|folder| folder.join(file)).find(|path| path.exists())?;
-        Some(path.strip_prefix(here).ok().map(|file| format!("{}::{name}", file.display())))
-    });
-    found.unwrap_or_else(|| Some(id.to_owned()))
+    let (file, name) = id.split_once("::").unwrap_or(("", id));
+    let here = std::env::current_dir().unwrap_or_default();
+    match here.ancestors().map(|folder| folder.join(file)).find(|path| path.is_file()) {
+        Some(path) => Some(format!("{}::{name}", path.strip_prefix(here).ok()?.display())),
+        None => Some(id.to_owned()),
+    }
 }

@@ -117,7 +117,9 @@ impl<'a> Recorder<'a> {
     pub fn open(&mut self, facts: RunFacts) -> usize {
         let Document { drafts, drafts_by_facts, current, .. } = &mut self.document;
         *current = *drafts_by_facts.entry(facts).or_insert_with_key(|facts| {
-            drafts.last_mut().into_iter().for_each(|last| tighten(&mut last.entries));
+            if let Some(last) = drafts.last_mut() {
+                tighten(&mut last.entries);
+            }
             drafts.push(Draft { facts: facts.clone(), ..Draft::default() });
             drafts.len() - 1
         });
@@ -227,7 +229,9 @@ impl<'a> Recorder<'a> {
 
 /// Frees the spare half of a list that has to wait. `shrink_to_fit` would not: the allocator keeps the block.
 fn tighten(entries: &mut Vec<Entry>) {
-    let mut exact = Vec::with_capacity(entries.len());
-    exact.append(entries);
-    *entries = exact;
+    if entries.len() < entries.capacity() {
+        let mut exact = Vec::with_capacity(entries.len());
+        exact.append(entries);
+        *entries = exact;
+    }
 }
