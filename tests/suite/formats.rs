@@ -189,3 +189,9 @@ fn a_risky_phpunit_test_passed() {
         r#"<testsuite><testcase name="a"><error type="PHPUnit\Framework\RiskyTestError"/></testcase></testsuite>"#;
     assert_eq!(read(report, "status"), ["pass"]);
 }
+
+#[test]
+fn a_root_hook_of_mocha_has_no_class() {
+    let report = r#"<testsuite name="Mocha Tests"><testcase classname="undefined" name="after all hook"/></testsuite>"#;
+    assert_eq!(read(report, "test_id"), ["after all hook"]);
+}

@@ -240,7 +240,10 @@ fn a_short_run_that_only_an_excuse_makes_green_is_pointed_out() {
         "has 2 attempts, and those before it 3",
     );
     assert!(!fail(&sandbox, &[]).run("gate new").err.contains("shard"));
-    assert!(!sandbox.run("gate --replay").err.contains("shard"));
+    fail(allow(&sandbox, "red", "2999-01-01"), &[("red", FLAKE)]).ok("ingest new --run 40 --started-at 2026-02-14");
+    let replay = sandbox.run("gate --replay");
+    assert_has(&replay.out, "0 blocking");
+    assert!(!replay.err.contains("shard"));
 }
 
 #[test]

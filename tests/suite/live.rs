@@ -32,8 +32,11 @@ fn selected(sandbox: &Sandbox, runner: &str, command: &str, quarantined: &[&str]
     sandbox.shell(&format!(
         "flakedesk quarantine filter {runner} | xargs -L1 {command} && flakedesk ingest second --run 2"
     ));
-    let rows = sandbox.rows("run_id status test_id");
-    rows.iter().filter_map(|row| row.strip_prefix("2 pass ").map(String::from)).collect()
+    // These two list the tests that a filter left out, as skips.
+    let is_left_out = |row: &&String| matches!(runner, "jest" | "vitest") && row.starts_with("skip ");
+    let rows = sandbox.rows("status run_id test_id");
+    let listed = rows.iter().filter(|row| !is_left_out(row));
+    listed.filter_map(|row| row.split_once(' ')?.1.strip_prefix("2 ").map(String::from)).collect()
 }
 
 #[test]

@@ -93,10 +93,26 @@ fn each_runner_gets_its_own_escapes() {
         select(Runner::Go, &["m/a::TestA/x+y", "m/a::TestB", "m/b::TestA"]),
         "-run ^TestA$/^x\\+y$|^TestB$ m/a\n-run ^TestA$ m/b"
     );
-    assert_has(&select(Runner::Jest, &["a.test.js::sum (1+1)"]), r"(?:sum\s\(1\+1\))\s*$ --runTestsByPath a.test.js");
-    assert_has(&select(Runner::Vitest, &["a.test.js::cart > at 0x* #2"]), r"cart(?: >)? at\s0x\w+(?: #2)?)");
-    assert_has(&select(Runner::Playwright, &["a.spec.ts::adds?"]), r"a\.spec\.ts \s*(?:adds\?)");
-    assert_has(&select(Runner::Nextest, &["shop::bin/cli::adds"]), r"binary_id(/^shop(::bin\/cli)?$/)");
+    assert_eq!(
+        select(Runner::Jest, &["a.test.js::sum (1+1)"]),
+        r"-t ^\s*(?:sum\s\(1\+1\))\s*$ --runTestsByPath a.test.js"
+    );
+    assert_eq!(
+        select(Runner::Vitest, &["a.test.js::cart > at 0x* #2"]),
+        r"-t ^\s*(?:cart(?: >)? at\s0x\w+(?: #2)?)\s*$ a.test.js"
+    );
+    assert_eq!(
+        select(Runner::Playwright, &["a.spec.ts::cart › adds?"]),
+        r"--grep /(?:^| )a\.spec\.ts \s*(?:cart(?: ›| @\S+)* adds\?)\s*(?: @\S+)*$/"
+    );
+    let library = "(kind(lib) | kind(proc-macro))";
+    assert_eq!(select(Runner::Nextest, &["shop::adds"]), format!("-E (package(=shop) & {library} & test(=adds))"));
+    assert_eq!(
+        select(Runner::Nextest, &["shop::bin/cli::adds"]),
+        format!(
+            r"-E (binary_id(/^shop(::bin\/cli)?$/) & ({library} & test(=bin\/cli::adds) | not {library} & test(=adds)))"
+        )
+    );
     assert_eq!(
         select(Runner::Maven, &["shop.CartTest::adds(int)[2]", "shop.CartTest::taxes{TestInfo}", "pays"]),
         "-Dtest=shop.CartTest#adds+adds[*],shop.CartTest#taxes,*#pays"
