@@ -100,6 +100,7 @@ impl TestCommand {
                 run.capture = other::capture(&run, folder).filter(|_| self.fixed_report.is_none());
                 run.error_log = Some(folder.join(checks::ERROR_LOG));
                 other::forbid_fail_fast(&mut run);
+                super::observers::add(&mut run, folder);
                 vec![run]
             }
         };

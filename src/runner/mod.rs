@@ -13,6 +13,7 @@ mod jest;
 mod maven;
 mod names;
 mod nextest;
+mod observers;
 mod other;
 mod plan;
 mod playwright;

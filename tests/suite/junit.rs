@@ -105,6 +105,7 @@ fn totals_and_statuses_that_no_case_explains_block() {
     let passed = cases("a");
     let node =
         |failed| format!("<testsuites>{}<!-- fail {failed} --><!-- duration_ms 1 --></testsuites>", suite("", &passed));
+    let said_by_node = |comment| node(0).replace("<!-- fail", &format!("<!-- {comment} --><!-- fail"));
     let not_run = |why| {
         format!(r#"{passed}<testcase name="b" classname="b" status="notrun"><skipped message="{why}"/></testcase>"#)
     };
@@ -116,6 +117,8 @@ fn totals_and_statuses_that_no_case_explains_block() {
         (suite("", r#"<testcase name="a" status="aborted"/>"#), suite("", r#"<testcase name="a" status="Passed"/>"#)),
         (suite("", &not_run("Unable to find executable")), suite("", &not_run("SKIP_RETURN_CODE=77"))),
         (node(1), node(0)),
+        (said_by_node(r#"Error: Test "a" at a.js:1:1 generated asynchronous activity"#), said_by_node("Error: mine")),
+        (said_by_node("Error: 50.00% line coverage does not meet threshold of 90%."), said_by_node("all files | 50")),
         (go(1), go(0)),
     ] {
         assert!(!passes_gate(&red, ""), "{red}");
@@ -199,6 +202,17 @@ fn several_skips_in_a_pytest_case_are_those_of_subtests() {
     };
     assert_eq!(status("<skipped/><skipped/>"), ["pass"]);
     assert_eq!(status("<skipped/>"), ["skip"]);
+}
+
+#[test]
+fn a_skip_in_a_pytest_try_that_is_retried_is_a_subtests() {
+    let statuses = |tries: [&str; 2]| {
+        let tries = tries.map(|body| format!(r#"<testcase classname="test_a" name="test_a">{body}</testcase>"#));
+        read(&suite(r#"name="pytest""#, &tries.concat()), "try status")
+    };
+    assert_eq!(statuses(["<skipped/>", "<skipped/>"]), ["1 fail", "2 pass"]);
+    assert_eq!(statuses(["<skipped/>", "<skipped/><failure/>"]), ["1 fail", "2 fail"]);
+    assert_eq!(statuses(["", "<skipped/>"]), ["1 fail", "2 skip"]);
 }
 
 #[test]

@@ -36,6 +36,8 @@ mod large;
 #[cfg(unix)]
 mod live;
 #[cfg(unix)]
+mod live_observed;
+#[cfg(unix)]
 mod live_proof;
 #[cfg(unix)]
 mod live_run;

@@ -62,7 +62,7 @@ impl Foreground {
         }
         let screen: Box<dyn Write> =
             if self.is_output_reserved { Box::new(io::stderr()) } else { Box::new(io::stdout()) };
-        let error_log = invocation.error_log.as_deref().filter(|_| !is_screen_live());
+        let error_log = invocation.error_log.as_deref();
         let error_file = error_log.map(File::create).transpose().context("cannot save the tests' output")?;
         if error_file.is_some() {
             command.stderr(Stdio::piped());
@@ -96,11 +96,6 @@ impl Foreground {
     /// A console sends Ctrl-C to every process that is attached to it.
     #[cfg(not(unix))]
     fn pass_on(&self, _: i32, _: &Child) {}
-}
-
-/// Runners then redraw their progress through both streams, which a relay of one would garble.
-fn is_screen_live() -> bool {
-    io::stderr().is_terminal() && std::env::var_os("CI").is_none()
 }
 
 /// As under `nohup`. A handler would undo that, for the tests too.

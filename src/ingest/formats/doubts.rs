@@ -26,6 +26,18 @@ pub fn sum<S: AsRef<str>>(totals: &[S]) -> u64 {
     totals.iter().filter_map(|total| total.as_ref().parse().ok()).fold(0, u64::saturating_add)
 }
 
+/// node:test tells of a late exception, and of coverage that is too low, only in the comments of its JUnit report.
+pub fn check_node_comments<'a>(comments: impl Iterator<Item = &'a str>, out: &mut Recorder) {
+    for error in comments.filter_map(|comment| comment.trim().strip_prefix("Error: ")) {
+        // Only the start of a comment is kept, so it is known by its first words.
+        if ["Test \"", "Test hook \"", "A resource generated"].iter().any(|start| error.starts_with(start)) {
+            out.run_error("the code of a test threw an error after the test had ended");
+        } else if error.contains("coverage does not meet threshold") {
+            out.run_error(error);
+        }
+    }
+}
+
 /// For a report that calls its run a failure.
 pub fn explain_failed_run(failures: usize, out: &mut Recorder) {
     if failures == 0 && !out.has_run_errors() {

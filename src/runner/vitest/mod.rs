@@ -13,6 +13,8 @@ use crate::model::Runner;
 
 const REPORTER: &str = include_str!("reporter.mjs");
 const REPORTER_FILE: &str = ".reporter.mjs";
+/// Names the file to which our reporter copies what Vitest prints to standard error after the tests.
+const LAST_WORDS_VARIABLE: &str = "FLAKEDESK_VITEST_STDERR";
 const ERRORS_VARIABLE: &str = "FLAKEDESK_VITEST_ERRORS";
 const ERRORS_FILE: &str = ".errors";
 
@@ -122,7 +124,7 @@ impl Driver for Vitest {
             let reporter = folder.join(REPORTER_FILE);
             run.add([format!("--reporter={}", reporter.display())]);
             run.files.push((reporter, REPORTER.to_owned()));
-            run.error_log = (!plan.selects()).then(|| folder.join(checks::ERROR_LOG));
+            run.set(LAST_WORDS_VARIABLE, folder.join(checks::ERROR_LOG).display());
             run.set(ERRORS_VARIABLE, folder.join(ERRORS_FILE).display());
         })
     }

@@ -11,6 +11,13 @@ export default class {
     for (const options of [this.vitest.config.coverage, this.vitest.coverageProvider?.options]) {
       if (options) options.reportOnFailure = true;
     }
+    // A failed threshold or global teardown shows only on standard error. It is copied here, because relaying that
+    // stream from outside would garble the progress that Vitest draws at a terminal.
+    const write = process.stderr.write.bind(process.stderr);
+    process.stderr.write = (text, ...rest) => {
+      appendFileSync(process.env.FLAKEDESK_VITEST_STDERR, text);
+      return write(text, ...rest);
+    };
     for (const error of errors) {
       const [message] = String(error?.message ?? error).split("\n");
       appendFileSync(process.env.FLAKEDESK_VITEST_ERRORS, `${message}\n`);

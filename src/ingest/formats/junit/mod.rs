@@ -60,6 +60,7 @@ pub fn read(xml: &mut Xml, out: &mut Recorder) -> Result<(), Problem> {
     document.read_suite(xml, &Suite::default())?;
     document.dialect.notice_comment(xml.last_comments().last().unwrap_or_default());
     if document.dialect == Dialect::NodeTest {
+        super::doubts::check_node_comments(xml.last_comments(), document.out);
         let excess = totals::trailer_excess(xml.last_comments(), document.shown);
         document.excess = document.excess.or(excess.map(|excess| format!("the report {excess}")));
     }

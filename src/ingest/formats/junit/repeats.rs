@@ -159,9 +159,30 @@ impl<'a> Settling<'a> {
         is_bystander || earlier.iter().all(|&at| self.has_failed(at))
     }
 
+    /// pytest writes a try with one skipped subtest just as it writes a skipped test. But it never retries a skipped
+    /// test, so a skip in a try that comes again is a subtest's, and so are the skips of the later tries.
+    fn discount_skipped_subtest(&mut self, attempts: &[usize]) {
+        let [first, _, ..] = *attempts else { return };
+        let first = &self.cases[first];
+        // Where the total counts just the cases, there are no subtests, and the test was listed twice.
+        let may_have_subtests = self.suites[first.suite].totals.tests() != self.cases.len();
+        if first.last.status != Status::Skip || !may_have_subtests {
+            return;
+        }
+        for &at in attempts {
+            let status = &mut self.cases[at].last.status;
+            if *status == Status::Skip {
+                *status = Status::Pass;
+            }
+        }
+    }
+
     fn read_as_attempts(&mut self, attempts: &[usize], repeats: Repeats, retrying: &Retrying) {
         // Where every test comes again, as with `go test -count`, the runner forgave no failure.
         let are_retries = repeats == Repeats::Attempts && retrying.has_single;
+        if repeats == Repeats::BlankAttempts {
+            self.discount_skipped_subtest(attempts);
+        }
         let mut follows_a_failure = false;
         for (number, &at) in (1..).zip(attempts) {
             let case = &mut self.cases[at];
