@@ -9,7 +9,9 @@ use indexmap::IndexSet;
 use serde::{Deserialize, Serialize};
 
 use super::account::Place;
-use crate::model::{Batch, Execution, History, Period, Run, RunId, TestId, Timestamp, VariantId, Window};
+use crate::model::{
+    Batch, Execution, History, Period, Run, RunId, TestId, Timestamp, USUAL_DEFAULT_BRANCHES, VariantId, Window,
+};
 
 /// The part of the history to judge.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -265,7 +267,7 @@ fn find_default_branch<'a>(history: &'a History, setting: Option<&'a str>) -> Op
     const DECIDING_RUNS: usize = 5;
     let newest_first =
         || history.runs.iter().rev().filter(|run| !run.experiment).filter_map(|run| run.branch.as_deref());
-    let usual_names = newest_first().filter(|branch| matches!(*branch, "main" | "master")).take(DECIDING_RUNS);
+    let usual_names = newest_first().filter(|branch| USUAL_DEFAULT_BRANCHES.contains(branch)).take(DECIDING_RUNS);
     let found = commonest(usual_names).or_else(|| commonest(newest_first()))?;
     Some(setting.unwrap_or(found))
 }

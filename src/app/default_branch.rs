@@ -4,10 +4,9 @@ use std::collections::BTreeSet;
 use std::fmt;
 
 use super::Settings;
-use crate::model::History;
+use crate::model::{History, USUAL_DEFAULT_BRANCHES};
 
 const MOST_BRANCHES_NAMED: usize = 10;
-const USUAL_NAMES: [&str; 2] = ["main", "master"];
 
 /// The default branch is mistyped, or the history so far holds only other branches.
 #[derive(Clone, Debug)]
@@ -27,13 +26,13 @@ impl AbsentBranch {
             return None;
         }
         let mut branches: Vec<String> = branches.into_iter().map(String::from).collect();
-        branches.sort_by_key(|branch| !USUAL_NAMES.contains(&branch.as_str()));
+        branches.sort_by_key(|branch| !USUAL_DEFAULT_BRANCHES.contains(&branch.as_str()));
         Some(Self { name: name.to_owned(), branches })
     }
 
     /// The branch that was probably meant.
     pub fn stand_in(&self) -> Option<&str> {
-        self.branches.first().map(String::as_str).filter(|branch| USUAL_NAMES.contains(branch))
+        self.branches.first().map(String::as_str).filter(|branch| USUAL_DEFAULT_BRANCHES.contains(branch))
     }
 }
 

@@ -9,11 +9,11 @@ use super::{Exit, Session};
 use crate::analysis::{Analysis, Detector, News};
 use crate::app::{Desk, Owners, TestDetail, find_test, news_since, trial_named};
 use crate::model::text::{count, grouped, hours};
-use crate::model::{Period, TimeError, Timestamp};
+use crate::model::{Attempt, Execution, Period, TimeError, Timestamp};
 use crate::report::backlog::{Backlog, FEW_TESTS};
 use crate::report::ticket::Tickets;
 use crate::report::triage::Work;
-use crate::report::{Fit, in_common, json, summary, wording};
+use crate::report::{Fit, in_common, json, outcomes, summary, wording};
 
 const TIMELINE_LENGTH: usize = 60;
 const FAILURES_LISTED: usize = 10;
@@ -166,19 +166,13 @@ impl Session {
     }
 
     fn show_timeline(&mut self, analysis: &Analysis, TestDetail { timeline, .. }: &TestDetail) -> Result<()> {
-        let history = &analysis.history;
         let runs = &timeline.runs[timeline.runs.len().saturating_sub(TIMELINE_LENGTH)..];
-        let lane = |&variant| {
-            let glyph =
-                |&run| timeline.at(run, variant).map_or(' ', |(execution, _)| wording::glyph(analysis, execution));
-            [history[variant].clone(), runs.iter().map(glyph).collect()]
-        };
-        let latest_heading = format!("Latest {}", count(runs.len(), "run"));
-        let lanes = timeline.variants.iter().map(lane);
-        let branch_marks = wording::line_marks(analysis, runs).map(|(branch, marks)| [branch, marks]);
+        let heading = format!("Latest {}", count(runs.len(), "run"));
+        let lanes = outcomes::lanes(analysis, timeline, &timeline.variants, runs);
+        let rows = lanes.into_iter().map(|lane| [lane.name, lane.glyphs]);
         self.out.line("")?;
-        self.out.table(&[("Variant", Fit::Left), (&latest_heading, Fit::Left)], lanes.chain(branch_marks))?;
-        self.out.line(wording::LEGEND)?;
+        self.out.table(&[("Variant", Fit::Left), (&heading, Fit::Left)], rows)?;
+        self.out.line(outcomes::LEGEND)?;
         if let Some(durations) = wording::durations(&timeline.durations) {
             self.out.line(format_args!("\nDuration: {durations}"))?;
         }
@@ -187,15 +181,13 @@ impl Session {
 
     fn show_failures(&mut self, analysis: &Analysis, test_detail: &TestDetail) -> Result<()> {
         let history = &analysis.history;
-        let failed: Vec<_> =
-            test_detail.timeline.executions.iter().rev().filter(|(execution, _)| execution.failed()).collect();
-        let text = |attempts: &[crate::model::Attempt]| {
-            attempts.iter().rev().find_map(|attempt| test_detail.failure(attempt.failure?))
-        };
-        let row = |(execution, attempts): &&(crate::model::Execution, Vec<_>)| {
+        let failed: Vec<_> = outcomes::failed_executions(&test_detail.timeline).collect();
+        let text =
+            |attempts: &[Attempt]| attempts.iter().rev().find_map(|attempt| test_detail.failure(attempt.failure?));
+        let row = |(execution, attempts): &&(Execution, Vec<_>)| {
             let title = text(attempts).map_or(wording::NO_TEXT, |failure| &failure.signature.title).to_owned();
             [
-                wording::glyph(analysis, execution).to_string(),
+                outcomes::glyph(analysis, execution).to_string(),
                 wording::run(history, execution.run),
                 history[execution.variant].clone(),
                 title,

@@ -1,7 +1,6 @@
 //! `bisect`.
 
 use std::path::PathBuf;
-use std::time::Duration;
 
 use anyhow::Result;
 use clap::Args;
@@ -63,7 +62,7 @@ impl Session {
             command: args.rerun.command,
             report: args.report,
             setup: args.rerun.setup,
-            timeout: Duration::from_millis(args.timeout.0.unsigned_abs()),
+            timeout: args.timeout.duration(),
             stop: &stop,
             progress: &|text| status.show(text),
             consent: &|command| consent(command, args.rerun.yes, &stop),

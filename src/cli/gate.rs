@@ -16,6 +16,7 @@ use crate::app::{Desk, Home, Judged, Submission, variable};
 use crate::gate::{Extent, Ruling, Status};
 use crate::report::gate as report;
 use crate::report::json::{joined, member};
+use crate::report::wording::on_variant;
 
 #[derive(Args)]
 pub struct GateFlags {
@@ -82,16 +83,10 @@ impl Session {
         let history = &judged.history;
         let failure = &ruling.failure;
         let colour = if ruling.blocks() { AnsiColor::Red } else { AnsiColor::Green };
-        let variant =
-            Some(&history[failure.execution.variant]).filter(|name| !name.is_empty()).map(|name| format!(" on {name}"));
+        let variant = on_variant(history, failure.execution.variant);
         self.out.styled(&format!("{:<8}", report::outcome(ruling)), colour.on_default().bold())?;
         let inherited = if failure.facts.inherited_from.is_some() { " (inherited)" } else { "" };
-        self.out.line(format_args!(
-            " {:<8} {}{}{inherited}",
-            failure.assessment,
-            history[failure.test].id,
-            variant.unwrap_or_default()
-        ))?;
+        self.out.line(format_args!(" {:<8} {}{variant}{inherited}", failure.assessment, history[failure.test].id))?;
         for line in [report::title(judged, ruling), &failure.reason(history), &report::consequence(judged, ruling)] {
             if !line.is_empty() {
                 self.out.line(format_args!("         {line}"))?;

@@ -93,7 +93,7 @@ impl HuntFlags {
     }
 
     pub fn timeout(&self) -> Duration {
-        Duration::from_millis(self.timeout.0.unsigned_abs())
+        self.timeout.duration()
     }
 
     /// `only` narrows a Go suite.

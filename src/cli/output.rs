@@ -10,13 +10,11 @@ use serde::Serialize;
 use crate::analysis::Verdict;
 use crate::app::variable;
 use crate::model::text::{display_width, printable, truncate};
-use crate::report::{Cell, Column, Fit, Listing, Row, Tone, json, shortened_ids, wording};
+use crate::report::{COLUMN_GAP, Cell, Column, Fit, Listing, Row, Tone, column_widths, json, shortened_ids, wording};
 
 pub const BUFFER_BYTES: usize = 64 * 1024;
 /// A flexible column is not shortened below this width.
 const NARROWEST_FLEXIBLE: usize = 26;
-/// The number of spaces between two columns.
-const GAP: usize = 2;
 
 /// Prints progress or a diagnostic on standard error. If that is closed, the text is dropped and the command goes on.
 pub fn note(text: impl Display) {
@@ -170,7 +168,7 @@ impl Output {
             for column in (0..columns.len()).filter(|&column| widths[column] > 0) {
                 let pieces = pieces(&row.cells[column], &ids[column][position], widths[column]);
                 let padding = widths[column].saturating_sub(pieces.iter().map(|(text, _)| display_width(text)).sum());
-                let before = if columns[column].fit == Fit::Right { padding } else { 0 };
+                let before = columns[column].indent(padding);
                 spaces += before;
                 for (text, tone) in pieces {
                     let visible = text.trim_end();
@@ -180,7 +178,7 @@ impl Output {
                     }
                     spaces += display_width(&text[visible.len()..]);
                 }
-                spaces += padding - before + GAP;
+                spaces += padding - before + COLUMN_GAP;
             }
             writeln!(self.out)?;
         }
@@ -189,30 +187,16 @@ impl Output {
 
     /// Fits the columns to the terminal. A column that is left out gets the width zero.
     fn widths(&self, columns: &[Column], headings: &Row, rows: &[Row]) -> Vec<usize> {
-        let measure = |column: usize| match rows.iter().map(|row| row.cells[column].width()).max() {
-            None | Some(0) => 0,
-            Some(widest) => widest.max(headings.cells[column].width()),
+        let measure = |(index, column): (usize, &Column)| {
+            let widest_cell = rows.iter().map(|row| row.cells[index].width()).max().unwrap_or(0);
+            let content = if widest_cell > 0 { widest_cell.max(headings.cells[index].width()) } else { 0 };
+            column.measured(content, NARROWEST_FLEXIBLE)
         };
-        let mut widths: Vec<usize> = (0..columns.len()).map(measure).collect();
-        let needed = |widths: &[usize]| {
-            widths.iter().filter(|&&width| width > 0).map(|width| width + GAP).sum::<usize>().saturating_sub(GAP)
-        };
-        while self.width.is_some_and(|available| needed(&widths) > available) {
-            let shrinkable = (0..columns.len())
-                .filter(|&column| columns[column].is_flexible() && widths[column] > NARROWEST_FLEXIBLE);
-            let expendable =
-                (0..columns.len()).filter(|&column| columns[column].expendability > 0 && widths[column] > 0);
-            if let Some(column) = shrinkable.max_by_key(|&column| widths[column]) {
-                widths[column] -= 1;
-            } else if let Some(column) =
-                expendable.max_by_key(|&column| (columns[column].expendability, widths[column]))
-            {
-                widths[column] = 0;
-            } else {
-                break;
-            }
+        let measured: Vec<Column> = columns.iter().enumerate().map(measure).collect();
+        match self.width {
+            Some(available) => column_widths(&measured, available),
+            None => measured.iter().map(|column| column.most).collect(),
         }
-        widths
     }
 }
 

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result};
 use clap::Subcommand;
-use indexmap::IndexSet;
+
 use serde_json::json;
 
 use super::args::Filter;
@@ -18,7 +18,6 @@ use crate::model::text::{count, shell_words};
 use crate::model::{Period, TestId, Timestamp};
 use crate::quarantine::Listed;
 use crate::report::quarantine as report;
-use crate::runner::{from_folder, selectors};
 
 #[derive(Subcommand)]
 pub enum QuarantineCommand {
@@ -196,35 +195,11 @@ impl Session {
     }
 
     fn print_selectors(&mut self, desk: &Desk, runner: Runner) -> Result<()> {
-        let tests = desk.tests()?;
-        let mut ids = IndexSet::new();
-        let quarantine = desk.quarantine(&tests)?;
-        // Not every runner selects a function's parameters by its name, so each known test is named.
-        let selected = quarantine.listed.iter().flat_map(|listed| {
-            let by_own_id = listed.tests.is_empty() || listed.defect.is_some();
-            let known = listed.tests.iter().filter(move |_| !by_own_id).map(|test| &tests[test.index()]);
-            let known = known.map(|test| (&test.id, test.runner));
-            known.chain(by_own_id.then_some((&listed.id, None))).map(move |(id, test_runner)| (listed, id, test_runner))
-        });
-        let here = std::env::current_dir().unwrap_or_default();
-        for (listed, id, test_runner) in selected {
-            let can_select = test_runner.is_none_or(|known| known == runner) && runner.can_select(id);
-            match listed.problem() {
-                Some(problem) => note(format_args!("Left out {problem}.")),
-                // pytest runs no test at all if it cannot find one of the ids.
-                None if listed.tests.is_empty() && !tests.is_empty() && runner == Runner::Pytest => {
-                    note(format_args!("Left out {id}: the history has no such test."))
-                }
-                None if can_select && matches!(runner, Runner::Jest | Runner::Vitest) => match from_folder(id, &here) {
-                    Some(id) => _ = ids.insert(id),
-                    None => note(format_args!("Left out {id}: its file is outside this folder.")),
-                },
-                None if can_select => _ = ids.insert(id.clone()),
-                None => note(format_args!("Left out {id}: it is not an id that {runner} can select.")),
-            }
+        let filter = desk.quarantine_filter(runner, &std::env::current_dir()?)?;
+        for reason in &filter.left_out {
+            note(format_args!("Left out {reason}."));
         }
-        let ids = Vec::from_iter(ids.iter().map(String::as_str));
-        for arguments in selectors(runner, &ids).iter() {
+        for arguments in &filter.invocations {
             self.out.document(&(shell_words(arguments) + "\n"))?;
         }
         Ok(())

@@ -4,21 +4,13 @@ use anyhow::Result;
 
 use super::output::{note, tone_style};
 use super::{Exit, Session};
-use crate::app::{Desk, Group, Inspection, Mark, Review};
+use crate::app::{Desk, Group, Inspection, Review};
 use crate::model::text::{count, grouped};
-use crate::report::{Cell, Fit, Listing, Row, Tone, gate, review as report, wording};
+use crate::report::{Cell, Fit, Listing, Row, gate, review as report, wording};
 
 /// For each cause, at most this many tests are printed, and this many lines of its error.
 const MOST_TESTS: usize = 20;
 const MOST_LINES: usize = 20;
-
-fn tone(mark: Mark) -> Tone {
-    match mark {
-        Mark::New => Tone::Alarm,
-        Mark::KnownFlake => Tone::Flaky,
-        Mark::Inherited | Mark::Provoked | Mark::Retried => Tone::Plain,
-    }
-}
 
 impl Session {
     pub(super) fn show_run(&mut self, desk: &Desk, id: Option<&str>) -> Result<Exit> {
@@ -60,7 +52,7 @@ impl Session {
             [("", Fit::Left), ("Fails", Fit::Right), ("Gate", Fit::Left), ("Cause", Fit::Prose), ("Past", Fit::Extra)];
         let row = |group: &Group| {
             let cells = [
-                Cell::toned(report::mark(review, group), tone(group.mark)),
+                Cell::toned(report::mark(review, group), report::tone(group.mark)),
                 Cell::plain(grouped(group.failures.len())),
                 Cell::plain(report::outcome(review, group)),
                 Cell::plain(report::title(review, group)),
@@ -76,7 +68,7 @@ impl Session {
     fn cause(&mut self, review: &Review, group: &Group, texts: &Desk) -> Result<()> {
         let history = &review.judged.history;
         self.out.line("")?;
-        self.out.styled(&report::mark(review, group), tone_style(tone(group.mark)))?;
+        self.out.styled(&report::mark(review, group), tone_style(report::tone(group.mark)))?;
         self.out.heading(format_args!("  {}", report::title(review, group)))?;
         let mut previous_reason = String::new();
         for failed in group.failures.iter().take(MOST_TESTS) {
@@ -85,10 +77,8 @@ impl Session {
                 self.out.line(format_args!("  {reason}"))?;
             }
             previous_reason = reason;
-            match history[failed.execution.variant].as_str() {
-                "" => self.out.line(format_args!("    {}", history[failed.test].id))?,
-                variant => self.out.line(format_args!("    {} on {variant}", history[failed.test].id))?,
-            }
+            let variant = wording::on_variant(history, failed.execution.variant);
+            self.out.line(format_args!("    {}{variant}", history[failed.test].id))?;
         }
         if group.failures.len() > MOST_TESTS {
             self.out.line(format_args!("    and {} more", grouped(group.failures.len() - MOST_TESTS)))?;

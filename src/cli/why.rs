@@ -58,10 +58,10 @@ pub struct WhyArgs {
 impl WhyArgs {
     fn options(&self) -> InquiryOptions {
         let usual = InquiryOptions::default();
-        let duration = |period: Period| Duration::from_millis(period.0.unsigned_abs());
+
         InquiryOptions {
-            budget: self.budget.map_or(usual.budget, duration),
-            timeout: self.timeout.map_or(usual.timeout, duration),
+            budget: self.budget.map_or(usual.budget, Period::duration),
+            timeout: self.timeout.map_or(usual.timeout, Period::duration),
             axes: self.axis.clone(),
             may_stress: !self.no_stress,
             takes_any_failure: self.any_failure,

@@ -1,7 +1,7 @@
 //! Reads stack frames, and tells the project's own from those of runtimes and libraries.
 
 use super::headline::split_type;
-use crate::model::text::is_script;
+use crate::model::text::{is_script, is_source_file};
 
 /// Runtimes and test tools of the JVM and .NET.
 #[rustfmt::skip]
@@ -17,11 +17,6 @@ pub(super) const LIBRARY_PATHS: [&str; 18] = [
     "site-packages", "dist-packages", "/lib/python", "\\Lib\\", "<frozen", "node_modules", "node:", "/src/runtime/",
     "/src/testing/", "/local/go/", "hostedtoolcache", "/pkg/mod/", "/rustc/", ".cargo", ".rustup", "/gems/", "/vendor/",
     "_testmain.go",
-];
-#[rustfmt::skip]
-const SOURCE_EXTENSIONS: [&str; 27] = [
-    "py", "js", "mjs", "cjs", "jsx", "ts", "mts", "tsx", "vue", "go", "rs", "rb", "php", "java", "kt", "scala", "groovy",
-    "cs", "c", "cc", "cpp", "cxx", "h", "hpp", "swift", "exs", "dart",
 ];
 
 /// A place in the code. It avoids the line number, which any edit would move.
@@ -103,10 +98,6 @@ pub(super) fn is_frame(line: &str) -> bool {
 pub(super) fn starts_thread_dump(line: &str) -> bool {
     line.starts_with("java.lang.Thread.State")
         || line.starts_with('"') && (line.contains(" prio=") || line.contains(" Id="))
-}
-
-pub(super) fn is_source_file(path: &str) -> bool {
-    path.rsplit_once('.').is_some_and(|(_, extension)| SOURCE_EXTENSIONS.contains(&extension))
 }
 
 /// Splits `src/a.rs:12:5: rest` into the path and what follows the numbers.

@@ -1,8 +1,9 @@
 //! Finds the failures inside a failure: the cause that it wraps, or the members of a group.
 
-use super::frames::{is_source_file, location};
+use super::frames::location;
 use super::headline::{headline, python, root_cause, split_type};
 use super::phrases::compares;
+use crate::model::text::is_source_file;
 
 /// What Python prints between an exception and the one that was raised because of it.
 const PYTHON_LINKS: [&str; 2] = [

@@ -1,6 +1,6 @@
 //! Replaces what varies from run to run with placeholders. Other numbers stay.
 
-use super::frames::is_source_file;
+use crate::model::text::is_source_file;
 
 #[rustfmt::skip]
 const TIME_UNITS: [&str; 20] = [

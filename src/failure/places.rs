@@ -4,8 +4,9 @@ use std::sync::LazyLock;
 
 use regex::{Captures, Regex};
 
-use super::frames::{LIBRARY_PATHS, is_source_file, starts_thread_dump};
+use super::frames::{LIBRARY_PATHS, starts_thread_dump};
 use super::{Failure, built_in_pattern};
+use crate::model::text::is_source_file;
 
 /// `cart.go:3`, `File "cart.py", line 3`, `Cart.cs:line 3` or `shop.Cart.add(Cart.java:3)`.
 const PLACE: &str =

@@ -2,13 +2,14 @@
 
 use xxhash_rust::xxh3::xxh3_64;
 
-use super::frames::{Frame, is_source_file, own_frames};
+use super::frames::{Frame, own_frames};
 use super::headline::{simple_name, split_type};
 use super::inner::{inner_failures, uncaught_error};
 use super::phrases::is_vague;
 use super::statement::Statement;
+use crate::model::text::is_source_file;
 
-const TITLE_CHARS: usize = 160;
+pub(super) const TITLE_CHARS: usize = 160;
 const PLACE_CHARS: usize = 60;
 /// How many files on the way to an assertion count. A shared helper's callers tell its failures apart.
 const CALLING_UNITS: usize = 3;

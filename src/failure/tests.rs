@@ -3,8 +3,8 @@
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
+use super::signature::TITLE_CHARS;
 use super::*;
-use crate::model::Cause;
 
 fn failure(message: &str, trace: &str) -> Failure {
     Failure::new("", message, trace).expect("there is text")
@@ -105,7 +105,7 @@ fn a_credential_survives_nowhere_wherever_the_cut_falls() {
     for secret in [block, format!("password={material}"), format!("gh\x1b[0mp_{material}")] {
         for padding in (0..20_000).step_by(509) {
             let text = format!("{} {secret} {}", "a b\n".repeat(padding / 4), "c d\n".repeat(5_000 - padding / 4));
-            let stored = format!("{:?}", Failure::new(&text, &text, &text));
+            let stored = format!("{:?}", Failure::new(&text, &text, &text).expect("there is text"));
             assert!(!stored.contains("Zq7"), "{padding}");
         }
     }
@@ -136,10 +136,8 @@ proptest! {
     ) {
         let Some(failure) = Failure::new(&kind, &message, &trace) else { return Ok(()) };
         prop_assert!(failure.message.len() <= MESSAGE_LIMIT && failure.trace.len() <= TRACE_LIMIT);
-        prop_assert!(failure.signature.title.chars().count() <= 160 && !failure.signature.title.contains('\n'));
-        // A history stores a cause by its name, so that must lead back to it.
-        let cause = Cause::of(&failure.kind, &failure.message, &failure.trace);
-        prop_assert_eq!(cause.and_then(|cause| Cause::named(&cause.to_string())), cause);
+        prop_assert!(failure.signature.title.chars().count() <= TITLE_CHARS && !failure.signature.title.contains('\n'));
+
         prop_assert_eq!(Failure::new(&failure.kind, &failure.message, &failure.trace), Some(failure));
     }
 }

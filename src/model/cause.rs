@@ -40,3 +40,16 @@ impl serde::Serialize for Cause {
         out.collect_str(self)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::Cause;
+
+    #[test]
+    fn the_names_in_stored_histories_are_read() {
+        let causes = [Cause::Timeout, Cause::Network, Cause::Resource, Cause::Race, Cause::Assertion];
+        assert_eq!(["timeout", "network", "resource", "race", "assertion"].map(Cause::named), causes.map(Some));
+        assert_eq!(Cause::named("provider 529"), Some(Cause::Provider(529)));
+        assert_eq!(Cause::named("provider"), None);
+    }
+}

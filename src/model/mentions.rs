@@ -3,13 +3,8 @@
 use foldhash::HashMap;
 
 use super::spellings::names;
-use super::text::split_parameters;
+use super::text::{is_source_file, split_parameters};
 use super::{Spellings, Test, TestId, Unmatched};
-
-const SOURCE_EXTENSIONS: [&str; 21] = [
-    "py", "js", "jsx", "mjs", "cjs", "ts", "tsx", "mts", "rb", "go", "java", "kt", "scala", "groovy", "cs", "php",
-    "rs", "swift", "cpp", "exs", "feature",
-];
 
 /// How a tool names a test. Any part but the name may be empty.
 #[derive(Clone, Copy, Default)]
@@ -140,7 +135,7 @@ impl<'a> Mentions<'a> {
 
     fn file_of(&self, test: TestId) -> Option<&str> {
         let test = &self.tests[test.index()];
-        let in_id = test.id.split_once("::").map(|(scope, _)| scope).filter(|scope| is_source_file(scope));
+        let in_id = test.id.split_once("::").map(|(scope, _)| scope).filter(|scope| is_test_file(scope));
         in_id.or(test.file.as_deref())
     }
 
@@ -178,7 +173,7 @@ impl Mention<'_> {
         let rest = self.name.strip_prefix(self.class);
         if self.name.is_empty() {
             Self { name: self.class, class: "", ..self }
-        } else if is_source_file(self.class) {
+        } else if is_test_file(self.class) {
             Self { class: "", file: if self.file.is_empty() { self.class } else { self.file }, ..self }
         } else if rest.is_some_and(|rest| !rest.starts_with(|next: char| next.is_alphanumeric() || next == '_')) {
             Self { class: "", ..self }
@@ -221,8 +216,9 @@ fn before_title<'a, 'b>(names: &'a [&'b str], title: &str) -> Option<&'a [&'b st
     None
 }
 
-fn is_source_file(name: &str) -> bool {
-    name.rsplit_once('.').is_some_and(|(_, extension)| SOURCE_EXTENSIONS.contains(&extension))
+/// Cucumber's tests are in files that hold no source code.
+fn is_test_file(name: &str) -> bool {
+    is_source_file(name) || name.ends_with(".feature")
 }
 
 /// The names of a class, however a nested one is marked.
@@ -232,7 +228,7 @@ fn place<'a>(names: &[&'a str]) -> Vec<&'a str> {
 
 /// The names in a file's path, without its extension.
 fn folders(file: &str) -> Vec<&str> {
-    let stem = file.rsplit_once('.').filter(|_| is_source_file(file)).map_or(file, |(stem, _)| stem);
+    let stem = file.rsplit_once('.').filter(|_| is_test_file(file)).map_or(file, |(stem, _)| stem);
     stem.split(['/', '\\', '.']).filter(|name| !name.is_empty()).collect()
 }
 

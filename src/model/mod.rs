@@ -40,7 +40,7 @@ pub use plan::{Plan, Selection};
 pub use policy::{PilotStep, Policy, Promotion, Step};
 pub use rate::Rate;
 pub use roster::Roster;
-pub use run::{Dimensions, Event, REPLAYED, Run};
+pub use run::{Dimensions, Event, REPLAYED, Run, USUAL_DEFAULT_BRANCHES};
 pub use runner::Runner;
 pub use spellings::{Spellings, Unmatched};
 pub use time::{DayOrder, Period, TimeError, Timestamp, Window};

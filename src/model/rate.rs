@@ -62,6 +62,22 @@ impl Rate {
         self.interval().map(|(_, high)| high)
     }
 
+    /// The chance of this many hits or fewer, if each trial hits with the chance `share`. It is the binomial tail.
+    pub fn chance_of_so_few_hits(self, share: f64) -> f64 {
+        if share >= 1.0 {
+            return if self.hits < self.total { 0.0 } else { 1.0 };
+        }
+        // Each term is kept as a logarithm, because with many trials the first ones are too small for a float.
+        let odds = share / (1.0 - share);
+        let mut log_term = self.total as f64 * (1.0 - share).ln();
+        let mut chance = 0.0;
+        for hits in 0..=self.hits {
+            chance += log_term.exp();
+            log_term += (odds * (self.total - hits) as f64 / (hits + 1) as f64).ln();
+        }
+        chance
+    }
+
     /// The chance of so many more hits in a row. It allows for how little a few trials say about a rate, by
     /// crediting the rate with half a hit and half a miss (a beta-binomial with Jeffreys' prior).
     pub fn chance_of_hits_in_a_row(self, hits: usize) -> f64 {

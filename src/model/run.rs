@@ -11,6 +11,9 @@ pub type Dimensions = BTreeMap<String, String>;
 /// The dimension of attempts that did not run, but that a cache replayed. Its value says how that showed.
 pub const REPLAYED: &str = "flakedesk.replayed";
 
+/// The names that a default branch usually has.
+pub const USUAL_DEFAULT_BRANCHES: [&str; 2] = ["main", "master"];
+
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
 pub struct Run {
     pub run_id: String,

@@ -11,6 +11,12 @@ pub const GO_PACKAGE: &str = "TestMain";
 /// A commit's id is abbreviated to this many digits, as git does.
 const SHORT_HASH_DIGITS: usize = 7;
 const TAB: &str = "    ";
+/// Stack frames are recognised by these, so a change to the list changes failures' messages and signatures.
+#[rustfmt::skip]
+const SOURCE_EXTENSIONS: [&str; 27] = [
+    "py", "js", "mjs", "cjs", "jsx", "ts", "mts", "tsx", "vue", "go", "rs", "rb", "php", "java", "kt", "scala", "groovy",
+    "cs", "c", "cc", "cpp", "cxx", "h", "hpp", "swift", "exs", "dart",
+];
 
 /// Whether a character could move the cursor or reorder the text around it.
 fn is_hazard(c: char) -> bool {
@@ -190,6 +196,10 @@ pub fn natural_order(a: &str, b: &str) -> Ordering {
         })
     }
     pieces(a).cmp(pieces(b)).then_with(|| a.cmp(b))
+}
+
+pub fn is_source_file(path: &str) -> bool {
+    path.rsplit_once('.').is_some_and(|(_, extension)| SOURCE_EXTENSIONS.contains(&extension))
 }
 
 /// Whether a path or scope is a JavaScript or TypeScript file.

@@ -3,7 +3,7 @@
 use super::terms::time_of;
 use super::trigger::{self, Accepted};
 use super::weeks::{self, Week};
-use super::{Cell, Estimate, Governance, Scorecard, Stage, Truth};
+use super::{Estimate, Governance, MatrixCell, Scorecard, Stage, Truth};
 use crate::analysis::Analysis;
 use crate::model::text::count;
 use crate::model::{Period, PilotStep, Policy, Promotion, Rate, Step, Timestamp, words};
@@ -191,7 +191,7 @@ impl Case<'_> {
         if needed > self.labels_short() {
             advice += &format!(" At this precision, about {} would decide it.", count(needed, "more labelled flag"));
         }
-        let to_raise = needed.saturating_sub(self.card.count(Cell::Unlabelled) + self.disputes);
+        let to_raise = needed.saturating_sub(self.card.count(MatrixCell::Unlabelled) + self.disputes);
         if to_raise > 0 {
             advice += &format!(" It must first raise about {}.", count(to_raise, "more flag"));
         }

@@ -30,15 +30,9 @@ pub struct Duel<'a> {
 
 /// McNemar's exact test: the chance that a fair coin splits at least so unevenly, either way.
 fn chance_of_split(one: usize, other: usize) -> f64 {
-    let tosses = (one + other) as f64;
-    // The terms are kept as logarithms, because the first is too small for a float after a thousand tosses.
-    let mut log_term = -tosses * std::f64::consts::LN_2;
-    let mut tail = 0.0;
-    for heads in 0..=one.min(other) {
-        tail += log_term.exp();
-        log_term += ((tosses - heads as f64) / (heads as f64 + 1.0)).ln();
-    }
-    (2.0 * tail).min(1.0)
+    const FAIR_COIN: f64 = 0.5;
+    let one_way = Rate::new(one.min(other), one + other).chance_of_so_few_hits(FAIR_COIN);
+    (2.0 * one_way).min(1.0)
 }
 
 impl<'a> Duel<'a> {

@@ -21,7 +21,7 @@ pub use self::estimate::Estimate;
 pub use self::population::Population;
 pub use self::queue::{Lineup, Queue, Sitting, Team};
 pub use self::rating::{BEST, Criterion, Exposure, Offer, Rating, Retention, ToolKind};
-pub use self::scorecard::{Cell, Point, Scorecard};
+pub use self::scorecard::{MatrixCell, Point, Scorecard};
 pub use self::terms::{Governance, Stage, Terms};
 pub use self::trigger::{Accepted, fired};
 pub use self::trust::Trust;

@@ -118,10 +118,7 @@ impl Rating {
         let monthly_cost = [usage_cost, offer.monthly_fee].into_iter().flatten().reduce(|a, b| a + b);
         let scaled = |share: f64| WORST + (BEST - WORST) * share.clamp(0.0, 1.0);
 
-        let f1 = card.and_then(|card| card.precision.zip(card.recall)).map(|(precision, recall)| {
-            let sum = (precision.value + recall.value).max(f64::MIN_POSITIVE);
-            2.0 * precision.value * recall.value / sum
-        });
+        let f1 = card.and_then(Scorecard::f1);
         let accuracy = if offer.kind == ToolKind::Virtualisation { offer.fidelity } else { f1.map(scaled) };
         let cost = match monthly_cost {
             Some(cost) if cost > 0.0 => offer.monthly_budget.map(|budget| scaled(1.0 - cost / budget)),

@@ -3,13 +3,14 @@
 use super::{DetectorFlags, Estimate, Population};
 use crate::model::{Judgement, TestId, words};
 
+/// The curve of precision and recall has at most this many thresholds.
 const MOST_POINTS: usize = 24;
 
 /// Thresholds are rounded down to three decimals, so that the one shown gives the figures shown.
 const STEPS_PER_UNIT: f64 = 1000.0;
 
 words! {
-    pub enum Cell {
+    pub enum MatrixCell {
         TruePositive = "flagged and flaky",
         FalsePositive = "flagged, but not flaky",
         FalseNegative = "flaky, but missed",
@@ -38,7 +39,13 @@ pub struct Scorecard {
     /// The points are ordered with the highest threshold first.
     pub curve: Vec<Point>,
     /// The tests of each cell, in the backlog's order.
-    cells: [Vec<TestId>; Cell::ALL.len()],
+    cells: [Vec<TestId>; MatrixCell::ALL.len()],
+}
+
+/// The F1 score is the harmonic mean of precision and recall, so it is high only where both are.
+fn f1(precision: Estimate, recall: Estimate) -> f64 {
+    let sum = precision.value + recall.value;
+    if sum > 0.0 { 2.0 * precision.value * recall.value / sum } else { 0.0 }
 }
 
 fn curve(detector_flags: &DetectorFlags, population: &Population) -> Vec<Point> {
@@ -62,16 +69,16 @@ fn curve(detector_flags: &DetectorFlags, population: &Population) -> Vec<Point> 
 
 impl Scorecard {
     pub fn new(detector_flags: DetectorFlags, population: &Population) -> Self {
-        let mut cells: [Vec<TestId>; Cell::ALL.len()] = Default::default();
+        let mut cells: [Vec<TestId>; MatrixCell::ALL.len()] = Default::default();
         for (test, label) in population.tests() {
             let cell = match (detector_flags.flagged.contains(&test), label) {
-                (true, None) => Cell::Unlabelled,
-                (true, Some(Judgement::Unsure)) => Cell::InDoubt,
+                (true, None) => MatrixCell::Unlabelled,
+                (true, Some(Judgement::Unsure)) => MatrixCell::InDoubt,
                 (false, None | Some(Judgement::Unsure)) => continue,
-                (true, Some(Judgement::Flaky)) => Cell::TruePositive,
-                (true, Some(Judgement::NotFlaky)) => Cell::FalsePositive,
-                (false, Some(Judgement::Flaky)) => Cell::FalseNegative,
-                (false, Some(Judgement::NotFlaky)) => Cell::TrueNegative,
+                (true, Some(Judgement::Flaky)) => MatrixCell::TruePositive,
+                (true, Some(Judgement::NotFlaky)) => MatrixCell::FalsePositive,
+                (false, Some(Judgement::Flaky)) => MatrixCell::FalseNegative,
+                (false, Some(Judgement::NotFlaky)) => MatrixCell::TrueNegative,
             };
             cells[cell as usize].push(test);
         }
@@ -91,15 +98,25 @@ impl Scorecard {
         &self.detector_flags.name
     }
 
-    pub fn tests(&self, cell: Cell) -> &[TestId] {
+    pub fn f1(&self) -> Option<f64> {
+        Some(f1(self.precision?, self.recall?))
+    }
+
+    /// The threshold with the highest F1 score. Of several that are equally good, it is the lowest.
+    pub fn best_threshold(&self) -> Option<f64> {
+        let score = |point: &Point| f1(point.precision, point.recall);
+        self.curve.iter().max_by(|a, b| score(a).total_cmp(&score(b))).map(|best| best.threshold)
+    }
+
+    pub fn tests(&self, cell: MatrixCell) -> &[TestId] {
         &self.cells[cell as usize]
     }
 
-    pub fn count(&self, cell: Cell) -> usize {
+    pub fn count(&self, cell: MatrixCell) -> usize {
         self.tests(cell).len()
     }
 
     pub fn labelled_flags(&self) -> usize {
-        self.count(Cell::TruePositive) + self.count(Cell::FalsePositive)
+        self.count(MatrixCell::TruePositive) + self.count(MatrixCell::FalsePositive)
     }
 }

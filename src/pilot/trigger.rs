@@ -89,18 +89,7 @@ fn expected(policy: &Policy) -> f64 {
 
 /// Whether so few hits are too rare for chance, if each trial hits with the chance `share`. The test is exact.
 fn is_too_few(rate: Rate, share: f64) -> bool {
-    if share >= 1.0 {
-        return rate.hits < rate.total;
-    }
-    // The binomial terms are kept as logarithms, because the first ones are too small for a float.
-    let odds = share / (1.0 - share);
-    let mut log_term = rate.total as f64 * (1.0 - share).ln();
-    let mut chance = 0.0;
-    for hits in 0..=rate.hits {
-        chance += log_term.exp();
-        log_term += (odds * (rate.total - hits) as f64 / (hits + 1) as f64).ln();
-    }
-    chance < TOO_RARE_FOR_CHANCE
+    rate.chance_of_so_few_hits(share) < TOO_RARE_FOR_CHANCE
 }
 
 pub(super) fn describe(week: &Week, policy: &Policy) -> String {

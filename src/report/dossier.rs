@@ -1,6 +1,6 @@
 //! One test in one run, as pages of text: its failure, its output, and what came before it.
 
-use super::wording;
+use super::{outcomes, wording};
 use crate::app::{Dossier, Excerpt, Try};
 use crate::failure::{Side, difference};
 use crate::model::text::{count, grouped, millis};
@@ -135,10 +135,7 @@ pub fn output(history: &History, dossier: &Dossier) -> Page {
 
 fn occasion(history: &History, batch: BatchId) -> String {
     let batch = &history[batch];
-    match history[batch.variant].as_str() {
-        "" => format!("run {}", history[batch.run].run_id),
-        variant => format!("run {} on {variant}", history[batch.run].run_id),
-    }
+    format!("run {}{}", history[batch.run].run_id, wording::on_variant(history, batch.variant))
 }
 
 /// The failure's output against that of a pass.
@@ -214,7 +211,7 @@ pub fn ran_before(history: &History, dossier: &Dossier) -> Page {
     for (distance, &test) in (1..=MOST_EARLIER_TESTS).zip(sequence.tests.iter().rev()) {
         let test = &history[test];
         let has_failed = test.attempts.iter().any(|own| own.failed() && history[own.batch].job() == job);
-        let (role, glyph) = if has_failed { (Role::Failing, '✗') } else { (Role::Text, ' ') };
+        let (role, glyph) = if has_failed { (Role::Failing, outcomes::FAILED) } else { (Role::Text, ' ') };
         lines.push((role, format!("{distance:>digits$} {glyph} {}", test.id)));
     }
     if sequence.tests.len() > MOST_EARLIER_TESTS {

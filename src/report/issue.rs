@@ -2,7 +2,7 @@
 
 use super::backlog::{Backlog, FEW_TESTS};
 use super::triage::Work;
-use super::{markdown, wording};
+use super::{markdown, outcomes, wording};
 use crate::analysis::{Analysis, Detector, Finding};
 use crate::app::Owners;
 use crate::github::MARKER;
@@ -24,7 +24,7 @@ pub fn body(analysis: &Analysis, owners: &Owners, work: Work, backlog: &[&Findin
              `flakedesk show TEST` gives a test's evidence. `flakedesk github issue` rewrites this text, \
              so put notes in comments.\n",
             markdown::table(&listing, most),
-            wording::LEGEND,
+            outcomes::LEGEND,
         )
     };
     let row_counts = Vec::from_iter(1..=listing.rows.len());

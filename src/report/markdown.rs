@@ -22,6 +22,7 @@ pub fn within(mut document: String, bytes: usize) -> String {
     document
 }
 
+/// Escapes a text, so that it reads as it was written and links to nothing.
 pub fn text(text: &str) -> String {
     let line = one_line(text);
     let mut escaped = String::new();
@@ -51,13 +52,16 @@ fn longest_backticks(text: &str) -> usize {
     text.split(|c| c != '`').map(str::len).max().unwrap_or(0)
 }
 
+/// Writes a text as inline code, whatever backticks it holds.
 pub fn code(text: &str) -> String {
-    let (text, ticks) = (one_line(text), longest_backticks(text));
+    let ticks = longest_backticks(text);
+    let text = one_line(text);
     let fence = "`".repeat(ticks + 1);
     let padding = if ticks > 0 { " " } else { "" };
     if text.is_empty() { String::new() } else { format!("{fence}{padding}{text}{padding}{fence}") }
 }
 
+/// Writes a text as a block of code, whatever backticks it holds.
 pub fn block(text: &str) -> String {
     let text = crate::model::text::printable(text);
     let fence = "`".repeat(longest_backticks(&text).max(2) + 1);
@@ -91,9 +95,10 @@ pub fn table(listing: &Listing, most: usize) -> String {
     table
 }
 
-/// A listing under its title.
-pub fn section(listing: &Listing, most: usize) -> String {
-    format!("\n## {}\n\n{}", text(&listing.title), table(listing, most))
+/// Writes each listing that has any rows, under its title.
+pub fn sections(listings: &[Listing], most_rows: usize) -> String {
+    let section = |listing: &Listing| format!("\n## {}\n\n{}", text(&listing.title), table(listing, most_rows));
+    listings.iter().filter(|listing| !listing.rows.is_empty()).map(section).collect()
 }
 
 #[cfg(test)]

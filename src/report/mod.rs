@@ -16,6 +16,7 @@ pub mod json;
 mod listing;
 pub mod markdown;
 pub mod memo;
+pub mod outcomes;
 pub mod payoff;
 pub mod pilot;
 pub mod prometheus;
@@ -29,4 +30,6 @@ pub mod triage;
 pub mod verify;
 pub mod wording;
 
-pub use listing::{Cell, Column, Fit, LazyListing, Listing, Row, Tone, shortened_ids};
+pub use listing::{
+    COLUMN_GAP, Cell, Column, Fit, LazyListing, Listing, Row, Tone, column_widths, shortened_ids, total_width,
+};

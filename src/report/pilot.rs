@@ -2,10 +2,12 @@
 
 use serde_json::{Value, json};
 
-use super::{Cell as TableCell, Column, Fit, LazyListing, Listing, Row, Tone, wording};
+use super::{Cell, Column, Fit, LazyListing, Listing, Row, Tone, wording};
 use crate::model::text::{count, grouped};
 use crate::model::{History, Period, Policy, Rate, TestId};
-use crate::pilot::{Agreement, Cell, Comparison, Estimate, GateScore, Point, Scorecard, Stage, Standing, Trial, Week};
+use crate::pilot::{
+    Agreement, Comparison, Estimate, GateScore, MatrixCell, Point, Scorecard, Stage, Standing, Trial, Week,
+};
 
 /// The bar of a week's precision has this many characters.
 const BAR: usize = 20;
@@ -19,24 +21,29 @@ pub fn decision(standing: &Standing) -> &'static str {
     }
 }
 
+/// Names a detector with its stage and decision, as in `acme (running): collect`.
+pub fn heading(Trial { card, standing }: &Trial) -> String {
+    format!("{} ({}): {}", card.name(), standing.stage, standing.decision)
+}
+
 /// What the headings of [`detectors`] mean.
 pub const LEGEND: &str = "TP: rightly flagged. FP: wrongly flagged. FN: missed. TN: rightly left alone. \
     Doubt: flagged, and unsure or disputed. Unl.: flagged, with no label yet.";
 
-/// The detector's name comes first, and then a column for each of [`Cell::ALL`].
+/// The detector's name comes first, and then a column for each of [`MatrixCell::ALL`].
 pub fn detectors(comparison: &Comparison) -> LazyListing<'_> {
     let trials = &comparison.trials;
     let in_order = comparison.by_interest();
     let row = move |position: usize| {
         let Trial { card, standing } = in_order[position];
         let rates = [card.precision, card.recall, card.false_positive_rate];
-        let mut cells = vec![TableCell::plain(card.name())];
-        cells.extend(Cell::ALL.iter().map(|&cell| TableCell::plain(grouped(card.count(cell)))));
-        cells.extend(rates.map(|rate| TableCell::plain(wording::fraction(rate))));
-        cells.push(TableCell::toned(decision(standing), Tone::of_decision(standing.decision)));
+        let mut cells = vec![Cell::plain(card.name())];
+        cells.extend(MatrixCell::ALL.iter().map(|&cell| Cell::plain(grouped(card.count(cell)))));
+        cells.extend(rates.map(|rate| Cell::plain(wording::fraction(rate))));
+        cells.push(Cell::toned(decision(standing), Tone::of_decision(standing.decision)));
         Row::new(None, cells)
     };
-    let number = |title: &'static str, cell: Cell| {
+    let number = |title: &'static str, cell: MatrixCell| {
         let widths = trials.iter().map(|trial| grouped(trial.card.count(cell)).len());
         Column::new(title, Fit::Right).width(widths.fold(title.len().max(3), usize::max))
     };
@@ -47,12 +54,12 @@ pub fn detectors(comparison: &Comparison) -> LazyListing<'_> {
     };
     let columns = [
         Column::new("Detector", Fit::Left).between(11, 24),
-        number("TP", Cell::TruePositive),
-        number("FP", Cell::FalsePositive),
-        number("FN", Cell::FalseNegative),
-        number("TN", Cell::TrueNegative).optional(2),
-        number("Doubt", Cell::InDoubt).optional(2),
-        number("Unl.", Cell::Unlabelled).optional(2),
+        number("TP", MatrixCell::TruePositive),
+        number("FP", MatrixCell::FalsePositive),
+        number("FN", MatrixCell::FalseNegative),
+        number("TN", MatrixCell::TrueNegative).optional(2),
+        number("Doubt", MatrixCell::InDoubt).optional(2),
+        number("Unl.", MatrixCell::Unlabelled).optional(2),
         rate("Precision"),
         rate("Recall").optional(3),
         rate("False positives").optional(5),
@@ -209,8 +216,8 @@ pub fn json(history: &History, comparison: &Comparison) -> Value {
             body
         };
         let mut body = json!({
-            "name": card.name(), "tp": card.count(Cell::TruePositive), "fp": card.count(Cell::FalsePositive), "fn": card.count(Cell::FalseNegative),
-            "tn": card.count(Cell::TrueNegative), "unlabelled_flags": card.count(Cell::Unlabelled), "doubtful_flags": card.count(Cell::InDoubt),
+            "name": card.name(), "tp": card.count(MatrixCell::TruePositive), "fp": card.count(MatrixCell::FalsePositive), "fn": card.count(MatrixCell::FalseNegative),
+            "tn": card.count(MatrixCell::TrueNegative), "unlabelled_flags": card.count(MatrixCell::Unlabelled), "doubtful_flags": card.count(MatrixCell::InDoubt),
             "weighted": card.is_weighted, "stage": standing.stage, "decision": standing.decision, "reason": standing.reason, "policy": standing.policy,
             "steps": Value::from_iter(standing.steps.iter().map(|step| json!({ "step": step.step, "at": step.taken_at, "by": step.author }))),
             "weeks": Value::from_iter(standing.weeks.iter().map(week)),

@@ -4,7 +4,7 @@ use serde::Serialize;
 use serde_json::json;
 
 use super::json::{Each, joined, member, variant};
-use super::{gate, wording};
+use super::{Tone, gate, wording};
 use crate::analysis::Assessment;
 use crate::app::{Failed, Group, Mark, Review};
 use crate::gate::Excuse;
@@ -44,6 +44,15 @@ pub fn mark(review: &Review, group: &Group) -> String {
         Mark::KnownFlake => "known flake".to_owned(),
         Mark::Provoked => "in a hunt".to_owned(),
         Mark::Retried => "retried".to_owned(),
+    }
+}
+
+pub fn tone(mark: Mark) -> Tone {
+    match mark {
+        Mark::New => Tone::Alarm,
+        Mark::Inherited => Tone::Strong,
+        Mark::KnownFlake => Tone::Flaky,
+        Mark::Provoked | Mark::Retried => Tone::Muted,
     }
 }
 

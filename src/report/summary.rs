@@ -6,7 +6,8 @@ use serde_json::json;
 use super::backlog::{Backlog, FEW_TESTS};
 use super::triage::Work;
 use super::{
-    Cell, Column, Fit, LazyListing, Listing, Row, Tone, gate, json, markdown, pilot, quarantine, trends, wording,
+    Cell, Column, Fit, LazyListing, Listing, Row, Tone, gate, json, markdown, outcomes, pilot, quarantine, trends,
+    wording,
 };
 use crate::analysis::{Alert, Analysis, Detector, Problem};
 use crate::app::Overview;
@@ -15,7 +16,7 @@ use crate::model::text::{count, grouped, percent};
 const MOST_ROWS: usize = 50;
 
 pub fn clusters(analysis: &Analysis) -> LazyListing<'_> {
-    /// Enough that a sparkline of any width can be added up from them.
+    /// The window is cut into this many stretches, which is enough to add up a sparkline of any width from them.
     const STRETCHES: usize = 240;
     let history = &analysis.history;
     let row = |position: usize| {
@@ -39,11 +40,11 @@ pub fn clusters(analysis: &Analysis) -> LazyListing<'_> {
     let columns = [
         Column::new("Fails", Fit::Right),
         Column::new("Tests", Fit::Right).optional(1),
-        Column::new("Over time", Fit::Left).between(12, 20).optional(2),
+        Column::new("Over time", Fit::Chart).between(12, 20).optional(2),
         Column::new("First seen", Fit::Left).optional(5),
         Column::new("Last seen", Fit::Left).width(10).optional(4),
         Column::new("Cause", Fit::Left).width(12).optional(3),
-        Column::new("Signature", Fit::Prose).between(44, usize::MAX),
+        Column::new("Signature", Fit::Prose).at_least(44),
     ];
     LazyListing::new("Clusters", columns, analysis.clusters().len(), row)
         .or("No failure in this window has any text to group by.")
@@ -77,10 +78,8 @@ pub fn alert(analysis: &Analysis, alert: &Alert) -> String {
     let group = group.map(|problem| format!(" ({})", problem.title(history))).unwrap_or_default();
     match alert {
         Alert::Worsening(change) => {
-            let (what, [before, after]) = (
-                trends::subject(analysis, change),
-                [change.before, change.after].map(|rate| percent(rate.value().unwrap_or(0.0))),
-            );
+            let what = trends::subject(analysis, change);
+            let [before, after] = trends::percentages(change);
             format!("Worse since {}, from {before} to {after}, with no known cause: {what}{group}", change.date.date())
         }
         Alert::NewSignature(cluster) => {
@@ -125,7 +124,8 @@ pub fn newest_run(overview: &Overview) -> Option<String> {
 }
 
 pub fn markdown(overview: &Overview) -> String {
-    let (analysis, [headline, basis]) = (&overview.analysis, opening(overview));
+    let analysis = &overview.analysis;
+    let [headline, basis] = opening(overview);
     let mut text = format!("# Flaky tests\n\n**{headline}**\n\n{}\n", markdown::text(&basis));
     let alerts = analysis.alerts(&overview.trends, &overview.triage);
     let item = |raised: &Alert| {
@@ -145,10 +145,8 @@ pub fn markdown(overview: &Overview) -> String {
         trends::changes(analysis, &overview.trends),
         clusters(analysis).build(),
     ];
-    text.extend(
-        listings.iter().filter(|listing| !listing.rows.is_empty()).map(|listing| markdown::section(listing, MOST_ROWS)),
-    );
-    markdown::within(format!("{text}\n{}\n", wording::LEGEND), markdown::JOB_SUMMARY_BYTES)
+    text += &markdown::sections(&listings, MOST_ROWS);
+    markdown::within(format!("{text}\n{}\n", outcomes::LEGEND), markdown::JOB_SUMMARY_BYTES)
 }
 
 pub fn json(overview: &Overview) -> impl Serialize {

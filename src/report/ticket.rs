@@ -4,6 +4,7 @@ use anyhow::{Context, Result};
 use indexmap::IndexMap;
 
 use super::markdown::{block, code, text};
+use super::outcomes::failed_executions;
 use super::{diagnosis, hunt, in_common, quarantine, triage, wording};
 use crate::analysis::{Analysis, Finding, Triage};
 use crate::app::{Desk, Owners, TestDetail};
@@ -44,10 +45,6 @@ fn excerpt(whole: &str) -> String {
     let start = lines[..MOST_LINES / 2].join("\n");
     let end = lines[lines.len() - MOST_LINES / 2..].join("\n");
     block(&format!("{start}\n[{} left out]\n{end}", count(lines.len() - MOST_LINES, "line")))
-}
-
-fn failed_executions(test_detail: &TestDetail) -> impl Iterator<Item = &(Execution, Vec<Attempt>)> {
-    test_detail.timeline.executions.iter().rev().filter(|(execution, _)| execution.failed())
 }
 
 impl Tickets<'_> {
@@ -133,8 +130,8 @@ impl Tickets<'_> {
             let place = format!("{} {}", wording::run(history, execution.run), history[execution.variant]);
             format!("- {}{}\n", text(place.trim_end()), link.unwrap_or_default())
         };
-        let runs: String = failed_executions(test_detail).take(MOST_RUNS).map(line).collect();
-        let mut attempts = failed_executions(test_detail).flat_map(|(_, attempts)| attempts);
+        let runs: String = failed_executions(&test_detail.timeline).take(MOST_RUNS).map(line).collect();
+        let mut attempts = failed_executions(&test_detail.timeline).flat_map(|(_, attempts)| attempts);
         match attempts.find_map(|attempt| test_detail.failure(attempt.failure?)) {
             Some(failure) => format!("{runs}\n{}", excerpt(&wording::failure_text(failure))),
             None => runs,
@@ -163,7 +160,7 @@ impl Tickets<'_> {
 
 /// Gives the output of the newest failure, so that it belongs with the failure's text above it.
 fn output(test_detail: &TestDetail) -> String {
-    let attempts = failed_executions(test_detail).take(1).flat_map(|(_, attempts)| attempts);
+    let attempts = failed_executions(&test_detail.timeline).take(1).flat_map(|(_, attempts)| attempts);
     let printed = attempts.filter(|attempt| attempt.failed()).find_map(|attempt| test_detail.output(attempt));
     printed.map(|printed| excerpt(&printed)).unwrap_or_default()
 }

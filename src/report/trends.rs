@@ -1,5 +1,7 @@
 //! The trends, as listings and as JSON.
 
+use std::cmp::Reverse;
+
 use serde_json::{Value, json};
 
 use super::json::{basis, interval};
@@ -25,11 +27,16 @@ pub fn subject<'a>(analysis: &'a Analysis, change: &Change) -> &'a str {
     change.test.map_or("all flaky tests together", |test| &analysis.history[test].id)
 }
 
-/// Change points, and among them the events.
+/// The failure rates before and after a change.
+pub fn percentages(change: &Change) -> [String; 2] {
+    [change.before, change.after].map(|rate| percent(rate.value().unwrap_or(0.0)))
+}
+
+/// Lists the change points and the recorded events together, newest first.
 pub fn changes(analysis: &Analysis, trends: &Trends) -> Listing {
     let change = |change: &Change| {
         let what = subject(analysis, change).to_owned();
-        let [before, after] = [change.before, change.after].map(|rate| percent(rate.value().unwrap_or(0.0)));
+        let [before, after] = percentages(change);
         let counts = format!("{}, then {}", wording::of(change.before), wording::of(change.after));
         let explanation = change.explained_by.as_ref().map_or("unexplained", |marker| &marker.text).to_owned();
         let tone = match change.direction {
@@ -44,7 +51,7 @@ pub fn changes(analysis: &Analysis, trends: &Trends) -> Listing {
             Cell::plain(counts),
             Cell::plain(explanation),
         ];
-        Row::new(change.test, cells)
+        (change.date.midnight(), Row::new(change.test, cells))
     };
     let events = trends.markers.iter().filter(|marker| marker.dimension.is_none());
     let events = events.map(|event| {
@@ -56,10 +63,11 @@ pub fn changes(analysis: &Analysis, trends: &Trends) -> Listing {
             Cell::default(),
             Cell::plain(&event.text),
         ];
-        Row::new(None, cells)
+        (event.at.midnight(), Row::new(None, cells))
     });
-    let mut rows: Vec<_> = trends.changes.iter().map(change).chain(events).collect();
-    rows.sort_by(|a, b| b.cells[0].text().cmp(&a.cells[0].text()));
+    let mut dated_rows: Vec<_> = trends.changes.iter().map(change).chain(events).collect();
+    dated_rows.sort_by_key(|&(day, _)| Reverse(day));
+    let rows = dated_rows.into_iter().map(|(_, row)| row);
     let columns = [
         ("Date", Fit::Left),
         ("Change", Fit::Left),
@@ -93,7 +101,9 @@ pub fn dimensions(analysis: &Analysis, trends: &Trends) -> Listing {
         ("On that day", Fit::Left),
     ];
     let mut rows: Vec<&DimensionRate> = trends.dimensions.iter().collect();
-    rows.sort_by_key(|own| !trends.dimensions.iter().any(|other| other.key == own.key && !other.worsened.is_empty()));
+    // All values of a dimension come first if one of them made some test worse.
+    let has_harmed = |key: &str| trends.dimensions.iter().any(|row| row.key == key && !row.worsened.is_empty());
+    rows.sort_by_key(|row| !has_harmed(&row.key));
     Listing::new("Dimensions", columns, rows.into_iter().map(row))
         .or("No dimension varies. `ingest --dim KEY=VALUE` records one, such as a model or a runner.")
 }
@@ -184,7 +194,7 @@ pub fn json(analysis: &Analysis, trends: &Trends, triage: &Triage, top: usize) -
         })
     };
     let changes = |of_tests: bool| {
-        Value::from_iter(trends.changes.iter().filter(|own| own.test.is_some() == of_tests).map(change))
+        Value::from_iter(trends.changes.iter().filter(|change| change.test.is_some() == of_tests).map(change))
     };
     let day = |day: &Day| json!({ "date": day.date.date(), "runs": day.runs, "failed_attempts": day.failed_attempts, "causes": day.causes });
     let dimension = |row: &DimensionRate| {
@@ -195,7 +205,7 @@ pub fn json(analysis: &Analysis, trends: &Trends, triage: &Triage, top: usize) -
     };
     let events = trends.markers.iter().filter(|marker| marker.dimension.is_none());
     let unsteady = trends.unsteady.iter().map(
-        |(test, own)| json!({ "test_id": history[*test].id, "mean_ms": own.mean_ms(), "variation": own.variation() }),
+        |(test, durations)| json!({ "test_id": history[*test].id, "mean_ms": durations.mean_ms(), "variation": durations.variation() }),
     );
     let bars = PASS_RATE_FLOORS
         .iter()

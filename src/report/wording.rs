@@ -1,36 +1,19 @@
 //! Phrases that read the same in the workbench, in tables and in reports.
 
-use crate::analysis::{Analysis, Cluster, Cost, Detector, Durations, Finding, Line, Problem, Relief, Triage, Verdict};
+use crate::analysis::{Analysis, Cluster, Cost, Detector, Durations, Finding, Problem, Relief, Triage, Verdict};
 use crate::failure::Failure;
 use crate::model::text::{count, grouped, hours, millis, percent};
-use crate::model::{Execution, History, Judgement, Outcome, Rate, RunId, SignatureId};
+use crate::model::{History, Judgement, Rate, RunId, SignatureId, VariantId};
 use crate::pilot::{Estimate, Opinions};
-
-pub const LEGEND: &str = "· passed  ↻ passed on retry  ✗ failed  ! failed in an incident  ○ skipped";
 
 pub const NO_TEXT: &str = "(the report keeps no text for it)";
 
-pub fn glyph(analysis: &Analysis, execution: &Execution) -> char {
-    match execution.outcome() {
-        Outcome::Passed => '·',
-        Outcome::Skipped => '○',
-        _ if analysis.is_incident(execution) => '!',
-        Outcome::Retried => '↻',
-        Outcome::Failed => '✗',
+/// Names a variant so that it can follow a test or a run, as in ` on linux`. It is empty if the variant has no name.
+pub fn on_variant(history: &History, variant: VariantId) -> String {
+    match history[variant].as_str() {
+        "" => String::new(),
+        name => format!(" on {name}"),
     }
-}
-
-/// The newest outcomes of the variant that decides the verdict, oldest first.
-pub fn strip(analysis: &Analysis, finding: &Finding, length: usize) -> String {
-    analysis.latest_executions(finding, length).iter().map(|execution| glyph(analysis, execution)).collect()
-}
-
-/// Returns a caption that names the default branch, and a mark under each run that is on it. Returns `None` if all of
-/// the runs are on it, since the marks would say nothing.
-pub fn line_marks(analysis: &Analysis, runs: &[RunId]) -> Option<(String, String)> {
-    let marks: String =
-        runs.iter().map(|&run| if analysis.scoped.line(run) == Line::Default { '━' } else { ' ' }).collect();
-    Some((format!("on {}", analysis.scoped.default_branch.as_ref()?), marks)).filter(|(_, marks)| marks.contains(' '))
 }
 
 /// Says how often a test fails, as in `7 in a row` or `14% (10–18)`.
@@ -172,6 +155,13 @@ pub fn run(history: &History, run: RunId) -> String {
     parts.into_iter().flatten().collect::<Vec<_>>().join(" · ")
 }
 
+/// Describes a run in less room than [`run`], as in `2026-03-04 10:30 · 4be91c0 · main`.
+pub fn time_and_commit(history: &History, run: RunId) -> String {
+    let run = &history[run];
+    let parts = [run.started_at.map(|time| time.minute()), Some(run.revision()), run.branch.clone()];
+    parts.into_iter().flatten().collect::<Vec<_>>().join(" · ")
+}
+
 pub fn cluster_mark(cluster: &Cluster) -> &'static str {
     match (cluster.is_incident, cluster.is_new) {
         (true, _) => "incident",
@@ -187,9 +177,9 @@ pub fn label(opinions: Option<&Opinions>) -> &'static str {
 /// A letter for the label, for where its word does not fit.
 pub fn label_mark(judgement: Judgement) -> &'static str {
     match judgement {
-        Judgement::Flaky => " f",
-        Judgement::NotFlaky => " n",
-        Judgement::Unsure => " ?",
+        Judgement::Flaky => "f",
+        Judgement::NotFlaky => "n",
+        Judgement::Unsure => "?",
     }
 }
 

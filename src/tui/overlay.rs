@@ -16,11 +16,12 @@ use super::menu::Menu;
 use super::palette::Palette;
 use super::panes::{Answer, PaneName};
 use super::theme;
-use super::widgets::{self, Column, Scroll, Table, text};
+use super::widgets::{self, Scroll, Table, text};
 use super::workbench::{Effect, Workbench};
 use crate::model::TriageKind;
 use crate::model::text::{one_line, truncate};
 use crate::quarantine::{NEEDS_REFERENCE, is_reference};
+use crate::report::{Column, Fit};
 
 const LONGEST_INPUT: usize = 1000;
 const LONGEST_SUBJECT: usize = 24;
@@ -202,7 +203,7 @@ pub fn popup(frame: &mut Frame, area: Rect, title: &str, width: usize, height: u
 pub fn draw_menu(menu: &mut Menu, frame: &mut Frame, area: Rect) {
     let width = menu.items.iter().map(|(name, _)| name.width()).max().unwrap_or(0).max(NARROWEST_MENU);
     let inner = popup(frame, area, &menu.title, width, menu.items.len());
-    let table = Table { columns: &[Column::flexible("", 1)], rows: menu.items.len(), focused: true };
+    let table = Table { columns: &[Column::new("", Fit::Prose).at_least(1)], rows: menu.items.len(), focused: true };
     table.draw(frame, inner, &mut menu.cursor, |row, _| vec![text(&menu.items[row].0, theme::PLAIN).into()]);
 }
 

@@ -10,9 +10,10 @@ use tui_input::Input;
 use super::keys::{Action, BINDINGS, Binding, Key, Step};
 use super::panes::PaneName;
 use super::query::Words;
-use super::widgets::{self, Column, Cursor, Table, text};
+use super::widgets::{self, Cursor, Table, text};
 use super::workbench::Workbench;
 use super::{overlay, theme};
+use crate::report::{Column, Fit};
 
 const WIDTH: usize = 78;
 const HEIGHT: usize = 14;
@@ -37,7 +38,8 @@ impl Palette {
         if self.found.is_empty() {
             return widgets::advise(frame, inner, "No action fits. Esc closes this list.");
         }
-        let columns = [Column::flexible("", LEAST_HELP_WIDTH), Column::fixed("", PLACE_WIDTH).right()];
+        let columns =
+            [Column::new("", Fit::Prose).at_least(LEAST_HELP_WIDTH), Column::new("", Fit::Right).width(PLACE_WIDTH)];
         let table = Table { columns: &columns, rows: self.found.len(), focused: true };
         table.draw(frame, inner, &mut self.cursor, |row, _| {
             let binding = self.found[row];

@@ -53,10 +53,6 @@ fn sync(history: &Path, settings: &Settings) -> SyncEnd {
 }
 
 impl Workbench {
-    fn is_syncing(&self) -> bool {
-        matches!(self.sync, SyncState::Running | SyncState::Finishing)
-    }
-
     pub(super) fn start_sync(&mut self, snapshot: &Snapshot) {
         let (Home::File(history) | Home::Missing(history)) = snapshot.home.clone() else {
             return self.warn("Only a saved history can be synced".to_owned());
@@ -65,10 +61,13 @@ impl Workbench {
             return self
                 .warn("Name the remote first: set remote = \"origin\" under [sync] in flakedesk.toml".to_owned());
         }
-        if !self.is_syncing() {
-            let settings = self.settings.clone();
-            self.effect(Effect::Sync(Box::new(move || Reply::Synced(sync(&history, &settings)))));
+        match self.sync {
+            SyncState::Running => return,
+            SyncState::Finishing => return self.say_that_quit_waits(),
+            SyncState::Idle | SyncState::Failed => {}
         }
+        let settings = self.settings.clone();
+        self.effect(Effect::Sync(Box::new(move || Reply::Synced(sync(&history, &settings)))));
         self.sync = SyncState::Running;
     }
 
@@ -94,10 +93,14 @@ impl Workbench {
     pub(super) fn quit(&mut self) {
         if self.sync == SyncState::Running {
             self.sync = SyncState::Finishing;
-            self.say(format!("Quitting when the sync ends; {} again quits now", keys::name_of(Action::Quit)));
+            self.say_that_quit_waits();
         } else {
             self.effect(Effect::Quit);
         }
+    }
+
+    fn say_that_quit_waits(&mut self) {
+        self.say(format!("Quitting when the sync ends; {} again quits now", keys::name_of(Action::Quit)));
     }
 
     /// What the top line says about syncing, if anything.

@@ -5,7 +5,7 @@ use ratatui::style::{Color, Style};
 
 use crate::analysis::Verdict;
 use crate::pilot::Decision;
-use crate::report::{Tone, wording};
+use crate::report::{Tone, outcomes, wording};
 
 pub const PLAIN: Style = Style::new();
 pub const STRONG: Style = Style::new().bold();
@@ -39,12 +39,7 @@ pub fn decision(decision: Decision) -> Style {
 }
 
 pub fn glyph(glyph: char) -> Style {
-    match glyph {
-        '✗' => BAD,
-        '↻' => FLAKY,
-        '!' => STRONG,
-        _ => MUTED,
-    }
+    tone(outcomes::tone(glyph))
 }
 
 /// What the terminal can show. Panes draw in full, and the frame is reduced afterwards.

@@ -13,6 +13,7 @@ use super::partition::Partition;
 use super::symptom::{Strike, Symptom};
 use super::{scope, stem};
 use crate::analysis::Finding;
+use crate::analysis::commonality::hypergeometric;
 use crate::model::{History, RunId, SignatureId, VariantId};
 
 /// The share of two tests' failures that they must have in common.
@@ -191,15 +192,7 @@ fn chance_of_sharing(shared: usize, a: usize, b: usize, runs: usize) -> f64 {
         // They meet no more often than must be expected.
         return 1.0;
     }
-    let mut chance = (log_choose(a, shared) + log_choose(runs - a, b - shared) - log_choose(runs, b)).exp();
-    let mut tail = chance;
-    for met in shared..a.min(b) {
-        chance *= (a - met) as f64 * (b - met) as f64 / ((met + 1) as f64 * (runs + met + 1 - a - b) as f64);
-        tail += chance;
-    }
-    tail
-}
-
-fn log_choose(n: usize, k: usize) -> f64 {
-    (0..k).map(|taken| ((n - taken) as f64 / (taken + 1) as f64).ln()).sum()
+    // The chances start with the fewest meetings that are possible.
+    let fewest = (a + b).saturating_sub(runs);
+    hypergeometric(a, runs - a, b).iter().skip(shared - fewest).sum()
 }

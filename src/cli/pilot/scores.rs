@@ -25,7 +25,7 @@ impl Session {
         let mut listings = Vec::new();
         for trial in started.chain(chosen) {
             let standing = &trial.standing;
-            self.out.heading(format_args!("\n{} ({}): {}", trial.card.name(), standing.stage, standing.decision))?;
+            self.out.heading(format_args!("\n{}", report::heading(trial)))?;
             self.out.line(&standing.reason)?;
             if standing.stage != Stage::NotStarted {
                 self.out.line(format_args!("{}\n", report::policy(&standing.policy)))?;

@@ -2,6 +2,7 @@
 
 use std::fmt;
 use std::str::FromStr;
+use std::time::Duration;
 
 use serde::{Deserialize, Serialize, Serializer};
 
@@ -21,6 +22,10 @@ impl Period {
 
     pub const fn days(days: i64) -> Self {
         Self(days * 86_400_000)
+    }
+
+    pub fn duration(self) -> Duration {
+        Duration::from_millis(self.0.unsigned_abs())
     }
 
     /// How many of `unit` this is.

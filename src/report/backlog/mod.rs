@@ -4,7 +4,7 @@ mod outline;
 
 pub use self::outline::{Heading, Kind, Outline};
 use super::triage::Work;
-use super::{Cell, Column, Fit, LazyListing, Listing, Row, Tone, wording};
+use super::{Cell, Column, Fit, LazyListing, Listing, Row, Tone, outcomes, wording};
 use crate::analysis::{Analysis, Detector, Finding};
 use crate::app::Owners;
 use crate::model::TestId;
@@ -103,14 +103,14 @@ impl<'a> Backlog<'a> {
         };
         let label = self.shared(tests, |test| Some(wording::label(self.truth?.opinions(test))));
         let judgement = self.shared(tests, |test| self.truth?.of(test)).filter(|_| self.is_narrow());
-        let letter = judgement.map_or("", |judgement| wording::label_mark(judgement).trim_start());
+        let letter = judgement.map_or("", wording::label_mark);
         let cells = [
             if letter.is_empty() { verdict } else { Cell::joined([verdict, Cell::toned(letter, Tone::Accent)]) },
             self.name(kind, tests),
             Cell::plain(wording::deciding_variant(self.analysis, finding)),
             Cell::plain(finding.score_by(self.detector).map(|score| format!("{score:.3}")).unwrap_or_default()),
             Cell::plain(wording::fails(finding)),
-            Cell::Strip(wording::strip(self.analysis, finding, LONGEST_STRIP)),
+            Cell::Strip(outcomes::strip(self.analysis, finding, LONGEST_STRIP)),
             Cell::plain(wording::hours_lost(cost)),
             self.work.state(tests),
             Cell::plain(label.unwrap_or_default()),

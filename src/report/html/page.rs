@@ -11,7 +11,7 @@ use crate::app::{Desk, Overview};
 use crate::model::text::{count, grouped, percent};
 use crate::model::{Period, Rate, Status, TestId, Timestamp};
 use crate::pilot::{Stage, Trial};
-use crate::report::{Cell, Listing, Tone, gate, pilot, quarantine, summary, trends, wording};
+use crate::report::{Cell, Listing, Tone, gate, outcomes, pilot, quarantine, summary, trends, wording};
 
 const MOST_TIMELINES: usize = 200;
 /// A timeline divides the window into at most so many stretches, with a bar for each.
@@ -63,10 +63,10 @@ pub fn page(desk: &Desk, overview: &Overview) -> Result<String> {
     findings.truncate(MOST_TIMELINES);
     let with_timeline: Vec<TestId> = findings.iter().map(|finding| finding.test).collect();
     let table = |listing: &Listing| Table::new(listing, &with_timeline);
-    let pilot_of = |Trial { card, standing }: &Trial| Pilot {
-        heading: format!("{} ({}): {}", card.name(), standing.stage, standing.decision),
-        reason: standing.reason.clone(),
-        weeks: table(&pilot::weeks(standing)),
+    let pilot_of = |trial: &Trial| Pilot {
+        heading: pilot::heading(trial),
+        reason: trial.standing.reason.clone(),
+        weeks: table(&pilot::weeks(&trial.standing)),
     };
     let started = comparison.trials.iter().filter(|trial| trial.standing.stage != Stage::NotStarted);
     let quarantined = quarantine::entries(analysis, triage, &newest.quarantine, overview.made_at);
@@ -85,7 +85,7 @@ pub fn page(desk: &Desk, overview: &Overview) -> Result<String> {
         basis,
         alerts: summary::alerts(overview),
         backlog: table(&summary::backlog(overview)),
-        legend: wording::LEGEND,
+        legend: outcomes::LEGEND,
         newest_run: summary::newest_run(overview),
         gate: gate::listings(newest).iter().chain([&quarantined]).map(table).collect(),
         timelines: findings.iter().map(|finding| timeline(desk, analysis, finding)).collect::<Result<_>>()?,
@@ -105,7 +105,8 @@ fn timeline(desk: &Desk, analysis: &Analysis, finding: &Finding) -> Result<Timel
     let history = &*analysis.history;
     let test = &history[finding.test];
     let failed = test.attempts.iter().rev().filter(|attempt| attempt.status == Status::Fail);
-    let newest = failed.filter(|attempt| analysis.scoped.shows(&history[attempt.batch])).find_map(|own| own.failure);
+    let newest =
+        failed.filter(|attempt| analysis.scoped.shows(&history[attempt.batch])).find_map(|attempt| attempt.failure);
     let newest_failure = newest.map(|failure| desk.failure(history, failure)).transpose()?.flatten();
     Ok(Timeline {
         anchor: timeline_anchor(finding.test),
@@ -113,7 +114,7 @@ fn timeline(desk: &Desk, analysis: &Analysis, finding: &Finding) -> Result<Timel
         test_id: test.id.clone(),
         summary: wording::summary(finding),
         chart: failure_rate_chart(analysis, finding.test),
-        strip: strip(&wording::strip(analysis, finding, STRIP_LENGTH)),
+        strip: strip(&outcomes::strip(analysis, finding, STRIP_LENGTH)),
         reasons: analysis.reasons(finding),
         newest_failure: newest_failure.as_ref().map(wording::failure_text),
     })

@@ -4,7 +4,7 @@ use serde::Serialize;
 
 use crate::model::TestId;
 use crate::model::text::grouped;
-use crate::report::{Cell, Column, Fit, Listing, Row, Tone};
+use crate::report::{Cell, Column, Fit, Listing, Row, Tone, outcomes};
 
 const MOST_ROWS: usize = 1000;
 
@@ -87,8 +87,8 @@ pub fn spans(cell: &Cell, link: Option<&str>) -> Vec<Span> {
 /// Colours the glyphs of outcomes.
 pub fn strip(glyphs: &str) -> Vec<Span> {
     let class = |glyph: char| match glyph {
-        '✗' => "strip failed",
-        '↻' => "strip flaky",
+        outcomes::FAILED => "strip failed",
+        outcomes::RETRIED => "strip flaky",
         _ => "strip",
     };
     let glyphs: Vec<char> = glyphs.chars().collect();
@@ -114,6 +114,6 @@ fn fit_class(fit: Fit) -> &'static str {
         Fit::Right => "right",
         Fit::TestId => "id",
         Fit::Prose => "prose",
-        Fit::Left | Fit::Extra => "",
+        Fit::Left | Fit::Extra | Fit::Chart => "",
     }
 }

@@ -52,7 +52,7 @@ pub enum Cell {
     /// A test's id, or a name like one. It is shortened so that its end survives and it differs from its neighbours.
     TestId(String),
     Verdict(Verdict),
-    /// Outcome glyphs from `wording::strip`, oldest first. The newest are kept when space is short.
+    /// Outcome glyphs from `outcomes::strip`, oldest first. The newest are kept when space is short.
     Strip(String),
     /// Counts in equal stretches of time. Neighbours are added up to fit the width.
     Sparkline(Vec<usize>),

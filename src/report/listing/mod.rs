@@ -9,7 +9,7 @@ mod column;
 mod names;
 
 pub use self::cell::{Cell, Tone};
-pub use self::column::{Column, Fit};
+pub use self::column::{COLUMN_GAP, Column, Fit, column_widths, total_width};
 pub use self::names::shortened_ids;
 use crate::model::TestId;
 

@@ -11,7 +11,7 @@ use crate::analysis::Analysis;
 use crate::app::Payoffs;
 use crate::model::text::percent;
 use crate::model::{Judgement, Step, Timestamp};
-use crate::pilot::{Cell, Comparison, Decision, Rating, Scorecard, Stage, Trial};
+use crate::pilot::{Comparison, Decision, MatrixCell, Rating, Scorecard, Stage, Trial};
 
 /// A tool that the memo is about.
 pub struct Candidate<'a> {
@@ -61,6 +61,7 @@ impl Candidate<'_> {
         let advice = match standing.decision {
             Decision::Collect => "not yet decided",
             Decision::Promote => "promote it",
+            Decision::Reject if standing.stage == Stage::Stopped => "stopped",
             Decision::Reject => "reject it",
             Decision::Keep => "keep it",
             Decision::RollBack if standing.stage == Stage::RolledBack => "rolled back",
@@ -146,8 +147,10 @@ fn standing(Trial { card, standing }: &Trial, analysis: &Analysis, comparison: &
     if !weeks.rows.is_empty() {
         blocks.extend([Block::Heading(3, weeks.title.clone()), Block::Table(weeks)]);
     }
-    let mistakes =
-        [("Flagged, but labelled not flaky", Cell::FalsePositive), ("Labelled flaky, but missed", Cell::FalseNegative)];
+    let mistakes = [
+        ("Flagged, but labelled not flaky", MatrixCell::FalsePositive),
+        ("Labelled flaky, but missed", MatrixCell::FalseNegative),
+    ];
     for (title, cell) in mistakes {
         blocks.extend(part(pilot::tests(title, &analysis.history, comparison, card.tests(cell))));
     }

@@ -4,22 +4,21 @@ use ratatui::Frame;
 use ratatui::layout::Rect;
 use rayon::prelude::*;
 
+use super::evidence::{TestList, time_axis};
+use super::failure_text::FailureText;
 use super::{Answer, Focus, Handled, Pane};
+use crate::analysis::{Analysis, Cluster};
+use crate::model::text::{count, grouped};
+use crate::model::{RunId, TestId};
+use crate::report::{summary, wording};
 use crate::tui::context::Context;
 use crate::tui::fetch::Fetch;
 use crate::tui::keys::{self, Action};
 use crate::tui::menu::Topic;
 use crate::tui::query::Words;
 use crate::tui::succession::Succession;
-
-use super::evidence::{TestList, time_axis};
-use crate::analysis::{Analysis, Cluster};
-use crate::failure::Failure;
-use crate::model::text::{count, grouped};
-use crate::model::{FailureRef, RunId, TestId};
-use crate::report::{summary, wording};
 use crate::tui::theme;
-use crate::tui::widgets::{self, Cursor, ListingTable, SIDE_PERCENT, Scroll, WIDTH_FOR_SIDE, wrap};
+use crate::tui::widgets::{self, Cursor, ListingTable, SIDE_PERCENT, Scroll, WIDTH_FOR_SIDE};
 use crate::tui::worker::Snapshot;
 
 const SHORTEST_LIST: u16 = 5;
@@ -27,7 +26,7 @@ const CHART_HEIGHT: u16 = 7;
 const LEAST_FOR_EXAMPLE: u16 = 10;
 const LEAST_FOR_RUNS: u16 = 6;
 /// The detail's share of the pane's height, and the bounds on that share in rows.
-const DETAIL_TWENTIETHS: u16 = 9;
+const DETAIL_PERCENT: u32 = 45;
 const SHORTEST_DETAIL: u16 = 5;
 const TALLEST_DETAIL: u16 = 20;
 
@@ -43,9 +42,7 @@ pub struct Clusters {
     is_current: bool,
     cursor: Cursor,
     test_cursor: Cursor,
-    /// The failure that was last asked for, and its text once that has come.
-    example: Option<(FailureRef, Option<Failure>)>,
-    example_text: Fetch<Option<Failure>>,
+    example: FailureText,
 }
 
 impl Pane for Clusters {
@@ -108,13 +105,8 @@ impl Pane for Clusters {
             self.in_tests &= selected.is_some();
             self.rows = rows;
         }
-        let wanted = self.selected(&analysis).map(|cluster| cluster.example);
-        if let Some(wanted) = wanted.filter(|&wanted| self.example.as_ref().is_none_or(|(asked, _)| *asked != wanted)) {
-            self.example = Some((wanted, None));
-            self.example_text.read(context, move |desk| desk.failure(&analysis.history, wanted));
-        }
-        if let Some((text, (_, shown))) = self.example_text.take(context).zip(self.example.as_mut()) {
-            *shown = text;
+        if let Some(cluster) = self.selected(&analysis) {
+            self.example.update(context, cluster.example);
         }
     }
 
@@ -156,7 +148,8 @@ impl Pane for Clusters {
             return widgets::empty(frame, area, "Clusters", &advice);
         };
         let list_height = widgets::list_height(self.rows.len()).max(SHORTEST_LIST);
-        let detail_share = (area.height * DETAIL_TWENTIETHS / 20).clamp(SHORTEST_DETAIL, TALLEST_DETAIL);
+        let detail_share =
+            ((u32::from(area.height) * DETAIL_PERCENT / 100) as u16).clamp(SHORTEST_DETAIL, TALLEST_DETAIL);
         let detail_height = detail_share.max(area.height.saturating_sub(list_height));
         let [list, detail] = widgets::split_bottom(area, detail_height, SHORTEST_LIST);
         let inner = widgets::panel(frame, list, &self.title(analysis), !self.in_tests);
@@ -180,12 +173,16 @@ impl Pane for Clusters {
         let cause = analysis.history[cluster.signature].cause.map_or("Seen".to_owned(), |cause| format!("{cause} ·"));
         let seen = format!("{cause} {}", days.join(" to "));
         let inner = widgets::panel(frame, example, &seen, false);
-        let failure = self.example.as_ref().and_then(|(_, text)| text.as_ref()).map(wording::failure_text);
-        Scroll::default().draw(frame, inner, wrap(&failure.unwrap_or_default(), inner.width, theme::PLAIN));
+        self.example.draw(frame, inner);
         let inner =
             widgets::panel(frame, tests, &format!("Hits {}", count(cluster.tests.len(), "test")), self.in_tests);
-        let list =
-            TestList { snapshot, analysis, rows: cluster.tests.len(), focused: self.in_tests, note: ("Failed", 6) };
+        let list = TestList {
+            snapshot,
+            analysis,
+            rows: cluster.tests.len(),
+            focused: self.in_tests,
+            note: ("Failed", "Failed".len()),
+        };
         list.draw(frame, inner, &mut self.test_cursor, |row| {
             (cluster.tests[row].0, format!("{}×", grouped(cluster.tests[row].1)))
         });

@@ -106,7 +106,7 @@ impl TestList<'_> {
     pub fn draw(&self, frame: &mut Frame, area: Rect, cursor: &mut Cursor, row: impl Fn(usize) -> (TestId, String)) {
         let columns = [
             Column::new("Verdict", Fit::Left).width(VERDICT_WIDTH).optional(2),
-            Column::new("Test", Fit::TestId).between(NARROWEST_TEST, usize::MAX),
+            Column::new("Test", Fit::TestId).at_least(NARROWEST_TEST),
             Column::new("Label", Fit::Left).width(LABEL_WIDTH).optional(3),
             Column::new(self.note.0, Fit::Right).width(self.note.1).optional(1),
         ];

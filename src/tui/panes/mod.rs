@@ -6,6 +6,7 @@ mod backlog;
 mod clusters;
 mod evidence;
 mod failure;
+mod failure_text;
 pub mod pilot;
 mod queue;
 mod runs;

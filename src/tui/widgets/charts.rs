@@ -4,7 +4,7 @@ use ratatui::style::Style;
 use ratatui::text::{Line, Span};
 
 use super::super::theme;
-use crate::report::wording;
+use crate::report::outcomes;
 
 const LEVELS: [char; 9] = [' ', '▁', '▂', '▃', '▄', '▅', '▆', '▇', '█'];
 const LEVELS_PER_ROW: usize = LEVELS.len() - 1;
@@ -22,7 +22,7 @@ pub fn strip(glyphs: &str) -> Line<'static> {
 
 pub fn legend() -> Line<'static> {
     Line::from_iter(
-        wording::LEGEND.chars().map(|c| Span::styled(c.to_string(), Style::new().not_dim().patch(theme::glyph(c)))),
+        outcomes::LEGEND.chars().map(|c| Span::styled(c.to_string(), Style::new().not_dim().patch(theme::glyph(c)))),
     )
 }
 

@@ -6,10 +6,12 @@ use ratatui::style::Style;
 use ratatui::text::{Line, Span};
 
 use super::super::theme;
-use super::{Column, Cursor, Table, advise, shortened_test_id, strip};
-use crate::report::{self, Cell, Fit, LazyListing, Listing, Row, shortened_ids};
+use super::table::{headings, table_line, widths_within};
+use super::{Cursor, Table, advise, shortened_test_id, strip, text};
+use crate::report::{Cell, Column, LazyListing, Listing, Row, shortened_ids};
 
-const NARROWEST: usize = 20;
+/// A column of ids or prose is not shortened below this width while another column could be dropped.
+const NARROWEST_FLEXIBLE: usize = 20;
 
 /// Draws the rows of a listing that are in view.
 #[derive(Clone, Copy)]
@@ -40,17 +42,10 @@ impl<'a> ListingTable<'a> {
         if listing.row_count == 0 {
             return advise(frame, area, &listing.if_empty);
         }
-        let mut columns: Vec<Column> = listing.columns.iter().map(table_column).collect();
-        let in_view = Table { columns: &columns, rows: listing.row_count, focused: self.focused }.in_view(area, cursor);
+        let table = Table { columns: &listing.columns, rows: listing.row_count, focused: self.focused };
+        let in_view = table.in_view(area, cursor);
         let rows: Vec<Row> = in_view.clone().map(|position| listing.row(position)).collect();
         let cells_of = |index: usize| rows.iter().filter_map(move |row| row.cells.get(index));
-        for (index, column) in columns.iter_mut().enumerate() {
-            if cells_of(index).any(|cell| matches!(cell, Cell::Sparkline(_))) {
-                *column = column.chart();
-            }
-        }
-
-        let table = Table { columns: &columns, rows: listing.row_count, focused: self.focused };
         let widths = table.widths(area.width.into());
         let ids: Vec<Vec<String>> =
             widths.iter().enumerate().map(|(index, &width)| shortened_ids(cells_of(index), width)).collect();
@@ -93,9 +88,22 @@ fn bar_style(bar: char) -> Style {
     if bar == '▁' { theme::MUTED } else { theme::BAD }
 }
 
-fn table_column(column: &report::Column) -> Column<'static> {
-    let fitted = Column::flexible(column.title, column.least).up_to(column.most).optional(column.expendability);
-    if column.fit == Fit::Right { fitted.right() } else { fitted }
+/// The listing's columns, each with the width of its widest cell or its heading.
+fn measured_columns(listing: &Listing) -> Vec<Column> {
+    let measure = |(index, column): (usize, &Column)| {
+        let content = listing.rows.iter().map(|row| row.cells[index].width()).fold(column.title.len(), usize::max);
+        column.measured(content, NARROWEST_FLEXIBLE)
+    };
+    listing.columns.iter().enumerate().map(measure).collect()
+}
+
+/// Lays out a listing that is only read, and so has no cursor. The first line holds the headings.
+pub fn listing_lines(listing: &Listing, width: u16) -> Vec<Line<'static>> {
+    let columns = measured_columns(listing);
+    let widths = widths_within(&columns, width.into());
+    let cells = |row: &Row| row.cells.iter().map(|cell| text(&cell.text(), theme::tone(cell.tone())).into()).collect();
+    let rows = [headings(&columns)].into_iter().chain(listing.rows.iter().map(cells));
+    rows.map(|cells| table_line("", cells, &columns, &widths)).collect()
 }
 
 /// A listing whose rows are all made, with a cursor.
@@ -107,11 +115,7 @@ pub struct ListingView {
 impl From<Listing> for ListingView {
     /// The columns are measured once, so that a frame costs only its visible rows.
     fn from(mut listing: Listing) -> Self {
-        for (index, column) in listing.columns.iter_mut().enumerate() {
-            let width = listing.rows.iter().map(|row| row.cells[index].width()).fold(column.title.len(), usize::max);
-            let least = if column.is_flexible() { width.min(NARROWEST) } else { width };
-            *column = column.between(least, width);
-        }
+        listing.columns = measured_columns(&listing);
         Self { listing, cursor: Cursor::default() }
     }
 }

@@ -12,9 +12,9 @@ use ratatui::text::{Line, Span};
 use ratatui::widgets::{Block, BorderType, Padding};
 
 pub use self::charts::{bars, legend, strip};
-pub use self::listing::{ListingTable, ListingView};
+pub use self::listing::{ListingTable, ListingView, listing_lines};
 pub use self::prose::{Scroll, wrap};
-pub use self::table::{Column, Cursor, Table};
+pub use self::table::{Cursor, Table};
 use super::theme;
 use crate::model::text::{one_line, shorten_id, truncate};
 
@@ -103,6 +103,14 @@ pub fn panel(frame: &mut Frame, area: Rect, title: &str, focused: bool) -> Rect 
     let inner = block.inner(area);
     frame.render_widget(block, area);
     inner
+}
+
+/// Writes a note, such as how much more there is to see, in the bottom border of the panel around `inner`.
+pub fn note_below(frame: &mut Frame, inner: Rect, note: &str) {
+    if inner.height > 0 {
+        let border = Rect { y: inner.bottom(), height: 1, ..inner }.intersection(frame.area());
+        frame.render_widget(Line::from(Span::styled(format!(" {note} "), theme::MUTED)).right_aligned(), border);
+    }
 }
 
 /// A panel with nothing to show but what to do next.

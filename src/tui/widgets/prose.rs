@@ -8,7 +8,6 @@ use unicode_segmentation::UnicodeSegmentation;
 use unicode_width::UnicodeWidthStr;
 
 use super::super::keys::Step;
-use super::super::theme;
 use crate::model::text::printable;
 
 /// Breaks at a space where that leaves the line at least half full or keeps a word whole, and otherwise anywhere.
@@ -53,9 +52,8 @@ impl Scroll {
         self.top = self.top.min(lines.len().saturating_sub(self.page));
         let below = lines.len().saturating_sub(self.top + self.page);
         frame.render_widget(Text::from(lines.split_off(self.top)), area);
-        if below > 0 && area.height > 0 {
-            let more = Line::from(Span::styled(format!(" ↓ {below} more "), theme::MUTED)).right_aligned();
-            frame.render_widget(more, Rect { y: area.bottom(), height: 1, ..area }.intersection(frame.area()));
+        if below > 0 {
+            super::note_below(frame, area, &format!("↓ {below} more"));
         }
     }
 }

@@ -6,11 +6,13 @@ use ratatui::text::{Line, Span};
 
 use super::super::keys::Step;
 use super::super::theme;
-use super::fit;
+use super::{fit, note_below};
+use crate::report::{COLUMN_GAP, Column, Fit, column_widths, total_width};
 
+/// The selected row starts with this, and every other line with as many spaces.
 const MARKER: &str = "▸ ";
+const NO_MARKER: &str = "  ";
 const MARKER_WIDTH: usize = 2;
-const GAP: usize = 2;
 
 /// The selected row of a list, and what part of the list is in view.
 #[derive(Clone, Copy, Debug, Default)]
@@ -61,47 +63,8 @@ impl Step {
     }
 }
 
-#[derive(Clone, Copy)]
-pub struct Column<'a> {
-    title: &'a str,
-    least: usize,
-    most: usize,
-    right_aligned: bool,
-    /// A chart is not highlighted, because reverse video would turn it upside down.
-    is_chart: bool,
-    /// Columns with a higher number are dropped sooner; 0 stays.
-    expendability: u8,
-}
-
-impl<'a> Column<'a> {
-    /// With a width of 0 the column is left out.
-    pub fn fixed(title: &'a str, width: usize) -> Self {
-        Self { title, least: width, most: width, right_aligned: false, is_chart: false, expendability: 0 }
-    }
-
-    pub fn flexible(title: &'a str, least: usize) -> Self {
-        Self { most: usize::MAX, ..Self::fixed(title, least) }
-    }
-
-    pub fn up_to(self, most: usize) -> Self {
-        Self { most: most.max(self.least), ..self }
-    }
-
-    pub fn right(self) -> Self {
-        Self { right_aligned: true, ..self }
-    }
-
-    pub fn chart(self) -> Self {
-        Self { is_chart: true, ..self }
-    }
-
-    pub fn optional(self, expendability: u8) -> Self {
-        Self { expendability, ..self }
-    }
-}
-
 pub struct Table<'a> {
-    pub columns: &'a [Column<'a>],
+    pub columns: &'a [Column],
     pub rows: usize,
     pub focused: bool,
 }
@@ -117,30 +80,7 @@ impl Table<'_> {
     }
 
     pub(super) fn widths(&self, width: usize) -> Vec<usize> {
-        let mut widths: Vec<usize> = self.columns.iter().map(|column| column.least).collect();
-        let used = |widths: &[usize]| {
-            MARKER_WIDTH
-                + widths.iter().filter(|&&width| width > 0).map(|width| width + GAP).sum::<usize>().saturating_sub(GAP)
-        };
-        while used(&widths) > width {
-            let expendable =
-                (0..widths.len()).filter(|&index| widths[index] > 0 && self.columns[index].expendability > 0);
-            let Some(index) = expendable.max_by_key(|&index| self.columns[index].expendability) else {
-                break;
-            };
-            widths[index] = 0;
-        }
-        if let Some(index) = (0..widths.len()).max_by_key(|&index| widths[index]) {
-            widths[index] = widths[index].saturating_sub(used(&widths).saturating_sub(width)).max(1);
-        }
-        // Spare room goes to the columns that can grow, the first of them getting three parts in four.
-        let growing: Vec<usize> =
-            (0..widths.len()).filter(|&index| widths[index] > 0 && self.columns[index].most > widths[index]).collect();
-        for (turn, &index) in growing.iter().chain(&growing).enumerate() {
-            let spare = width.saturating_sub(used(&widths));
-            widths[index] = self.columns[index].most.min(widths[index] + if turn == 0 { spare * 3 / 4 } else { spare });
-        }
-        widths
+        widths_within(self.columns, width.saturating_sub(MARKER_WIDTH))
     }
 
     /// Draws the rows that are in view. `cells` makes a row from its number and the columns' widths.
@@ -156,56 +96,71 @@ impl Table<'_> {
         if self.has_headings(area)
             && let Some(row) = rows.next()
         {
-            let titles = self.columns.iter().map(|column| Span::styled(column.title.to_owned(), theme::MUTED).into());
-            frame.render_widget(self.line("  ", titles, &widths), row);
+            frame.render_widget(table_line(NO_MARKER, headings(self.columns), self.columns, &widths), row);
         }
         for (index, row) in self.in_view(area, cursor).zip(rows) {
-            let selected = index == cursor.index;
-            frame.render_widget(self.line(if selected { MARKER } else { "  " }, cells(index, &widths), &widths), row);
-            if selected && self.focused {
+            let is_selected = index == cursor.index;
+            let marker = if is_selected { MARKER } else { NO_MARKER };
+            frame.render_widget(table_line(marker, cells(index, &widths), self.columns, &widths), row);
+            if is_selected && self.focused {
                 self.highlight(frame, row, &widths);
             }
         }
-        if self.rows > cursor.page && area.height > 0 {
-            let position = Span::styled(format!(" {} of {} ", cursor.index + 1, self.rows), theme::MUTED);
-            frame.render_widget(
-                Line::from(position).right_aligned(),
-                Rect { y: area.bottom(), height: 1, ..area }.intersection(frame.area()),
-            );
+        if self.rows > cursor.page {
+            note_below(frame, area, &format!("{} of {}", cursor.index + 1, self.rows));
         }
     }
 
+    /// Puts a row in reverse video, apart from its charts and one space on each side of them.
     fn highlight(&self, frame: &mut Frame, row: Rect, widths: &[usize]) {
         let mut start = MARKER_WIDTH;
         let mut charts = Vec::new();
         for (column, &width) in self.columns.iter().zip(widths).filter(|(_, width)| **width > 0) {
-            charts.extend(column.is_chart.then(|| start - 1..start + width + 1));
-            start += width + GAP;
+            if column.fit == Fit::Chart {
+                charts.push(start - 1..start + width + 1);
+            }
+            start += width + COLUMN_GAP;
         }
-        for (_, cell) in
-            row.columns().enumerate().filter(|(offset, _)| !charts.iter().any(|chart| chart.contains(offset)))
-        {
-            frame.buffer_mut().set_style(cell, theme::SELECTED);
+        for (offset, cell) in row.columns().enumerate() {
+            if !charts.iter().any(|chart| chart.contains(&offset)) {
+                frame.buffer_mut().set_style(cell, theme::SELECTED);
+            }
         }
     }
+}
 
-    fn line(
-        &self,
-        marker: &'static str,
-        cells: impl IntoIterator<Item = Line<'static>>,
-        widths: &[usize],
-    ) -> Line<'static> {
-        let mut spans = vec![Span::raw(marker)];
-        for ((cell, &width), column) in
-            cells.into_iter().zip(widths).zip(self.columns).filter(|((_, width), _)| **width > 0)
-        {
-            let cell = fit(cell, width);
-            let padding = width.saturating_sub(cell.width());
-            let before = if column.right_aligned { padding } else { 0 };
-            spans.push(Span::raw(" ".repeat(before)));
-            spans.extend(cell.spans);
-            spans.push(Span::raw(" ".repeat(padding - before + GAP)));
-        }
-        Line::from(spans)
+/// A pane cannot wrap a row, so if the columns that must stay do not fit, the widest of them gives way.
+pub(super) fn widths_within(columns: &[Column], available: usize) -> Vec<usize> {
+    let mut widths = column_widths(columns, available);
+    let excess = total_width(&widths).saturating_sub(available);
+    if let Some(widest) = widths.iter_mut().max() {
+        *widest = widest.saturating_sub(excess).max(1);
     }
+    widths
+}
+
+pub(super) fn headings(columns: &[Column]) -> Vec<Line<'static>> {
+    columns.iter().map(|column| Span::styled(column.title, theme::MUTED).into()).collect()
+}
+
+/// Sets the cells side by side after the marker, each cut or padded to its column's width.
+pub(super) fn table_line(
+    marker: &'static str,
+    cells: Vec<Line<'static>>,
+    columns: &[Column],
+    widths: &[usize],
+) -> Line<'static> {
+    let mut spans = vec![Span::raw(marker)];
+    for ((cell, column), &width) in cells.into_iter().zip(columns).zip(widths) {
+        if width == 0 {
+            continue;
+        }
+        let cell = fit(cell, width);
+        let padding = width.saturating_sub(cell.width());
+        let before = column.indent(padding);
+        spans.push(Span::raw(" ".repeat(before)));
+        spans.extend(cell.spans);
+        spans.push(Span::raw(" ".repeat(padding - before + COLUMN_GAP)));
+    }
+    Line::from(spans)
 }

@@ -58,8 +58,8 @@ fn the_intervals_cover_the_truth() {
         let [found, all] = [FLAGGED, TESTS].map(|end| truth[..end].iter().filter(|&&flaky| flaky).count() as f64);
         let comparison = compare(order.iter().map(|own| label(own, truth[own.0.index()])).collect());
         let card = &comparison.trial("acme").unwrap().card;
-        let [hits, misses] =
-            [flakedesk::pilot::Cell::TruePositive, flakedesk::pilot::Cell::FalseNegative].map(|cell| card.count(cell));
+        let [hits, misses] = [flakedesk::pilot::MatrixCell::TruePositive, flakedesk::pilot::MatrixCell::FalseNegative]
+            .map(|cell| card.count(cell));
         let estimates = [
             (card.precision, found / FLAGGED as f64),
             (card.recall, found / all),

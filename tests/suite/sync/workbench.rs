@@ -39,6 +39,7 @@ fn one_key_syncs_while_the_others_work_and_the_top_line_tells_of_unshared_work()
     assert_has(&top_line(screen.poll()), "unshared");
     let sync = screen.react('S');
     assert!(screen.press("q").effects.is_empty());
+    assert_has(&screen.press("S").text(), "Quitting when the sync ends");
     screen.perform(sync);
     assert!(matches!(screen.effects[..], [Effect::Quit]));
     let newcomer = team.newcomer();

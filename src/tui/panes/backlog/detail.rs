@@ -5,13 +5,13 @@ use ratatui::layout::Rect;
 use ratatui::text::Line;
 
 use crate::analysis::{Analysis, Finding};
-use crate::failure::Failure;
+
 use crate::model::text::{count, own_name};
 use crate::model::{FailureRef, RunId, TestId};
 use crate::report::wording;
 use crate::tui::context::Context;
-use crate::tui::fetch::Fetch;
 use crate::tui::panes::evidence;
+use crate::tui::panes::failure_text::FailureText;
 use crate::tui::theme;
 use crate::tui::widgets::{self, SIDE_PERCENT, Scroll, WIDTH_FOR_SIDE, wrap};
 use crate::tui::worker::Snapshot;
@@ -22,9 +22,7 @@ const LEAST_FOR_FAILURE: u16 = 5;
 
 #[derive(Default)]
 pub struct Detail {
-    /// The failure that was last asked for, and its text once that has come.
-    newest: Option<(FailureRef, Option<Failure>)>,
-    text: Fetch<Option<Failure>>,
+    newest_failure: FailureText,
 }
 
 impl Detail {
@@ -52,32 +50,22 @@ impl Detail {
             return widgets::empty(frame, area, "Newest failure", "It has not failed in this window.");
         };
         let title = format!("Newest failure · {}", wording::run(&analysis.history, run));
-        let text = match failure {
-            Some(failure) => {
-                let fetched = self.newest.as_ref().filter(|(asked, _)| *asked == failure);
-                fetched.and_then(|(_, text)| text.as_ref()).map(wording::failure_text).unwrap_or_default()
-            }
-            None => wording::NO_TEXT.to_owned(),
-        };
         let inner = widgets::panel(frame, area, &title, false);
-        Scroll::default().draw(frame, inner, wrap(&text, inner.width, theme::PLAIN));
+        match failure {
+            Some(_) => self.newest_failure.draw(frame, inner),
+            None => frame.render_widget(wording::NO_TEXT, inner),
+        }
     }
 
-    /// Asks for the text of the selected test's newest failure, and takes it in when it has come.
+    /// Follows the selection to `test`.
     pub fn update(&mut self, context: &mut Context, test: TestId) {
-        let analysis = &context.snapshot.analysis;
-        let Some((_, Some(wanted))) = newest_failure(analysis, test) else { return };
-        if self.newest.as_ref().is_none_or(|(asked, _)| *asked != wanted) {
-            self.newest = Some((wanted, None));
-            let history = analysis.history.clone();
-            self.text.read(context, move |desk| desk.failure(&history, wanted));
-        }
-        if let Some((text, (_, shown))) = self.text.take(context).zip(self.newest.as_mut()) {
-            *shown = text;
+        if let Some((_, Some(failure))) = newest_failure(&context.snapshot.analysis, test) {
+            self.newest_failure.update(context, failure);
         }
     }
 }
 
+/// The run of the test's newest failure in the window, and that failure's text if it has any.
 fn newest_failure(analysis: &Analysis, test: TestId) -> Option<(RunId, Option<FailureRef>)> {
     let history = &analysis.history;
     let mut failures = history[test].attempts.iter().filter(|attempt| attempt.failed());

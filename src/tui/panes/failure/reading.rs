@@ -10,7 +10,7 @@ use super::Surround;
 use crate::report::dossier::{Page, Role};
 use crate::tui::keys::Step;
 use crate::tui::theme;
-use crate::tui::widgets::wrap;
+use crate::tui::widgets::{note_below, wrap};
 
 #[derive(Default)]
 pub struct Reading {
@@ -138,16 +138,13 @@ impl Reading {
 
         let below = all.saturating_sub(self.top + self.height);
         let position = match (&self.sought, below) {
-            (Some(_), _) if self.matches.is_empty() => " no match ".to_owned(),
-            (Some(_), _) => format!(" match {} of {} ", self.current + 1, self.matches.len()),
+            (Some(_), _) if self.matches.is_empty() => "no match".to_owned(),
+            (Some(_), _) => format!("match {} of {}", self.current + 1, self.matches.len()),
             (None, 0) => return,
-            (None, _) if self.is_glance => " ↓ more ".to_owned(),
-            (None, _) => format!(" ↓ {below} more "),
+            (None, _) if self.is_glance => "↓ more".to_owned(),
+            (None, _) => format!("↓ {below} more"),
         };
-        if area.height > 0 {
-            let border = Rect { y: area.bottom(), height: 1, ..area }.intersection(frame.area());
-            frame.render_widget(Line::from(Span::styled(position, theme::MUTED)).right_aligned(), border);
-        }
+        note_below(frame, area, &position);
     }
 
     /// A row with its matches underlined, and in reverse video if it is the current one.

@@ -6,9 +6,9 @@ use ratatui::text::{Line, Span};
 
 use crate::model::Policy;
 use crate::pilot::{Estimate, Trial};
-use crate::report::{pilot as report, wording};
+use crate::report::{Column, Fit, pilot as report, wording};
 use crate::tui::theme;
-use crate::tui::widgets::{self, Column, Cursor, Table};
+use crate::tui::widgets::{self, Cursor, Table};
 
 const LONGEST_NAME: usize = 20;
 /// The axis starts at a multiple of a tenth, and no higher than this.
@@ -50,10 +50,10 @@ pub fn draw(frame: &mut Frame, area: Rect, trials: &[&Trial], cursor: &mut Curso
 
     let widest = |text: fn(&Trial) -> &str| trials.iter().map(|trial| text(trial).len()).max().unwrap_or(0);
     let columns = [
-        Column::fixed("", widest(|trial| trial.card.name()).min(LONGEST_NAME)),
-        Column::flexible("", NARROWEST_PLOT).chart().optional(2),
-        Column::fixed("", "0.00 (0.00-0.00)".len()).optional(1),
-        Column::fixed("", widest(|trial| report::decision(&trial.standing))),
+        Column::new("", Fit::Left).width(widest(|trial| trial.card.name()).min(LONGEST_NAME)),
+        Column::new("", Fit::Chart).at_least(NARROWEST_PLOT).optional(2),
+        Column::new("", Fit::Left).width("0.00 (0.00-0.00)".len()).optional(1),
+        Column::new("", Fit::Left).width(widest(|trial| report::decision(&trial.standing))),
     ];
     Table { columns: &columns, rows: trials.len(), focused }.draw(frame, inner, cursor, |row, widths| {
         let Trial { card, standing, .. } = trials[row];
@@ -64,9 +64,4 @@ pub fn draw(frame: &mut Frame, area: Rect, trials: &[&Trial], cursor: &mut Curso
             Span::styled(report::decision(standing), theme::decision(standing.decision)).into(),
         ]
     });
-    let hidden = trials.len().saturating_sub(inner.height.into());
-    if hidden > 0 && !inner.is_empty() {
-        let more = Line::styled(format!(" {} detectors ↓ ", trials.len()), theme::MUTED).right_aligned();
-        frame.render_widget(more, Rect { y: inner.bottom(), height: 1, ..inner });
-    }
 }

@@ -6,20 +6,22 @@ use ratatui::text::{Line, Span, Text};
 
 use super::{SIDE_PERCENT, WIDE};
 use crate::model::text::count;
-use crate::pilot::{Comparison, Decision, Point, Scorecard, Stage, Standing, Trial};
-use crate::report::{Fit, Listing, duel, pilot as report};
+use crate::pilot::{Comparison, Decision, Scorecard, Stage, Standing, Trial};
+use crate::report::{Listing, duel, pilot as report};
 use crate::tui::keys::{self, Action};
 use crate::tui::theme;
-use crate::tui::widgets::{self, PANEL_COLUMNS, PANEL_ROWS, wrap};
+use crate::tui::widgets::{self, PANEL_COLUMNS, PANEL_ROWS, listing_lines, wrap};
 
 /// With fewer rows than this, there is room for the weeks and the labels alone.
 const TALL: u16 = 24;
+const HALF_PERCENT: u16 = 50;
 
-pub fn title(Trial { card, standing, .. }: &Trial) -> String {
+pub fn title(trial: &Trial) -> String {
+    let Trial { card, standing } = trial;
     if standing.is_under_way() {
         let needed = standing.labels_needed.filter(|&flags| flags > 0);
         let needed = needed.map(|flags| format!(" · label about {}", count(flags, "more flag"))).unwrap_or_default();
-        format!("{} ({}): {}{needed}", card.name(), standing.stage, standing.decision)
+        report::heading(trial) + &needed
     } else {
         format!("{}: {}", card.name(), standing.stage)
     }
@@ -49,7 +51,7 @@ pub fn draw(frame: &mut Frame, area: Rect, comparison: &Comparison, trial: &Tria
     let rivals = duel::rivals(comparison, trial);
     let height = |listing: &Listing| widgets::list_height(listing.rows.len()).min(area.height / 3);
     let [upper, bottom] = widgets::split_bottom(area, height(&figures), 0);
-    let [left, right] = widgets::split_right(upper, 50, WIDE);
+    let [left, right] = widgets::split_right(upper, HALF_PERCENT, WIDE);
     let notes = [report::notes(comparison), report::labellers(comparison)].concat();
     let notes = wrap(&notes.join("\n"), left.width.saturating_sub(PANEL_COLUMNS), theme::PLAIN);
     let [left, labels] = widgets::split_bottom(left, notes.len() as u16 + PANEL_ROWS, TALL / 2);
@@ -69,33 +71,16 @@ pub fn draw(frame: &mut Frame, area: Rect, comparison: &Comparison, trial: &Tria
     draw_listing(frame, bottom, &figures);
 }
 
-/// A listing to read, with no cursor. Its first line holds the headings.
-fn table(listing: &Listing, width: u16) -> Vec<Line<'static>> {
-    let mut lines = vec![Line::default(); listing.rows.len() + 1];
-    for (index, column) in listing.columns.iter().enumerate() {
-        let cells = listing.rows.iter().map(|row| &row.cells[index]);
-        let mut spans = vec![Span::styled(column.title, theme::MUTED)];
-        spans.extend(cells.map(|cell| widgets::text(&cell.text(), theme::tone(cell.tone()))));
-        let widest = spans.iter().map(Span::width).max().unwrap_or(0);
-        for (line, span) in lines.iter_mut().zip(spans) {
-            let padding = Span::raw(" ".repeat(widest - span.width()));
-            line.extend(if column.fit == Fit::Right { [padding, span] } else { [span, padding] });
-            line.extend((index + 1 < listing.columns.len()).then(|| Span::raw("  ")));
-        }
-    }
-    lines.into_iter().map(|line| widgets::fit(line, width.into())).collect()
-}
-
 fn draw_listing(frame: &mut Frame, area: Rect, listing: &Listing) {
     let inner = widgets::panel(frame, area, &listing.title, false);
-    frame.render_widget(Text::from(table(listing, inner.width)), inner);
+    frame.render_widget(Text::from(listing_lines(listing, inner.width)), inner);
 }
 
 /// The newest weeks that fit, and then as much of `notes` and the policy as there is room for.
 fn draw_weeks(frame: &mut Frame, area: Rect, standing: &Standing, notes: &[String]) {
     let weeks = report::weeks(standing);
     let inner = widgets::panel(frame, area, if weeks.rows.is_empty() { "The pilot" } else { &weeks.title }, false);
-    let mut lines = table(&weeks, inner.width).split_off(1);
+    let mut lines = listing_lines(&weeks, inner.width).split_off(1);
     lines.drain(..lines.len().saturating_sub(inner.height.into()));
     let policy = (standing.stage != Stage::NotStarted).then(|| report::policy(&standing.policy));
     for note in notes.iter().chain(&policy) {
@@ -143,11 +128,6 @@ fn curve(card: &Scorecard, width: usize, height: usize) -> Vec<Line<'static>> {
         .map(|(row, marks)| Line::from_iter([axis(row)].into_iter().chain(marks)))
         .collect();
     lines.push(Line::styled(format!("  0{:^1$}1", "◆ its flags", columns.saturating_sub(2)), theme::MUTED));
-    // The best threshold has the highest F1 score, which is twice this balance.
-    let balance = |point: &&Point| {
-        point.precision.value * point.recall.value / (point.precision.value + point.recall.value).max(f64::MIN_POSITIVE)
-    };
-    let best = card.curve.iter().max_by(|a, b| balance(a).total_cmp(&balance(b)));
-    lines.extend(best.map(|best| Line::raw(format!("Best from {:.3}", best.threshold))));
+    lines.extend(card.best_threshold().map(|threshold| Line::raw(format!("Best from {threshold:.3}"))));
     lines
 }

@@ -2,7 +2,7 @@
 
 use ratatui::Frame;
 use ratatui::layout::{Constraint, Layout, Rect};
-use ratatui::style::Style;
+
 use ratatui::text::{Line, Span, Text};
 use unicode_width::UnicodeWidthStr;
 
@@ -11,10 +11,10 @@ use super::{Level, Reviewed, Runs};
 use crate::app::{Group, Mark, Redness, Review};
 use crate::model::text::{count, grouped, short_commit, truncate};
 use crate::model::{History, RunId};
-use crate::report::{gate, review as report};
+use crate::report::{Column, Fit, gate, outcomes, review as report};
 use crate::tui::keys::{self, Action};
 use crate::tui::theme;
-use crate::tui::widgets::{self, Column, Cursor, Table, text, wrap};
+use crate::tui::widgets::{self, Cursor, PANEL_COLUMNS, PANEL_ROWS, Table, text, wrap};
 
 /// From this width on, the runs are listed beside the one that is selected.
 const WIDE: u16 = 140;
@@ -23,7 +23,7 @@ const RUNS_WIDTH: u16 = 46;
 const TALL: u16 = 32;
 const MOST_PROBLEM_ROWS: usize = 4;
 const LONGEST_MARK: usize = 18;
-const BORDERS: usize = 2;
+
 /// The causes leave room for the failure only if it would get this many rows.
 const LEAST_FOR_FAILURE: usize = 6;
 
@@ -41,18 +41,9 @@ const REMARK_WIDTH: usize = 22;
 const CAUSE_OUTCOME_WIDTH: usize = 8;
 const TEST_OUTCOME_WIDTH: usize = 7;
 
-fn style(mark: Mark) -> Style {
-    match mark {
-        Mark::New => theme::BAD.bold(),
-        Mark::Inherited => theme::STRONG,
-        Mark::KnownFlake => theme::FLAKY,
-        Mark::Provoked | Mark::Retried => theme::MUTED,
-    }
-}
-
 /// Takes a panel for `rows` rows off the top of `area`. With its borders, it is at most `most` rows high.
 fn take_top(area: &mut Rect, rows: usize, most: u16) -> Rect {
-    let height = (rows + BORDERS).min(most.into()) as u16;
+    let height = (rows + usize::from(PANEL_ROWS)).min(most.into()) as u16;
     let [top, rest] = Layout::vertical([Constraint::Length(height), Constraint::Fill(1)]).areas(*area);
     *area = rest;
     top
@@ -75,17 +66,18 @@ impl Runs {
         }
 
         let selected = &history[run];
-        let name = selected
-            .branch
-            .iter()
-            .fold(format!("Run {}", selected.run_id), |name, branch| format!("{name} · {branch}"));
+        let name = match &selected.branch {
+            Some(branch) => format!("Run {} · {branch}", selected.run_id),
+            None => format!("Run {}", selected.run_id),
+        };
         let reviewed = match &self.reviewed {
             Some(Ok(reviewed)) => reviewed,
             Some(Err(error)) => return widgets::empty(frame, area, &name, &format!("It cannot be judged: {error:#}")),
             None => return widgets::empty(frame, area, &name, "Judging the run…"),
         };
         // The tally matters more than the name, so it is the name that gives way.
-        let room = usize::from(area.width).saturating_sub(reviewed.tally.width() + " · ".width() + 2 * BORDERS);
+        let room = usize::from(area.width.saturating_sub(PANEL_COLUMNS))
+            .saturating_sub(reviewed.tally.width() + " · ".width());
         let title = format!("{} · {}", truncate(&name, room, "…"), reviewed.tally);
         if is_green {
             return widgets::empty(frame, area, &title, &green_advice(reviewed, history.runs.len()));
@@ -98,11 +90,12 @@ impl Runs {
         let has_room_for_failure = is_tall || self.level != Level::Runs || area.height > 2 * most;
         if is_tall || !shows_tests {
             let mut problems =
-                wrap(&reviewed.problems.join("\n"), area.width.saturating_sub(widgets::PANEL_COLUMNS), theme::BAD);
+                wrap(&reviewed.problems.join("\n"), area.width.saturating_sub(PANEL_COLUMNS), theme::BAD);
             problems.truncate(MOST_PROBLEM_ROWS);
             let most = if is_tall { area.height / 3 } else { most };
             let rows = problems.len() + review.groups.len();
-            let causes = if has_room_for_failure || rows + BORDERS + LEAST_FOR_FAILURE <= area.height.into() {
+            let leaves_room = rows + LEAST_FOR_FAILURE <= area.height.saturating_sub(PANEL_ROWS).into();
+            let causes = if has_room_for_failure || leaves_room {
                 take_top(&mut area, rows, most + problems.len() as u16)
             } else {
                 std::mem::take(&mut area)
@@ -132,11 +125,11 @@ impl Runs {
         let rows = history.runs.len();
         let inner = widgets::panel(frame, area, &format!("{}, newest first", count(rows, "run")), focused);
         let columns = [
-            Column::fixed("Started", STARTED_WIDTH),
-            Column::fixed("Failed", COUNTS_WIDTH),
-            Column::flexible("Branch", NARROWEST_BRANCH).up_to(WIDEST_BRANCH),
-            Column::flexible("Run", NARROWEST_RUN_ID).optional(1),
-            Column::fixed("Commit", COMMIT_WIDTH).optional(2),
+            Column::new("Started", Fit::Left).width(STARTED_WIDTH),
+            Column::new("Failed", Fit::Left).width(COUNTS_WIDTH),
+            Column::new("Branch", Fit::Prose).between(NARROWEST_BRANCH, WIDEST_BRANCH),
+            Column::new("Run", Fit::Prose).at_least(NARROWEST_RUN_ID).optional(1),
+            Column::new("Commit", Fit::Left).width(COMMIT_WIDTH).optional(2),
         ];
         let redness = &self.redness;
         Table { columns: &columns, rows, focused }.draw(frame, inner, &mut self.run_cursor, |row, _| {
@@ -158,11 +151,13 @@ impl Runs {
 
 /// A run's counts of red and retried tests in the glyphs of a timeline, as in `✗3 ↻1`.
 fn counts(redness: &Redness) -> Line<'static> {
-    let shown = [('✗', redness.red), ('↻', redness.retried)].into_iter().filter(|(_, number)| *number > 0);
+    let shown = [(outcomes::FAILED, redness.red), (outcomes::RETRIED, redness.retried)]
+        .into_iter()
+        .filter(|(_, number)| *number > 0);
     let spans: Vec<Span> = shown
         .map(|(glyph, number)| Span::styled(format!("{glyph}{} ", grouped(number)), theme::glyph(glyph)))
         .collect();
-    if spans.is_empty() { Span::styled("·", theme::MUTED).into() } else { spans.into() }
+    if spans.is_empty() { Span::styled(outcomes::PASSED.to_string(), theme::MUTED).into() } else { spans.into() }
 }
 
 fn green_advice(reviewed: &Reviewed, runs: usize) -> String {
@@ -182,11 +177,11 @@ fn draw_causes(frame: &mut Frame, area: Rect, review: &Review, cursor: &mut Curs
     let mark_width = firsts.map(|group| report::mark(review, group).width()).max().unwrap_or(0);
     let most_failures = groups.iter().map(|group| group.failures.len()).max().unwrap_or(0);
     let columns = [
-        Column::fixed("", mark_width.min(LONGEST_MARK)),
-        Column::fixed("", grouped(most_failures).len()).right(),
-        Column::flexible("", NARROWEST_CAUSE),
-        Column::fixed("", usize::from(area.width / 4).max(REMARK_WIDTH)).optional(1),
-        Column::fixed("", CAUSE_OUTCOME_WIDTH).optional(2),
+        Column::new("", Fit::Left).width(mark_width.min(LONGEST_MARK)),
+        Column::new("", Fit::Right).width(grouped(most_failures).len()),
+        Column::new("", Fit::Prose).at_least(NARROWEST_CAUSE),
+        Column::new("", Fit::Left).width(usize::from(area.width / 4).max(REMARK_WIDTH)).optional(1),
+        Column::new("", Fit::Left).width(CAUSE_OUTCOME_WIDTH).optional(2),
     ];
     Table { columns: &columns, rows: groups.len(), focused }.draw(frame, area, cursor, |row, widths| {
         let group = &groups[row];
@@ -198,7 +193,7 @@ fn draw_causes(frame: &mut Frame, area: Rect, review: &Review, cursor: &mut Curs
             text(&report::gist(review, first), theme::MUTED).into()
         };
         vec![
-            text(&report::mark(review, group), style(group.mark)).into(),
+            text(&report::mark(review, group), theme::tone(report::tone(group.mark))).into(),
             grouped(group.failures.len()).into(),
             text(report::title(review, group), theme::PLAIN).into(),
             remark,
@@ -215,10 +210,10 @@ fn draw_tests(frame: &mut Frame, area: Rect, review: &Review, group: &Group, cur
     let inner = widgets::panel(frame, area, &title, focused);
     let variant_width = history.variants.iter().map(|variant| variant.width()).max().unwrap_or(0);
     let columns = [
-        Column::flexible("", NARROWEST_TEST),
-        Column::fixed("", variant_width.min(WIDEST_VARIANT)),
-        Column::fixed("", REMARK_WIDTH).optional(2),
-        Column::fixed("", TEST_OUTCOME_WIDTH).optional(1),
+        Column::new("", Fit::Prose).at_least(NARROWEST_TEST),
+        Column::new("", Fit::Left).width(variant_width.min(WIDEST_VARIANT)),
+        Column::new("", Fit::Left).width(REMARK_WIDTH).optional(2),
+        Column::new("", Fit::Left).width(TEST_OUTCOME_WIDTH).optional(1),
     ];
     Table { columns: &columns, rows, focused }.draw(frame, inner, cursor, |row, widths| {
         let failed = &group.failures[row];

@@ -8,7 +8,7 @@ use super::Timeline;
 use crate::analysis::Analysis;
 use crate::app::TestDetail;
 use crate::model::text::{grouped, truncate};
-use crate::report::wording;
+use crate::report::{outcomes, wording};
 use crate::tui::theme;
 use crate::tui::widgets::{self, text};
 
@@ -52,18 +52,11 @@ impl Timeline {
         let left_at_end = timeline.runs.len().saturating_sub(length);
         self.left = self.left.min(most_left).max(least_left).min(left_at_end);
         let shown = &timeline.runs[self.left..timeline.runs.len().min(self.left + length)];
-        let lane = |&variant| {
-            let glyphs: String = shown
-                .iter()
-                .map(|&run| timeline.at(run, variant).map_or(' ', |(execution, _)| wording::glyph(analysis, execution)))
-                .collect();
-            row(if history[variant].is_empty() { "outcome" } else { &history[variant] }, widgets::strip(&glyphs))
-        };
-        let mut lines: Vec<Line> = variants.iter().map(lane).collect();
-        lines.extend(
-            wording::line_marks(analysis, shown)
-                .map(|(branch, marks)| row(&branch, Span::styled(marks, theme::MUTED).into())),
-        );
+        let mut lines = Vec::new();
+        for lane in outcomes::lanes(analysis, timeline, &variants, shown) {
+            let name = if lane.name.is_empty() { "outcome" } else { &lane.name };
+            lines.push(row(name, widgets::strip(&lane.glyphs)));
+        }
         let day = timeline.runs.get(self.cursor).map(|&run| wording::day(history, run));
         let column = self.cursor.saturating_sub(self.left);
         let place = format!(

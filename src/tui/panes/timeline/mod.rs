@@ -2,6 +2,7 @@
 
 mod charts;
 mod facts;
+mod failures;
 
 use std::sync::Arc;
 
@@ -16,14 +17,14 @@ use crate::analysis::Analysis;
 use crate::app::TestDetail;
 use crate::model::text::{count, grouped, shorten_id};
 use crate::model::{Attempt, Execution, Occasion, Run, RunId, SignatureId, Status, TestId};
-use crate::report::{in_common, wording};
+use crate::report::{in_common, outcomes, wording};
 use crate::tui::context::Context;
 use crate::tui::fetch::Fetch;
 use crate::tui::keys::{self, Action, Step};
 use crate::tui::menu::Topic;
 use crate::tui::succession::Succession;
 use crate::tui::theme;
-use crate::tui::widgets::{self, Scroll, wrap};
+use crate::tui::widgets::{self, Cursor, Scroll, wrap};
 use crate::tui::worker::Snapshot;
 
 /// From this width on, the reasons stand beside the failure.
@@ -35,6 +36,8 @@ const WIDE_FOR_LABELLING: u16 = 60;
 const REASONS_PERCENT_FOR_LABELLING: u16 = 42;
 /// From this height on, the charts are drawn taller.
 const TALL: u16 = 32;
+/// The list of failed runs is shown below the reasons if they leave it this many rows.
+const LEAST_FOR_FAILED_RUNS: u16 = 5;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Purpose {
@@ -64,6 +67,8 @@ pub struct Timeline {
     left: usize,
     /// How far the reasons are scrolled, where they have a panel of their own.
     scroll: Scroll,
+    /// The place in the list of failed runs, which follows `cursor`.
+    failed_run: Cursor,
     viewer: Viewer,
 }
 
@@ -305,9 +310,9 @@ impl Timeline {
         };
         let facts = |width| facts(snapshot, &analysis, finding, &test_detail, width, purpose);
         if !side.is_empty() {
-            let side =
-                widgets::panel(frame, side, if purpose == Purpose::LabellingBlind { "Facts" } else { "Why" }, false);
-            self.scroll.draw(frame, side, facts(side.width));
+            let lines = facts(side.width.saturating_sub(widgets::PANEL_COLUMNS));
+            let title = if purpose == Purpose::LabellingBlind { "Facts" } else { "Why" };
+            self.draw_side(frame, side, title, lines, &analysis, &test_detail);
         }
         // Other people's labels of a failure would sway a second opinion.
         let remarks = if purpose == Purpose::LabellingBlind {
@@ -323,6 +328,26 @@ impl Timeline {
             }
             Surround { before: wrap(&remarks.join("\n"), width, theme::STRONG), after }
         });
+    }
+
+    /// Draws the facts, and gives the rows that they do not need to the list of failed runs.
+    fn draw_side(
+        &mut self,
+        frame: &mut Frame,
+        area: Rect,
+        title: &str,
+        facts: Vec<Line<'static>>,
+        analysis: &Analysis,
+        TestDetail { timeline, .. }: &TestDetail,
+    ) {
+        let spare = usize::from(area.height.saturating_sub(widgets::PANEL_ROWS)).saturating_sub(facts.len()) as u16;
+        let has_list = spare >= LEAST_FOR_FAILED_RUNS && outcomes::failed_executions(timeline).next().is_some();
+        let [above, below] = widgets::split_bottom(area, if has_list { spare } else { 0 }, 0);
+        let inner = widgets::panel(frame, above, title, false);
+        self.scroll.draw(frame, inner, facts);
+        if has_list && let Some(&run) = timeline.runs.get(self.cursor) {
+            failures::draw(frame, below, analysis, timeline, run, &mut self.failed_run);
+        }
     }
 
     /// What is known of the failures under the cursor, beyond their reports.
