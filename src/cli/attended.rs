@@ -13,7 +13,8 @@ use super::output::note;
 use crate::app::variable;
 use crate::tui::{ERRAND_VARIABLE, PROGRESS_PREFIX};
 
-const TICK: Duration = Duration::from_millis(200);
+/// How often a spinner turns, and how often a wait looks at the stop flag.
+pub const TICK: Duration = Duration::from_millis(200);
 
 /// Whether the workbench started this command. Tests inherit the variable and may run flakedesk themselves, so it must
 /// name this process's parent.
@@ -36,6 +37,7 @@ pub fn stop_flag() -> Result<Arc<AtomicBool>> {
         // The workbench cancels by closing this input, which also happens however the workbench ends.
         let stop = Arc::clone(&stop);
         std::thread::spawn(move || {
+            // An input that fails is as good as closed.
             io::copy(&mut io::stdin(), &mut io::sink()).ok();
             stop.store(true, Ordering::Relaxed);
         });
@@ -85,7 +87,7 @@ pub fn consent(command: &str, is_given: bool, stop: &AtomicBool) -> Result<()> {
     note(format_args!("Note: {about}\nRun it? [y/N]"));
     // Reading blocks and Ctrl-C only sets the flag, so another thread reads while this one watches the flag.
     let (sender, answers) = mpsc::channel();
-    std::thread::spawn(move || sender.send(io::stdin().lines().next()).ok());
+    std::thread::spawn(move || sender.send(io::stdin().lines().next()));
     let answer = loop {
         match answers.recv_timeout(TICK) {
             Err(RecvTimeoutError::Timeout) if !stop.load(Ordering::Relaxed) => {}

@@ -12,7 +12,7 @@ use crate::model::text::{count, grouped, hours};
 use crate::model::{Attempt, Execution, Period, TimeError, Timestamp};
 use crate::report::backlog::{Backlog, FEW_TESTS};
 use crate::report::ticket::Tickets;
-use crate::report::triage::Work;
+use crate::report::triage::{self, Work};
 use crate::report::{Fit, in_common, json, outcomes, summary, wording};
 
 const TIMELINE_LENGTH: usize = 60;
@@ -48,8 +48,11 @@ impl Session {
     pub(super) fn backlog(&mut self, mut desk: Desk, flags: &BacklogFlags) -> Result<Exit> {
         let as_json = self.wants_json()?;
         // An imported tool only says which tests to list. Their verdicts are our own.
-        let tool = flags.detector.as_deref().filter(|name| name.parse::<Detector>().is_err());
-        let detector = flags.detector.as_ref().and_then(|name| name.parse().ok()).unwrap_or(Detector::Evidence);
+        let (detector, tool) = match flags.detector.as_deref() {
+            None => (Detector::Evidence, None),
+            Some(name) if let Ok(built_in) = name.parse::<Detector>() => (built_in, None),
+            Some(tool) => (Detector::Evidence, Some(tool)),
+        };
         desk.settings.detectors.half_life = flags.half_life.or(desk.settings.detectors.half_life);
         let (history, scope) = self.history_and_scope(&desk, &flags.filter)?;
         let look = desk.last_look();
@@ -138,21 +141,17 @@ impl Session {
         let owned: String = owners.of(test).iter().map(|owner| format!(" · {owner}")).collect();
         self.out.line(format_args!(" · {}{owned}\n", wording::summary(finding)))?;
         let labels = truth.opinions(test).map(wording::label_details).unwrap_or_default();
-        analysis.reasons(finding).iter().chain(&labels).try_for_each(|line| self.out.line(format_args!("  {line}")))?;
+        self.out.indented(analysis.reasons(finding).iter().chain(&labels))?;
         if let Some(diagnosis) = &test_detail.diagnosis {
             self.show_diagnosis(diagnosis)?;
         }
         if !test_detail.in_common.found.is_empty() {
             self.out.heading(format_args!("\n{}", in_common::HEADING))?;
-            for line in in_common::lines(&analysis.history, &test_detail.in_common) {
-                self.out.line(format_args!("  {line}"))?;
-            }
+            self.out.indented(in_common::lines(&analysis.history, &test_detail.in_common))?;
         }
         if let Some(test_triage) = triage.of(test) {
             self.out.heading(format_args!("\nTriage: {}", test_triage.state))?;
-            for sentence in crate::report::triage::sentences(&analysis.history, test_triage) {
-                self.out.line(format_args!("  {sentence}"))?;
-            }
+            self.out.indented(triage::sentences(&analysis.history, test_triage))?;
         }
         if let Some(hunt) = test_detail.hunt.as_ref() {
             self.out.line("")?;

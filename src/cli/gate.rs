@@ -113,7 +113,7 @@ impl Session {
         // GitHub's runner reads commands from both streams, so they go to standard error where standard output holds a
         // document.
         if on_stdout {
-            self.out.out.write_all(commands.as_bytes())?
+            self.out.raw.write_all(commands.as_bytes())?
         } else {
             std::io::stderr().write_all(commands.as_bytes())?
         }

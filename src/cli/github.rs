@@ -79,15 +79,14 @@ fn note_wait(wait: Period) {
 
 fn explain(done: &Pulled) {
     let note_names = |before: &str, names: &BTreeSet<String>, advice: &str| {
-        let listed = Vec::from_iter(names.iter().take(NAMES_LISTED).map(String::as_str)).join(", ");
-        let more = if names.len() > NAMES_LISTED {
-            format!(" and {} more", names.len() - NAMES_LISTED)
-        } else {
-            String::new()
-        };
-        if !names.is_empty() {
-            note(format_args!("{before} {listed}{more}. {advice}."));
+        if names.is_empty() {
+            return;
         }
+        let mut listed = Vec::from_iter(names.iter().take(NAMES_LISTED).map(String::as_str)).join(", ");
+        if names.len() > NAMES_LISTED {
+            listed += &format!(" and {} more", names.len() - NAMES_LISTED);
+        }
+        note(format_args!("{before} {listed}. {advice}."));
     };
     note_names("Inferred variants from names:", &done.variants, "--layout overrides this");
     note_names("Left out by name:", &done.not_selected, "--artifact PATTERN chooses the names");

@@ -14,13 +14,13 @@ impl Session {
         // The script goes to a buffer first, because the generator panics on a closed pipe.
         let mut script = Vec::new();
         clap_complete::generate(shell, &mut Cli::command(), "flakedesk", &mut script);
-        self.out.out.write_all(&script)?;
+        self.out.raw.write_all(&script)?;
         Ok(Exit::Done)
     }
 
     pub(super) fn man(&mut self, folder: Option<PathBuf>) -> Result<Exit> {
         match folder {
-            None => clap_mangen::Man::new(Cli::command()).render(&mut self.out.out)?,
+            None => clap_mangen::Man::new(Cli::command()).render(&mut self.out.raw)?,
             Some(folder) => std::fs::create_dir_all(&folder)
                 .and_then(|()| clap_mangen::generate_to(Cli::command(), &folder))
                 .with_context(|| folder.display().to_string())?,

@@ -20,6 +20,7 @@ use crate::report::hunt as report;
 use crate::runner::Selection;
 
 pub const MOST_RUNS: u64 = 100_000;
+const MOST_JOBS: u64 = 1024;
 
 #[derive(Args)]
 pub struct HuntArgs {
@@ -59,7 +60,7 @@ pub struct HuntFlags {
     #[arg(long, global = true, value_name = "N", value_parser = RangedU64ValueParser::<usize>::new().range(1..=MOST_RUNS))]
     pub runs: Option<usize>,
     /// How many to run at once. Without it, only different packages and suites overlap
-    #[arg(long, short, global = true, value_name = "N", value_parser = RangedU64ValueParser::<usize>::new().range(1..=1024))]
+    #[arg(long, short, global = true, value_name = "N", value_parser = RangedU64ValueParser::<usize>::new().range(1..=MOST_JOBS))]
     jobs: Option<usize>,
     /// For each run
     #[arg(long, global = true, value_name = "LENGTH", default_value = "10m")]
@@ -87,7 +88,7 @@ impl HuntFlags {
         self.seed.unwrap_or(Timestamp::now().0.unsigned_abs())
     }
 
-    /// Each axis at its last value.
+    /// Gives each axis with its last value, the first being the ordinary one.
     pub fn unusual_values(&self) -> Vec<(String, String)> {
         self.axis.iter().filter_map(|axis| Some((axis.name.clone(), axis.values.last()?.clone()))).collect()
     }
@@ -96,12 +97,13 @@ impl HuntFlags {
         self.timeout.duration()
     }
 
-    /// `only` narrows a Go suite.
+    /// Prepares a suite for a hunt. `only` and `with_race` matter only to a Go suite, which is built here.
     pub fn hunt_target(&self, settings: &SuiteSettings, only: Selection, with_race: bool) -> Result<HuntTarget> {
-        let own = settings.axes.iter().map(|(name, values)| Axis::variable(name, values).map_err(anyhow::Error::msg));
-        let mut axes: Vec<Axis> = own.collect::<Result<_>>()?;
+        let configured =
+            settings.axes.iter().map(|(name, values)| Axis::variable(name, values).map_err(anyhow::Error::msg));
+        let mut axes: Vec<Axis> = configured.collect::<Result<_>>()?;
         for axis in &self.axis {
-            axes.retain(|own| own.name != axis.name);
+            axes.retain(|configured| configured.name != axis.name);
             axes.push(axis.clone());
         }
         let suite: Box<dyn Suite> = match settings.runner {
@@ -157,7 +159,8 @@ impl Session {
         Ok(if findings.iter().any(|hunt| hunt.verdict == Verdict::Flaky) { Exit::Finding } else { Exit::Done })
     }
 
-    /// They run in the project's folder.
+    /// Finds the suites with these names in the settings, or all of them, and moves to the project's folder, where they
+    /// run.
     pub(super) fn configured_suites(&mut self, names: &[String]) -> Result<Vec<SuiteSettings>> {
         let known = &self.settings.suites;
         ensure!(

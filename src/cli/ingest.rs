@@ -78,9 +78,11 @@ pub(super) fn sources(paths: Vec<PathBuf>) -> Result<Vec<Source>> {
 
 /// Ingests under a progress bar, and says what was inferred and what went wrong.
 pub(super) fn read(desk: &Desk, sources: &[Source], placement: &Placement) -> Result<Ingested> {
-    let (progress, (finished, waiting)) = (Progress::default(), mpsc::channel());
+    let progress = Progress::default();
+    let style = ProgressStyle::with_template("Reading {wide_bar} {bytes} of {total_bytes}, {eta} left")?;
+    let (finished, waiting) = mpsc::channel();
     let done = std::thread::scope(|scope| {
-        scope.spawn(|| show_progress(&progress, waiting));
+        scope.spawn(|| show_progress(&progress, style, waiting));
         let done = desk.ingest(sources, placement, &progress);
         drop(finished);
         done
@@ -98,11 +100,9 @@ fn exit_after(done: &Ingested) -> Result<Exit> {
 }
 
 /// Draws a progress bar until the other end of `waiting` is dropped.
-fn show_progress(progress: &Progress, waiting: mpsc::Receiver<()>) {
+fn show_progress(progress: &Progress, style: ProgressStyle, waiting: mpsc::Receiver<()>) {
     let busy_for = |pause| waiting.recv_timeout(pause) == Err(mpsc::RecvTimeoutError::Timeout);
-    let Ok(style) = ProgressStyle::with_template("Reading {wide_bar} {bytes} of {total_bytes}, {eta} left") else {
-        return;
-    };
+
     if busy_for(BLINK) {
         let bar = ProgressBar::new(progress.total()).with_style(style);
         while busy_for(REDRAW_INTERVAL) {
@@ -159,7 +159,7 @@ fn explain(done: &Ingested, placement: &Placement) {
 }
 
 /// Counts what was merged, as in `3 runs, 1 label`. It returns `None` if nothing was.
-pub(super) fn merged_kinds(merged: &Merged) -> Option<String> {
+fn merged_kinds(merged: &Merged) -> Option<String> {
     let kinds = [
         (merged.runs, "run"),
         (merged.removed_runs, "removed run"),

@@ -8,7 +8,7 @@ use clap::{Args, Subcommand};
 use super::args::Format;
 use super::output::note;
 use super::{Exit, Session, with_file};
-use crate::app::LabelImportOptions;
+use crate::app::{LabelImport, LabelImportOptions};
 use crate::model::text::count;
 use crate::model::{Judgement, Label, LabelSource};
 use crate::report;
@@ -75,27 +75,36 @@ impl Session {
                 self.out.line(format_args!("Labelled {}{place} {}.", label.test_id, label.word()))?;
             }
             Some(LabelCommand::Import { file, overwrite, skip_unknown }) => {
-                let done =
-                    with_file(&file, |file| desk.import_labels(file, LabelImportOptions { overwrite, skip_unknown }))?;
-                done.skipped.iter().for_each(|unmatched| note(format_args!("Left out {unmatched}")));
-                done.disputed.iter().for_each(|test| {
-                    note(format_args!("Disputed, and not counted until it is labelled again here: {test}"))
-                });
-                let older = if done.older > 0 {
-                    format!("; {} older than the label here (--overwrite takes them)", done.older)
-                } else {
-                    String::new()
-                };
-                let unchanged =
-                    if done.unchanged > 0 { format!("; {} already here", done.unchanged) } else { String::new() };
-                self.out.line(format_args!("Imported {}{unchanged}{older}.", count(done.added, "label")))?;
-                done.agreements.iter().try_for_each(|agreement| self.out.line(report::pilot::agreement(agreement)))?;
+                let options = LabelImportOptions { overwrite, skip_unknown };
+                let done = with_file(&file, |file| desk.import_labels(file, options))?;
+                self.tell_of_import(&done)?;
             }
             Some(LabelCommand::Export { earlier }) => {
                 self.format([Format::Csv])?;
-                report::attempts::write_labels(&desk.labels(earlier)?, &mut self.out.out)?;
+                report::attempts::write_labels(&desk.labels(earlier)?, &mut self.out.raw)?;
             }
         }
         Ok(Exit::Done)
+    }
+
+    fn tell_of_import(&mut self, done: &LabelImport) -> Result<()> {
+        for unmatched in &done.skipped {
+            note(format_args!("Left out {unmatched}"));
+        }
+        for test in &done.disputed {
+            note(format_args!("Disputed, and not counted until it is labelled again here: {test}"));
+        }
+        let mut counts = format!("Imported {}", count(done.added, "label"));
+        if done.unchanged > 0 {
+            counts += &format!("; {} already here", done.unchanged);
+        }
+        if done.older > 0 {
+            counts += &format!("; {} older than the label here (--overwrite takes them)", done.older);
+        }
+        self.out.line(format_args!("{counts}."))?;
+        for agreement in &done.agreements {
+            self.out.line(report::pilot::agreement(agreement))?;
+        }
+        Ok(())
     }
 }

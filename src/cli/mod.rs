@@ -77,8 +77,8 @@ fn run(Cli { paths, layout, global, command }: Cli) -> Result<Exit> {
     settings.window = global.window.unwrap_or(settings.window);
     settings.default_branch = global.default_branch.clone().or(settings.default_branch);
     settings.allowlist = global.allowlist.as_ref().map(|path| folder.join(path)).or(settings.allowlist);
-    let mut session =
-        Session { db: app::history_path(global.db.clone(), &folder), out: Output::new(global.ascii), global, settings };
+    let db = app::history_path(global.db.clone(), &folder);
+    let mut session = Session { db, out: Output::new(global.ascii), global, settings };
     let exit = match command {
         None if paths.is_empty() => session.workbench(session.open()?, None)?,
         None => session.inspect(paths, RunFlags { layout, ..RunFlags::default() })?,
@@ -114,7 +114,7 @@ fn run(Cli { paths, layout, global, command }: Cli) -> Result<Exit> {
         Some(Command::Man { folder }) => session.man(folder)?,
         Some(Command::Export) => session.export()?,
     };
-    session.out.out.flush()?;
+    session.out.raw.flush()?;
     Ok(exit)
 }
 
@@ -127,8 +127,8 @@ impl Session {
     /// The format that was asked for, which must be one of these; the first is the default.
     fn format<const N: usize>(&self, offered: [Format; N]) -> Result<Format> {
         let format = self.global.format.unwrap_or(offered[0]);
-        let names = offered
-            .map(|format| format.to_possible_value().map(|value| value.get_name().to_owned()).unwrap_or_default());
+        let known = offered.iter().filter_map(ValueEnum::to_possible_value);
+        let names = Vec::from_iter(known.map(|value| value.get_name().to_owned()));
         ensure!(offered.contains(&format), "this command writes --format {}", names.join(" or "));
         Ok(format)
     }

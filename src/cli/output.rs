@@ -71,7 +71,8 @@ impl Write for Pipe {
 }
 
 pub struct Output {
-    pub out: BufWriter<Pipe>,
+    /// What is written here directly is not made safe for a terminal.
+    pub raw: BufWriter<Pipe>,
     coloured: bool,
     ascii: bool,
     /// The terminal's width. A pipe has none, so nothing is shortened for it.
@@ -83,17 +84,17 @@ impl Output {
         let stdout = io::stdout();
         let coloured = anstream::AutoStream::choice(&stdout) != anstream::ColorChoice::Never;
         let width = terminal_size::terminal_size_of(&stdout).map(|(width, _)| usize::from(width.0));
-        Self { out: BufWriter::with_capacity(BUFFER_BYTES, Pipe(stdout)), coloured, ascii, width }
+        Self { raw: BufWriter::with_capacity(BUFFER_BYTES, Pipe(stdout)), coloured, ascii, width }
     }
 
     pub fn json(&mut self, body: impl Serialize) -> io::Result<()> {
         if *IN_CI {
             // The escape keeps a CI runner from seeing a command in a string, and leaves its value as it is.
             let text = serde_json::to_string_pretty(&json::document(body))?;
-            return writeln!(self.out, "{}", text.replace("##", "#\\u0023"));
+            return writeln!(self.raw, "{}", text.replace("##", "#\\u0023"));
         }
-        serde_json::to_writer_pretty(&mut self.out, &json::document(body))?;
-        writeln!(self.out)
+        serde_json::to_writer_pretty(&mut self.raw, &json::document(body))?;
+        writeln!(self.raw)
     }
 
     pub fn line(&mut self, text: impl Display) -> io::Result<()> {
@@ -102,7 +103,7 @@ impl Output {
 
     pub fn heading(&mut self, text: impl Display) -> io::Result<()> {
         self.styled(&text.to_string(), Style::new().bold())?;
-        writeln!(self.out)
+        writeln!(self.raw)
     }
 
     pub fn styled(&mut self, text: &str, style: Style) -> io::Result<()> {
@@ -111,7 +112,7 @@ impl Output {
         if self.ascii {
             text = text.chars().map(wording::ascii).collect();
         }
-        write!(self.out, "{style}{text}{style:#}")
+        write!(self.raw, "{style}{text}{style:#}")
     }
 
     pub fn listing(&mut self, listing: &Listing) -> io::Result<()> {
@@ -132,7 +133,12 @@ impl Output {
 
     /// Prints a finished document, changing only what a CI runner would take for a command.
     pub fn document(&mut self, text: &str) -> io::Result<()> {
-        self.out.write_all(defused(text.to_owned()).as_bytes())
+        self.raw.write_all(defused(text.to_owned()).as_bytes())
+    }
+
+    /// Prints each line with an indent, as the details under a heading are.
+    pub fn indented(&mut self, lines: impl IntoIterator<Item = impl Display>) -> io::Result<()> {
+        lines.into_iter().try_for_each(|line| self.line(format_args!("  {line}")))
     }
 
     /// Prints each listing after a blank line.
@@ -173,14 +179,14 @@ impl Output {
                 for (text, tone) in pieces {
                     let visible = text.trim_end();
                     if !visible.is_empty() {
-                        self.out.write_all(" ".repeat(std::mem::take(&mut spaces)).as_bytes())?;
+                        self.raw.write_all(" ".repeat(std::mem::take(&mut spaces)).as_bytes())?;
                         self.styled(visible, tone_style(tone))?;
                     }
                     spaces += display_width(&text[visible.len()..]);
                 }
                 spaces += padding - before + COLUMN_GAP;
             }
-            writeln!(self.out)?;
+            writeln!(self.raw)?;
         }
         Ok(())
     }

@@ -85,10 +85,8 @@ impl Session {
         }
         for &test in &tests {
             self.out.line(format_args!("{}: {}", history[test].id, triage.state(test)))?;
-            for sentence in
-                triage.of(test).map(|test_triage| report::sentences(history, test_triage)).unwrap_or_default()
-            {
-                self.out.line(format_args!("  {sentence}"))?;
+            if let Some(test_triage) = triage.of(test) {
+                self.out.indented(report::sentences(history, test_triage))?;
             }
         }
         let others = named_tests(&analysis, &args.tests, true)?.len() - tests.len();

@@ -32,14 +32,10 @@ fn size(runs: &[RunSummary]) -> String {
 fn document(runs: &[RunSummary]) -> Value {
     let run = |summary: &RunSummary| {
         let mut run = json!(summary.run);
-        for (key, value) in [
-            ("variants", summary.variants),
-            ("run_attempts", summary.run_attempts as usize),
-            ("attempts", summary.attempts),
-            ("failed_attempts", summary.failed_attempts),
-        ] {
-            run[key] = value.into();
-        }
+        run["variants"] = summary.variants.into();
+        run["run_attempts"] = summary.run_attempts.into();
+        run["attempts"] = summary.attempts.into();
+        run["failed_attempts"] = summary.failed_attempts.into();
         run["disbelieved_start"] = json!(summary.disbelieved_start);
         run["pruned"] = summary.is_pruned.into();
         run
@@ -59,19 +55,17 @@ fn listing(runs: &[RunSummary]) -> Listing {
         let marks: Vec<&str> = marks.into_iter().filter(|(applies, _)| *applies).map(|(_, mark)| mark).collect();
         let time = run.started_at.map(|time| time.minute());
         let commit = run.commit_sha.as_deref().map_or("", short_commit);
-        (
-            None,
-            [
-                run.run_id.clone(),
-                time.unwrap_or_default(),
-                run.branch.clone().unwrap_or_default(),
-                commit.to_owned(),
-                grouped(summary.variants),
-                grouped(summary.attempts),
-                grouped(summary.failed_attempts),
-                marks.join(", "),
-            ],
-        )
+        let cells = [
+            run.run_id.clone(),
+            time.unwrap_or_default(),
+            run.branch.clone().unwrap_or_default(),
+            commit.to_owned(),
+            grouped(summary.variants),
+            grouped(summary.attempts),
+            grouped(summary.failed_attempts),
+            marks.join(", "),
+        ];
+        (None, cells)
     };
     let columns = [
         ("Run", Fit::Left),

@@ -30,7 +30,7 @@ impl Session {
     pub(super) fn verify(&mut self, VerifyArgs { test, before, suite, flags, rerun }: VerifyArgs) -> Result<Exit> {
         let as_json = self.wants_json()?;
         let stop = stop_flag()?;
-        let suite = suite.map(|name| self.configured_suites(&[name])).transpose()?.and_then(|mut own| own.pop());
+        let suite = suite.map(|name| self.configured_suites(&[name])).transpose()?.and_then(|mut suites| suites.pop());
         let desk = if flags.no_store { self.open()?.copy(Home::Scratch)? } else { self.open()? };
         let status = Status::new();
         let options = RerunOptions {

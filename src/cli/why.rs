@@ -2,7 +2,6 @@
 
 use std::cell::RefCell;
 use std::path::PathBuf;
-use std::time::Duration;
 
 use anyhow::Result;
 use clap::Args;
@@ -10,7 +9,7 @@ use indicatif::ProgressBar;
 use serde_json::{Value, json};
 
 use super::args::Format;
-use super::attended::{stop_flag, tell_workbench};
+use super::attended::{TICK, stop_flag, tell_workbench};
 use super::output::note;
 use super::{Exit, Session};
 use crate::analysis::Scope;
@@ -70,11 +69,11 @@ impl WhyArgs {
     }
 }
 
-/// Shows each run on a terminal, and elsewhere each new step.
+/// Carries out the search. A terminal is shown each run, and a log only each new step.
 fn pursue(inquiry: &Inquiry, options: &InquiryOptions) -> Result<Answer> {
     let stop = stop_flag()?;
     let spinner = ProgressBar::new_spinner();
-    spinner.enable_steady_tick(Duration::from_millis(200));
+    spinner.enable_steady_tick(TICK);
     let previous = RefCell::new(String::new());
     let answer = inquiry.pursue(options, &stop, &|Headway { run, step }| {
         let step = report::step(step);
@@ -125,9 +124,7 @@ impl Session {
         let findings = &diagnosis.findings;
         self.out.heading(&diagnosis.test_id)?;
         let headline = pause.map_or_else(|| report::headline(findings), |pause| unfinished(pause, findings.runs));
-        for line in [headline].into_iter().chain(report::evidence(findings)) {
-            self.out.line(format_args!("  {line}"))?;
-        }
+        self.out.indented([headline].into_iter().chain(report::evidence(findings)))?;
         if let Some(reproduction) = &findings.reproduction {
             self.out.line(format_args!("\nTo make it fail:\n  {}", reproduction.repro))?;
         } else if let Some(title) = other_failures.first() {
@@ -137,7 +134,7 @@ impl Session {
         Ok(())
     }
 
-    /// For a test with no run in the window.
+    /// Prints the diagnosis of a test that has no run in the window.
     pub(super) fn show_diagnosis_alone(&mut self, diagnosis: &Diagnosis, format: Format) -> Result<()> {
         let test_id = &diagnosis.test_id;
         match format {
@@ -156,9 +153,7 @@ impl Session {
 
     pub(super) fn show_diagnosis(&mut self, diagnosis: &Diagnosis) -> Result<()> {
         self.out.heading(format_args!("\n{}", report::HEADING))?;
-        for line in report::sentences(diagnosis) {
-            self.out.line(format_args!("  {line}"))?;
-        }
+        self.out.indented(report::sentences(diagnosis))?;
         if let Some(repro) = report::repro(&diagnosis.findings) {
             self.out.line(format_args!("    {repro}"))?;
         }

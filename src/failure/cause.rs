@@ -5,7 +5,8 @@ use super::inner::{inner_failures, uncaught_error};
 use super::statement::Statement;
 use crate::model::Cause;
 
-/// The most specific first: a connection that timed out is the network's fault.
+/// The phrases that show each cause. The first cause that fits is taken, so a connection that timed out is the
+/// network's fault and not a timeout.
 #[rustfmt::skip]
 const PHRASES: [(Cause, &[&str]); 4] = [
     (Cause::Race, &[
@@ -34,12 +35,12 @@ const PHRASES: [(Cause, &[&str]); 4] = [
     ]),
 ];
 
-/// Later lines of a message are logs and dumps.
+/// Only this many lines of a message are read, because the later ones are logs and dumps.
 const MOST_LINES: usize = 3;
-/// Words that an HTTP status follows.
+/// An HTTP status may follow these words.
 const STATUS_LABELS: [&str; 9] =
     ["http", "http/1.1", "http/2", "httperror", "status", "status code", "status_code", "statuscode", "error code"];
-/// Statuses that blame the service, and words that name them.
+/// The HTTP statuses that blame the service, each with the words that name it.
 const STATUSES: [(u16, &[&str]); 7] = [
     (408, &["request timeout"]),
     (429, &["too many requests", "ratelimit", "rate limit", "rate_limit"]),
@@ -50,8 +51,11 @@ const STATUSES: [(u16, &[&str]); 7] = [
     (529, &["overloaded"]),
 ];
 
+const STATUS_DIGITS: usize = 3;
+
 impl Cause {
-    /// Reads what the failure says, not the source and frames around it: `timeout=5` in a call is no timeout.
+    /// Reads what the failure says, and not the source and frames around it, because `timeout=5` in a call is no
+    /// timeout.
     pub fn of(kind: &str, message: &str, trace: &str) -> Option<Cause> {
         let statement = Statement::new(kind, if message.is_empty() { trace } else { message });
         let stack = uncaught_error(trace).unwrap_or(trace);
@@ -59,11 +63,14 @@ impl Cause {
         let texts = [message, stack].into_iter().chain(inner.iter().map(String::as_str));
         let lines = texts.flat_map(|text| headline(text).into_iter().take(MOST_LINES));
         let said = lines.chain([kind, &statement.text]).collect::<Vec<_>>().join("\n").to_ascii_lowercase();
-        let shown = PHRASES.iter().find(|(_, phrases)| phrases.iter().any(|phrase| said.contains(phrase)));
-        let is_assertion =
-            statement.is_assertion() || ["should be ", "not invoked"].iter().any(|words| said.contains(words));
-        let provider = status(&said).map(Cause::Provider);
-        provider.or(shown.map(|(cause, _)| *cause)).or(is_assertion.then_some(Cause::Assertion))
+        if let Some(status) = status(&said) {
+            return Some(Cause::Provider(status));
+        }
+        let says_any = |phrases: &[&str]| phrases.iter().any(|phrase| said.contains(phrase));
+        if let Some((cause, _)) = PHRASES.iter().find(|(_, phrases)| says_any(phrases)) {
+            return Some(*cause);
+        }
+        (statement.is_assertion() || says_any(&["should be ", "not invoked"])).then_some(Cause::Assertion)
     }
 }
 
@@ -71,7 +78,7 @@ impl Cause {
 fn status(said: &str) -> Option<u16> {
     said.match_indices(['4', '5']).find_map(|(at, _)| {
         let (before, rest) = said.split_at(at);
-        let (number, after) = rest.split_at_checked(3)?;
+        let (number, after) = rest.split_at_checked(STATUS_DIGITS)?;
         let (status, names) = STATUSES.iter().find(|(status, _)| number.parse() == Ok(*status))?;
         let stands_alone = !before.ends_with(char::is_alphanumeric) && !after.starts_with(char::is_alphanumeric);
         let label = before.trim_end_matches([' ', ':', '=', '"', '\'', '(']);

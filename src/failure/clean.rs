@@ -5,9 +5,9 @@ use std::borrow::Cow;
 use super::{INPUT_LIMIT, colour, secrets};
 use crate::model::text::strip_controls;
 
-/// Stands where the middle of a long text was.
+/// This stands where the middle of a long text was.
 const GAP: &str = "\n[...]\n";
-/// How far a cut moves to fall between lines, or else between words.
+/// A cut may move by this many bytes, so that it falls between lines, or else between words.
 const CUT_SLACK: usize = 200;
 /// One step can uncover work for another, as when a cut leaves half a value. Real text settles in two passes.
 const MOST_PASSES: usize = 8;
@@ -17,9 +17,9 @@ pub(super) fn clean(text: &str, limit: usize) -> String {
     if text.is_empty() {
         return String::new();
     }
-    let mut text = bound(text, 2 * INPUT_LIMIT);
+    let mut text = without_middle(text, 2 * INPUT_LIMIT);
     for _ in 0..MOST_PASSES {
-        match pass(&text, limit) {
+        match clean_once(&text, limit) {
             Some(changed) => text = Cow::Owned(changed),
             None => break,
         }
@@ -27,19 +27,20 @@ pub(super) fn clean(text: &str, limit: usize) -> String {
     text.into_owned()
 }
 
-/// The cleaned text, if it differs. Masking precedes the cut, which could part a credential from its label.
-fn pass(text: &str, limit: usize) -> Option<String> {
+/// Cleans the text once, and returns `None` if that changes nothing. Masking comes before the cut, because the cut
+/// could part a credential from the name that gives it away.
+fn clean_once(text: &str, limit: usize) -> Option<String> {
     // Nearly all text is plain ASCII, and this loop has no branch to slow it.
     let is_plain = text.bytes().fold(true, |plain, byte| plain & matches!(byte, b' '..=b'~' | b'\n' | b'\t'));
     let visible = if is_plain { Cow::Borrowed(text) } else { strip_controls(text) };
     let plain = colour::strip(&visible);
     let masked = secrets::mask(plain.trim());
-    let bounded = bound(&masked, limit);
+    let bounded = without_middle(&masked, limit);
     (bounded != text).then(|| bounded.into_owned())
 }
 
-/// Keeps both ends: a trace starts with what failed, and often ends with why.
-fn bound(text: &str, limit: usize) -> Cow<'_, str> {
+/// Shortens a text to `limit` bytes. Both ends stay, because a trace starts with what failed and often ends with why.
+fn without_middle(text: &str, limit: usize) -> Cow<'_, str> {
     if text.len() <= limit {
         return Cow::Borrowed(text);
     }
@@ -47,9 +48,11 @@ fn bound(text: &str, limit: usize) -> Cow<'_, str> {
     let head = &text[..text.floor_char_boundary(half)];
     let tail = &text[text.ceil_char_boundary(text.len() - half)..];
     let breaks = ['\n', ' '];
-    let end = breaks.iter().filter_map(|&c| head.rfind(c)).find(|at| head.len() - at < CUT_SLACK);
-    let start = breaks.iter().filter_map(|&c| tail.find(c)).find(|&at| at < CUT_SLACK);
-    Cow::Owned([&head[..end.unwrap_or(head.len())], GAP, &tail[start.map_or(0, |at| at + 1)..]].concat())
+    let last_break = breaks.iter().filter_map(|&c| head.rfind(c)).find(|at| head.len() - at < CUT_SLACK);
+    let first_break = breaks.iter().filter_map(|&c| tail.find(c)).find(|&at| at < CUT_SLACK);
+    let head = last_break.map_or(head, |at| &head[..at]);
+    let tail = first_break.map_or(tail, |at| &tail[at + 1..]);
+    Cow::Owned([head, GAP, tail].concat())
 }
 
 #[cfg(test)]

@@ -20,15 +20,17 @@ const ESC_SPELLINGS: [&str; 16] = [
     "\\u001B",
     "[NON-XML-CHAR-0x1B]",
 ];
+/// The parameters of the codes that end a colour or a style.
 const RESETS: [&str; 7] = ["0", "00", "22", "27", "39", "49", "39;49;00"];
 const LONGEST_PARAMETERS: usize = 40;
 
+/// Removes the colour codes. One with no spelling of ESC before it goes only if it can hardly be anything else.
 pub(super) fn strip(text: &str) -> Cow<'_, str> {
     if codes(text).next().is_none() {
         return Cow::Borrowed(text);
     }
     // Without its ESC, `[5m` may be five minutes. A reset anywhere shows that the text was coloured.
-    let coloured = codes(text).any(|parameters| RESETS.contains(&parameters));
+    let is_coloured = codes(text).any(|parameters| RESETS.contains(&parameters));
     let mut plain = String::with_capacity(text.len());
     let mut read = 0;
     for piece in text.split_inclusive('m') {
@@ -37,7 +39,7 @@ pub(super) fn strip(text: &str) -> Cow<'_, str> {
         let Some((before, parameters)) = final_code(&plain) else { continue };
         if let Some(before) = ESC_SPELLINGS.iter().find_map(|esc| before.strip_suffix(esc)) {
             plain.truncate(before.len());
-        } else if is_style(parameters) && (coloured || sets_colour(parameters) && !ends_duration(&text[read..])) {
+        } else if is_style(parameters) && (is_coloured || sets_colour(parameters) && !ends_duration(&text[read..])) {
             plain.truncate(before.len());
         }
     }
@@ -65,17 +67,20 @@ fn final_code(text: &str) -> Option<(&str, &str)> {
     Some((before.strip_suffix('[')?, parameters))
 }
 
+/// Whether a terminal knows these parameters as a style: bold and the like, their resets, or a colour.
 fn is_style(parameters: &str) -> bool {
     parameters.contains(';') || matches!(parameters.parse(), Ok(0..=9 | 22..=49 | 90..=97 | 101..=107))
 }
 
+/// Whether the parameters give the text a colour other than black.
 fn sets_colour(parameters: &str) -> bool {
     parameters.contains(';') || matches!(parameters.parse(), Ok(31..=37 | 91..=97))
 }
 
 /// Whether `rest` reads as the end of `[35m]`, `[35ms]` or `[35min, 2h]`.
 fn ends_duration(rest: &str) -> bool {
-    rest.bytes().take(4).any(|byte| matches!(byte, b']' | b',' | b')'))
+    const LONGEST_ENDING: usize = 4;
+    rest.bytes().take(LONGEST_ENDING).any(|byte| matches!(byte, b']' | b',' | b')'))
 }
 
 #[cfg(test)]

@@ -2,12 +2,19 @@
 
 use super::Failure;
 
+/// These words show that the test's code did not compile or could not be imported.
+const BUILD_FAILURES: [&str; 4] =
+    ["[build failed]", "[setup failed]", "collection failure", "ImportError while importing test module"];
+/// These words show that the test's process was ended from outside.
+const TERMINATIONS: [&str; 3] =
+    ["The forked VM terminated", "process aborted with signal 2 (SIGINT)", "process aborted with signal 15 (SIGTERM)"];
+
 impl Failure {
     fn says(&self, words: &str) -> bool {
         self.message.contains(words) || self.trace.contains(words)
     }
 
-    /// Whether it holds only the lines that Go prints around any failed test.
+    /// Whether the failure holds only the lines that Go prints around any failed test.
     pub fn is_bare(&self) -> bool {
         self.message
             .lines()
@@ -17,9 +24,7 @@ impl Failure {
     }
 
     pub fn is_build_failure(&self) -> bool {
-        ["[build failed]", "[setup failed]", "collection failure", "ImportError while importing test module"]
-            .into_iter()
-            .any(|words| self.says(words))
+        BUILD_FAILURES.into_iter().any(|words| self.says(words))
     }
 
     /// Whether a pytest-xdist worker died under the test. Another worker may or may not have run the rest.
@@ -31,15 +36,7 @@ impl Failure {
     pub fn is_crash(&self) -> bool {
         let is_go_panic = (self.says("panic: ") || self.says("fatal error: ")) && self.says("goroutine ");
         let is_go_exit = self.trace.starts_with("=== RUN") && !self.says("--- FAIL");
-        self.is_build_failure()
-            || is_go_panic
-            || is_go_exit
-            || [
-                "The forked VM terminated",
-                "process aborted with signal 2 (SIGINT)",
-                "process aborted with signal 15 (SIGTERM)",
-            ]
-            .into_iter()
-            .any(|words| self.says(words))
+        let was_terminated = TERMINATIONS.into_iter().any(|words| self.says(words));
+        self.is_build_failure() || is_go_panic || is_go_exit || was_terminated
     }
 }

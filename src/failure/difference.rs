@@ -8,9 +8,9 @@ use similar::{Algorithm, DiffTag};
 use super::built_in_pattern;
 use super::noise::normalise;
 
-/// Durations always vary. One is news only if it is so many times the other...
+/// Durations always vary. Two of them differ only if one is this many times the other, and [`STRIKING_GAP`] longer.
 const STRIKING_RATIO: f64 = 10.0;
-/// ...and longer by so many seconds.
+/// The least difference between two durations that counts, in seconds.
 const STRIKING_GAP: f64 = 0.1;
 
 /// Where a line was printed.
@@ -21,7 +21,8 @@ pub enum Side {
     Failure,
 }
 
-/// The lines of both. Times, ports, ids and the like make no difference, and such a line is shown as the failure has it.
+/// Merges the lines of both outputs. Two lines that differ only in times, ports, ids and the like count as one, which
+/// is shown as the failure has it.
 pub fn difference<'a>(pass: &'a str, failure: &'a str) -> Vec<(Side, &'a str)> {
     let passed: Vec<&str> = pass.lines().collect();
     let failed: Vec<&str> = failure.lines().collect();

@@ -9,7 +9,7 @@ use regex::Regex;
 use super::pairs;
 use super::patterns::{built_in_finder, built_in_pattern};
 
-/// Words that stand for pieces of a pattern.
+/// Each of these words stands for a piece of a pattern in [`FORMS`].
 const PIECES: [(&str, &str); 5] = [
     // The rest of a command, which may go on after a backslash, up to the start of an argument.
     ("MORE", r#"(?:[^\n]|\\\n)*?[ \t"']"#),
@@ -69,7 +69,7 @@ const FORMS: &[(&[&str], &str)] = &[
     (&["::add-mask::", "task.setsecret"], r"(?:::add-mask::|##vso\[task\.setsecret\])([^\n]+)"),
 ];
 
-/// What follows an option in a sentence or in a program's help, as in "--password is required".
+/// These words follow an option in a sentence or in a program's help, as in "--password is required".
 #[rustfmt::skip]
 const PROSE: [&str; 28] = [
     "is", "was", "or", "and", "to", "for", "in", "on", "with", "not", "must", "may", "can", "cannot", "requires",
@@ -80,7 +80,7 @@ const PROSE: [&str; 28] = [
 /// Finds the clues of all forms in one pass.
 struct Clues {
     finder: AhoCorasick,
-    /// By clue: its position in `FORMS`.
+    /// For each clue of the finder, this holds the position of its form in [`FORMS`].
     forms: Vec<usize>,
 }
 
@@ -102,6 +102,7 @@ fn pattern(form: usize) -> &'static Regex {
     COMPILED[form].get_or_init(compile)
 }
 
+/// Finds where the credentials are in a text.
 pub(super) fn secret_values(text: &str) -> Vec<Range<usize>> {
     let mut is_hinted = [false; FORMS.len()];
     for clue in CLUES.finder.find_overlapping_iter(text) {

@@ -3,7 +3,7 @@
 use super::headline::split_type;
 use crate::model::text::{is_script, is_source_file};
 
-/// Runtimes and test tools of the JVM and .NET.
+/// The classes of the runtimes and test tools of the JVM and .NET start with these.
 #[rustfmt::skip]
 const LIBRARY_NAMESPACES: [&str; 30] = [
     "java.", "javax.", "jdk.", "sun.", "com.sun.", "kotlin.", "kotlinx.", "scala.", "groovy.", "org.codehaus.groovy.",
@@ -12,19 +12,20 @@ const LIBRARY_NAMESPACES: [&str; 30] = [
     "org.apache.maven.", "org.apache.tools.ant.", "System.", "Microsoft.", "Xunit.", "NUnit.", "FluentAssertions.",
     "Shouldly.",
 ];
+/// A file belongs to a runtime or a library if its path holds one of these.
 #[rustfmt::skip]
-pub(super) const LIBRARY_PATHS: [&str; 18] = [
+const LIBRARY_PATHS: [&str; 18] = [
     "site-packages", "dist-packages", "/lib/python", "\\Lib\\", "<frozen", "node_modules", "node:", "/src/runtime/",
     "/src/testing/", "/local/go/", "hostedtoolcache", "/pkg/mod/", "/rustc/", ".cargo", ".rustup", "/gems/", "/vendor/",
     "_testmain.go",
 ];
 
-/// A place in the code. It avoids the line number, which any edit would move.
+/// A place in the code. It has no line number, because any edit of the file would change that.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) struct Frame<'a> {
     /// A file's name, or a qualified class.
     pub unit: &'a str,
-    /// Empty where the trace names none.
+    /// This is empty where the trace names no function.
     pub function: &'a str,
     /// The line that was running, where a Python trace quotes it.
     pub source: &'a str,
@@ -36,10 +37,11 @@ pub(super) struct Frame<'a> {
 /// The project's frames in the failing thread, innermost first.
 pub(super) fn own_frames(trace: &str) -> Vec<Frame<'_>> {
     let mut frames = Vec::new();
-    // Go names the function on the line before its file, and pytest in the source that it quotes above.
-    let mut previous = "";
-    let mut defined = "";
-    let mut marked = "";
+    // Go names a frame's function on the line before its file.
+    let mut previous_line = "";
+    // pytest quotes the function above its frame, and marks the line that was running.
+    let mut quoted_function = "";
+    let mut marked_line = "";
     let mut goroutines = 0;
     let go_test = go_test(trace).unwrap_or_default();
     let mut lines = trace.lines().map(str::trim).peekable();
@@ -49,13 +51,13 @@ pub(super) fn own_frames(trace: &str) -> Vec<Frame<'_>> {
             break;
         }
         if let Some(definition) = line.strip_prefix("def ").or_else(|| line.strip_prefix("async def ")) {
-            defined = definition.split('(').next().unwrap_or_default();
+            quoted_function = definition.split('(').next().unwrap_or_default();
         } else if let Some(source) = line.strip_prefix("> ") {
-            marked = source.trim_start();
-        } else if let Some((path, function)) = place(line) {
+            marked_line = source.trim_start();
+        } else if let Some((path, function)) = path_and_function(line) {
             let source = match function {
                 _ if !path.ends_with(".py") => "",
-                "" => std::mem::take(&mut marked),
+                "" => std::mem::take(&mut marked_line),
                 _ => lines
                     .peek()
                     .copied()
@@ -63,8 +65,10 @@ pub(super) fn own_frames(trace: &str) -> Vec<Frame<'_>> {
                     .unwrap_or_default(),
             };
             let function = match function {
-                "" if path.ends_with(".py") => std::mem::take(&mut defined),
-                "" if path.ends_with(".go") && previous.ends_with(')') && !line.contains(": ") => go_function(previous),
+                "" if path.ends_with(".py") => std::mem::take(&mut quoted_function),
+                "" if path.ends_with(".go") && previous_line.ends_with(')') && !line.contains(": ") => {
+                    go_function(previous_line)
+                }
                 "" if path.ends_with("_test.go") => go_test,
                 named => named,
             };
@@ -72,8 +76,9 @@ pub(super) fn own_frames(trace: &str) -> Vec<Frame<'_>> {
             let callback = if is_callback { callback_line(trace, line, path) } else { "" };
             frames.extend(own_unit(path).map(|unit| Frame { unit, function, source, callback }));
         }
-        previous = line;
+        previous_line = line;
     }
+    // Python prints the innermost call last.
     if frames.first().is_some_and(|frame| frame.unit.ends_with(".py")) {
         frames.reverse();
     }
@@ -91,13 +96,17 @@ fn callback_line<'a>(trace: &'a str, frame: &'a str, path: &str) -> &'a str {
 
 /// Whether a line belongs to a stack rather than to a message.
 pub(super) fn is_frame(line: &str) -> bool {
-    place(line.trim()).is_some()
+    path_and_function(line.trim()).is_some()
 }
 
-/// The stacks of other threads differ on every run.
+/// Whether the JVM starts to list its other threads here. Their stacks differ on every run.
 pub(super) fn starts_thread_dump(line: &str) -> bool {
     line.starts_with("java.lang.Thread.State")
         || line.starts_with('"') && (line.contains(" prio=") || line.contains(" Id="))
+}
+
+pub(super) fn is_library_file(path: &str) -> bool {
+    LIBRARY_PATHS.iter().any(|library| path.contains(library))
 }
 
 /// Splits `src/a.rs:12:5: rest` into the path and what follows the numbers.
@@ -108,8 +117,8 @@ pub(super) fn location(text: &str) -> Option<(&str, &str)> {
     is_source_file(&word[..at]).then_some((&word[..at], rest.trim_start()))
 }
 
-/// The path or class, and the function, of a line that is a frame.
-fn place(line: &str) -> Option<(&str, &str)> {
+/// Reads a line that is a frame. For the JVM and .NET, the class stands in for the path.
+fn path_and_function(line: &str) -> Option<(&str, &str)> {
     if let Some(call) = line.strip_prefix("at ").or_else(|| line.strip_prefix("❯ ")) {
         return method(call).or_else(|| script_call(call));
     }
@@ -124,31 +133,32 @@ fn place(line: &str) -> Option<(&str, &str)> {
     Some((path, rest.strip_prefix("in ").unwrap_or_default().trim_matches(['`', '\''])))
 }
 
-/// `java.base/shop.Cart$1.add(Cart.java:3)` or `Shop.Cart.Add(Int32 n) in Cart.cs:line 3`.
+/// Reads the class and method of `java.base/shop.Cart$1.add(Cart.java:3)` or `Shop.Cart.Add(Int32 n) in Cart.cs:line
+/// 3`.
 fn method(call: &str) -> Option<(&str, &str)> {
     let (name, _) = call.split_once('(').filter(|(name, _)| !name.ends_with(' '))?;
     let (class, function) = name.rsplit('/').next()?.rsplit_once('.')?;
     Some((class.split('$').next()?, function))
 }
 
-/// `add (/app/cart.js:3:9)`, `add cart.js:3:9` or `/app/cart.js:3:9`.
+/// Reads the path and function of `add (/app/cart.js:3:9)`, `add cart.js:3:9` or `/app/cart.js:3:9`.
 fn script_call(call: &str) -> Option<(&str, &str)> {
     let (function, place) = call.split_once(" (").or_else(|| call.rsplit_once(' ')).unwrap_or(("", call));
     let position = place.trim_end_matches([')', ' ', '{']);
     let path = position.trim_end_matches(|c: char| c == ':' || c.is_ascii_digit());
     let function = function.trim_start_matches("async").trim_start();
-    position[path.len()..]
-        .starts_with(':')
-        .then_some((path, if function.ends_with("<anonymous>") { "" } else { function }))
+    let function = if function.ends_with("<anonymous>") { "" } else { function };
+    let has_line_number = position[path.len()..].starts_with(':');
+    has_line_number.then_some((path, function))
 }
 
-/// `example.com/shop.(*Cart).Add(0xc000012345)` without its import path and arguments.
+/// Takes the import path and the arguments off a call such as `example.com/shop.(*Cart).Add(0xc000012345)`.
 fn go_function(call: &str) -> &str {
     let name = call.rsplit_once('(').map_or(call, |(name, _)| name);
     name.rsplit('/').next().unwrap_or(name)
 }
 
-/// The function of the Go test that failed. What a test logs names only a file.
+/// Finds the function of the Go test that failed. It is needed because a line that a test logs names only a file.
 fn go_test(trace: &str) -> Option<&str> {
     let (_, name) = trace.split_once("--- FAIL: ").or_else(|| trace.split_once("=== RUN   "))?;
     name.split(['/', ' ', '\n']).next()
@@ -158,7 +168,7 @@ fn go_test(trace: &str) -> Option<&str> {
 fn own_unit(path: &str) -> Option<&str> {
     let unit = path.rsplit(['/', '\\']).next()?;
     let is_library = if is_source_file(unit) {
-        LIBRARY_PATHS.iter().any(|library| path.contains(library)) || path.starts_with("node:")
+        is_library_file(path)
     } else {
         path.contains([':', '<', '/']) || LIBRARY_NAMESPACES.iter().any(|library| path.starts_with(library))
     };

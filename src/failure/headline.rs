@@ -2,11 +2,13 @@
 
 use super::frames::{is_frame, location, starts_thread_dump};
 
+/// The name of an exception's type usually ends in one of these.
 const TYPE_ENDINGS: [&str; 9] =
     ["Error", "Exception", "Failure", "Throwable", "Timeout", "Warning", "Interrupt", "Exit", "Expired"];
+/// These messages say only that the test failed.
 const EMPTY_MESSAGES: [&str; 9] =
     ["", "failed", "fail", "failure", "error", "test failed", "test failure", "collection failure", "assertion failed"];
-/// How lines start that name the test or report progress.
+/// A line that starts with one of these names the test or reports progress.
 const BANNERS: [&str; 11] = [
     "=== ",
     "--- ",
@@ -20,7 +22,7 @@ const BANNERS: [&str; 11] = [
     "[...]",
     "exit status",
 ];
-/// How lines start that follow a message and are no part of it.
+/// A line that starts with one of these follows a message, and is no part of it.
 const TRAILERS: [&str; 9] = [
     "note: ",
     "stack backtrace:",
@@ -32,7 +34,7 @@ const TRAILERS: [&str; 9] = [
     "Caused by: ",
     "Test: ",
 ];
-/// How Java, Node.js and .NET introduce the exception that another wraps.
+/// Java, Node.js and .NET write one of these before an exception that another wraps.
 const CAUSE_MARKS: [&str; 4] = ["\nCaused by: ", "  [cause]: ", "\n  cause: ", " ---> "];
 const MOST_LINES: usize = 40;
 
@@ -40,14 +42,16 @@ const MOST_LINES: usize = 40;
 pub(super) fn says_nothing(message: &str) -> bool {
     // Playwright writes a place and the test's title, and a panic's first line is a thread and a place.
     let is_titled_place = location(message).is_some_and(|(path, _)| path.contains(".spec.") || path.contains(".test."));
-    let is_place = is_titled_place || message.starts_with("thread '") && !message.contains("panicked at '");
-    is_place && !message.contains('\n') || EMPTY_MESSAGES.iter().any(|empty| empty.eq_ignore_ascii_case(message))
+    let is_panic_place = message.starts_with("thread '") && !message.contains("panicked at '");
+    let is_only_a_place = (is_titled_place || is_panic_place) && !message.contains('\n');
+    is_only_a_place || EMPTY_MESSAGES.iter().any(|empty| empty.eq_ignore_ascii_case(message))
 }
 
 /// Splits `java.io.IOException: disk full` into the exception's type and the rest.
 pub(super) fn split_type(line: &str) -> Option<(&str, &str)> {
     let is_name = |byte: &u8| byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'.' | b'$' | b'\\' | b':');
     let name = line[..line.bytes().take_while(is_name).count()].trim_end_matches(':');
+    // A single colon ends the name, while a double one is part of it, as in `Net::ReadTimeout`.
     let name = name.split_once(':').filter(|(_, rest)| !rest.starts_with(':')).map_or(name, |(name, _)| name);
     let rest = match &line[name.len()..] {
         "" => "",
@@ -56,10 +60,11 @@ pub(super) fn split_type(line: &str) -> Option<(&str, &str)> {
         rest => rest.strip_prefix(':').or_else(|| rest.strip_prefix(" : "))?,
     };
     let simple = simple_name(name);
-    let is_qualified = simple.len() < name.len() && (name.contains("xception") || name.contains("rrors."));
-    let is_type = is_qualified || TYPE_ENDINGS.iter().any(|ending| simple.ends_with(ending));
-    (is_type && simple.starts_with(|c: char| c.is_ascii_uppercase()) && name != "Timeout")
-        .then_some((name, rest.trim_start()))
+    // The first letters are left out so that either case fits, as in `requests.exceptions.HTTPError`.
+    let is_in_error_package = simple.len() < name.len() && (name.contains("xception") || name.contains("rrors."));
+    let is_named_like_type = is_in_error_package || TYPE_ENDINGS.iter().any(|ending| simple.ends_with(ending));
+    let is_capitalised = simple.starts_with(|c: char| c.is_ascii_uppercase());
+    (is_named_like_type && is_capitalised && name != "Timeout").then_some((name, rest.trim_start()))
 }
 
 /// A type without its package.
@@ -81,9 +86,11 @@ pub(super) fn root_cause(trace: &str) -> Option<&str> {
     marks.find_map(|mark| trace.rsplit_once(mark)).map(|(_, cause)| cause)
 }
 
+/// Whether a line comes before a message without being part of it: a verdict, a place, or the test's name.
 fn is_banner(line: &str) -> bool {
-    let names_test = line.contains(" › ") && line.split(' ').any(|word| location(word).is_some())
-        || line.split(' ').take(2).any(|word| word.contains("::test")) && !line.contains(": ");
+    let is_playwright_title = line.contains(" › ") && line.split(' ').any(|word| location(word).is_some());
+    let is_test_id = line.split(' ').take(2).any(|word| word.contains("::test")) && !line.contains(": ");
+    let names_test = is_playwright_title || is_test_id;
     let is_place = is_frame(line) && location(line).is_none_or(|(_, rest)| rest.is_empty() || rest.starts_with("in "));
     let is_verdict = matches!(line, "" | "PASS" | "FAIL" | "Failed" | "unknown file");
     is_verdict
@@ -92,9 +99,10 @@ fn is_banner(line: &str) -> bool {
         || BANNERS.iter().any(|start| line.starts_with(start))
 }
 
+/// Takes the lines of a message, up to the first frame, quoted source or trailer.
 fn message_lines<'a>(lines: impl Iterator<Item = &'a str>) -> Vec<&'a str> {
     let is_source = |line: &str| {
-        line.trim_start_matches(['>', ' ']).split_once(" |").is_some_and(|(n, _)| n.parse::<u32>().is_ok())
+        line.trim_start_matches(['>', ' ']).split_once(" |").is_some_and(|(number, _)| number.parse::<u32>().is_ok())
     };
     let ends = |line: &str| {
         is_frame(line)
@@ -107,7 +115,7 @@ fn message_lines<'a>(lines: impl Iterator<Item = &'a str>) -> Vec<&'a str> {
     first.into_iter().chain(lines.take_while(|line| !ends(line))).take(MOST_LINES).collect()
 }
 
-/// The last block of `E` lines: earlier ones are exceptions that were being handled.
+/// Finds the last block of `E` lines. The earlier blocks are exceptions that were being handled.
 fn pytest(text: &str) -> Option<Vec<&str>> {
     if !text.contains("E   ") {
         return None;
@@ -121,13 +129,17 @@ fn pytest(text: &str) -> Option<Vec<&str>> {
 /// The exception that ends the last traceback.
 pub(super) fn python(text: &str) -> Option<Vec<&str>> {
     const MARK: &str = "Traceback (most recent call last):";
-    let (at, _) = text.contains(MARK).then(|| text.rmatch_indices(MARK).next())??;
+    let at = memchr::memmem::rfind(text.as_bytes(), MARK.as_bytes())?;
     let lines = text[at..].lines().skip(1).skip_while(|line| line.starts_with(' ') || is_banner(line));
     Some(message_lines(lines)).filter(|lines| !lines.is_empty())
 }
 
+/// Finds a panic's message. Older versions of Rust quote it before the place, and newer ones give it the next line.
 fn rust(text: &str) -> Option<Vec<&str>> {
-    let (_, after) = text.contains("' ").then(|| text.split_once(" panicked at "))??;
+    if !text.contains("' ") {
+        return None;
+    }
+    let (_, after) = text.split_once(" panicked at ")?;
     let message = match after.strip_prefix('\'') {
         Some(quoted) => quoted.rsplit_once("', ").map_or(quoted, |(message, _)| message),
         None => after.split_once('\n')?.1,
@@ -135,7 +147,7 @@ fn rust(text: &str) -> Option<Vec<&str>> {
     Some(message_lines(message.lines()))
 }
 
-/// A crash, or else the last complaint: `t.Log` and `t.Error` print alike.
+/// Finds a crash, or else the last logged line that reads like a complaint, since `t.Log` and `t.Error` print alike.
 fn go(text: &str) -> Option<Vec<&str>> {
     if !text.contains(".go:") && !text.contains("panic: ") {
         return None;
@@ -146,17 +158,17 @@ fn go(text: &str) -> Option<Vec<&str>> {
     if let Some(crash) = lines.iter().find(is_crash) {
         return Some(vec![crash.split(" [recovered").next()?]);
     }
-    let logged = lines.iter().enumerate().rev().filter_map(|(n, line)| {
+    let logged = lines.iter().enumerate().rev().filter_map(|(index, line)| {
         let (path, said) = location(line).filter(|(_, said)| !said.starts_with("+0x"))?;
-        (path.ends_with(".go") && (!said.is_empty() || line.ends_with(':'))).then_some((n, said))
+        (path.ends_with(".go") && (!said.is_empty() || line.ends_with(':'))).then_some((index, said))
     });
     let complains = |said: &str| {
         said.is_empty() || ["err", "fail", "want", "expect", "time"].iter().any(|word| said.contains(word))
     };
-    let (n, said) = logged.clone().find(|(_, said)| complains(said)).or_else(|| logged.clone().next())?;
-    let following = lines.get(n + 1..)?;
+    let (index, said) = logged.clone().find(|(_, said)| complains(said)).or_else(|| logged.clone().next())?;
+    let following = lines.get(index + 1..)?;
     // Testify leaves the line empty, and writes a table below it.
-    let table = following.iter().enumerate().find_map(|(n, line)| Some((n + 1, line.strip_prefix("Error: ")?)));
+    let table = following.iter().enumerate().find_map(|(index, line)| Some((index + 1, line.strip_prefix("Error: ")?)));
     let (skipped, first) = table.filter(|_| said.is_empty()).unwrap_or((0, said));
     Some(message_lines([first].into_iter().chain(following.iter().skip(skipped).copied())))
 }

@@ -5,12 +5,12 @@ use super::headline::{headline, python, root_cause, split_type};
 use super::phrases::compares;
 use crate::model::text::is_source_file;
 
-/// What Python prints between an exception and the one that was raised because of it.
+/// Python prints one of these between an exception and the one that was raised because of it.
 const PYTHON_LINKS: [&str; 2] = [
     "The above exception was the direct cause of the following exception:",
     "During handling of the above exception, another exception occurred:",
 ];
-/// How Python ends the message of a group: `(2 sub-exceptions)`.
+/// Python ends the message of a group with a count, as in `(2 sub-exceptions)`.
 const GROUP_COUNT: &str = " sub-exception";
 
 /// The text of each failure that `stack` holds within it, with its frames where it has any.
@@ -22,14 +22,17 @@ pub(super) fn inner_failures(stack: &str) -> Vec<String> {
 /// An uncaught error, without the place, the line of source and the caret that Node.js prints above it.
 /// Those are often Node's own, and change with its version.
 pub(super) fn uncaught_error(text: &str) -> Option<&str> {
+    const PREAMBLE_LINES: usize = 3;
     let is_place = |line: &str| {
         let Some((path, number)) = line.rsplit_once(':') else { return false };
         number.parse::<u32>().is_ok() && (path.starts_with("node:") || is_source_file(path))
     };
     let is_caret = |line: &str| !line.is_empty() && line.bytes().all(|byte| byte == b'^');
     let lines: Vec<_> = text.split_inclusive('\n').collect();
-    let place = lines.windows(3).position(|three| is_place(three[0].trim()) && is_caret(three[2].trim()))?;
-    let skipped: usize = lines[..place + 3].iter().map(|line| line.len()).sum();
+    let is_preamble =
+        |[place, _source, caret]: &[&str; PREAMBLE_LINES]| is_place(place.trim()) && is_caret(caret.trim());
+    let start = lines.array_windows().position(is_preamble)?;
+    let skipped: usize = lines[..start + PREAMBLE_LINES].iter().map(|line| line.len()).sum();
     Some(text[skipped..].trim_start()).filter(|error| !error.is_empty())
 }
 

@@ -30,11 +30,12 @@ pub(crate) use patterns::built_in_pattern;
 pub use secrets::mask as mask_secrets;
 pub use signature::Signature;
 
-/// What stands in place of a credential.
+/// This stands in place of a credential.
 pub const MASK: &str = "[masked]";
 /// Readers need keep no more than this many bytes of the head, and of the tail, of one text.
 pub const INPUT_LIMIT: usize = 16 * 1024;
 
+/// These are the most bytes that are kept of each part of a failure.
 const KIND_LIMIT: usize = 256;
 const MESSAGE_LIMIT: usize = 2 * 1024;
 const TRACE_LIMIT: usize = 8 * 1024;
@@ -50,7 +51,8 @@ pub struct Failure {
 }
 
 impl Failure {
-    /// Cleans, masks credentials, bounds and signs. Any part may be empty. `None` when nothing is left.
+    /// Cleans, masks and shortens the parts, and signs the result. Any part may be empty, and with no text at all
+    /// there is no failure.
     ///
     /// A failure's own kind, message and trace give the same failure again.
     ///

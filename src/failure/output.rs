@@ -13,7 +13,7 @@ use super::clean::clean;
 const OUTPUT_LIMIT: usize = 16 * 1024;
 
 thread_local! {
-    /// Setting one up takes longer than compressing a usual output.
+    /// Each thread keeps its encoder, because setting one up takes longer than compressing a usual output.
     static ENCODER: RefCell<DeflateEncoder<Vec<u8>>> = RefCell::new(DeflateEncoder::new(Vec::new(), Compression::fast()));
 }
 
@@ -22,7 +22,7 @@ thread_local! {
 pub struct Output(Vec<u8>);
 
 impl Output {
-    /// `None` when nothing is left of the text.
+    /// Returns `None` if cleaning leaves nothing of the text.
     pub fn new(text: &str) -> Option<Self> {
         let text = without_empty_sections(&clean(text, OUTPUT_LIMIT));
         if text.is_empty() {
@@ -32,6 +32,7 @@ impl Output {
             encoder.write_all(text.as_bytes())?;
             encoder.reset(Vec::new())
         });
+        // The encoder writes to memory, which cannot fail.
         compressed.ok().map(Self)
     }
 

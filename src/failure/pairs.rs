@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use super::MASK;
 
-/// How the name of a credential ends, without case or separators.
+/// A credential's name ends in one of these, once its case and separators are ignored.
 #[rustfmt::skip]
 const SECRET_NAMES: [&str; 32] = [
     "password", "passwd", "pwd", "passphrase", "secret", "token", "credential", "credentials", "authorization",
@@ -12,7 +12,7 @@ const SECRET_NAMES: [&str; 32] = [
     "masterkey", "subscriptionkey", "clientkey", "clientkeydata", "sessionkey", "licensekey", "amzsignature",
     "googsignature", "secretkeybase", "jsessionid", "phpsessid", "dbpass", "smtppass", "sshpass",
 ];
-/// Names too short to count unless spelled just so.
+/// These endings are so short that they count only when they are spelled just so.
 const EXACT_NAMES: [&str; 10] = ["?pass", "&pass", "?sig", "&sig", ";sig", "?key", "&key", "_PASS", "_KEY", "_auth"];
 const LONGEST_NAME: usize = 24;
 /// Values that say there is no credential, or name its type.
@@ -21,10 +21,19 @@ const NOT_SECRETS: [&str; 16] = [
     "none", "null", "nil", "undefined", "true", "false", "str", "string", "bytes", "required", "missing", "invalid",
     "expired", "denied", "bearer", "basic",
 ];
-/// How source code starts to refer to a value that it does not hold.
+/// Source code that starts with one of these refers to a value, and does not hold it.
 const REFERENCES: [&str; 8] = ["self.", "this.", "os.", "process.", "settings.", "config.", "cfg.", "args."];
-/// How far a value is read when it may be read again. It keeps the time linear.
+/// No more than this many bytes are read ahead where they may be read again, which keeps the time linear.
 const LOOKAHEAD: usize = 512;
+/// A user's name in a URL is taken for a token from this length on.
+const SHORTEST_TOKEN_AS_USER: usize = 20;
+/// A value looks random from the first length on if it has a digit, and from the second if it is one word.
+const SHORTEST_WITH_DIGIT: usize = 6;
+const SHORTEST_RANDOM_WORD: usize = 16;
+/// Where the name may as well be that of a parser's token or a map's key, a shorter value is harmless.
+const SHORTEST_IF_AMBIGUOUS: usize = 8;
+/// In an `Authorization` header, the credential follows one of these.
+const SCHEMES: [&str; 6] = ["bearer", "basic", "token", "apikey", "negotiate", "ntlm"];
 
 pub(super) fn secret_values(text: &str) -> Vec<Range<usize>> {
     let mut spans = Vec::new();
@@ -32,8 +41,11 @@ pub(super) fn secret_values(text: &str) -> Vec<Range<usize>> {
     for at in memchr::memchr2_iter(b'=', b':', text.as_bytes()) {
         let (before, rest) = text.split_at(at);
         if let Some(url) = rest.strip_prefix("://") {
-            spans.extend(url_password(url).map(|span| at + 3 + span.start..at + 3 + span.end));
-        } else if let Some(pair) = (at >= read).then(|| Pair::around(before, rest)).flatten() {
+            let start = text.len() - url.len();
+            spans.extend(url_password(url).map(|span| start + span.start..start + span.end));
+        } else if at >= read
+            && let Some(pair) = Pair::around(before, rest)
+        {
             let start = text.len() - pair.value.len() - pair.rest.len();
             if pair.is_secret() {
                 read = start + pair.value.len();
@@ -69,6 +81,7 @@ fn first_in_list(text: &str) -> Option<&str> {
     (!after_scheme(item).unwrap_or(item).contains(' ')).then_some(inside)
 }
 
+/// Finds the password in what follows a URL's `://`.
 fn url_password(url: &str) -> Option<Range<usize>> {
     let url = url[..url.floor_char_boundary(LOOKAHEAD)].split("://").next()?;
     let url = url.split(|c: char| c.is_whitespace() || matches!(c, '"' | '\'' | '<' | '>')).next()?;
@@ -77,7 +90,7 @@ fn url_password(url: &str) -> Option<Range<usize>> {
     let (user_info, _) = url[..host_end].rsplit_once('@')?;
     let Some((user, password)) = user_info.split_once(':') else {
         // A token may stand in for the user's name.
-        return (user_info.len() >= 20 && !user_info.contains('/')).then_some(0..user_info.len());
+        return (user_info.len() >= SHORTEST_TOKEN_AS_USER && !user_info.contains('/')).then_some(0..user_info.len());
     };
     let is_port = password.split_once(['/', '?']).is_some_and(|(port, _)| port.parse::<u16>().is_ok());
     (!user.contains(['/', '[']) && !password.is_empty() && !is_port).then_some(user.len() + 1..user_info.len())
@@ -101,10 +114,12 @@ struct Pair<'a> {
     name: &'static str,
     form: Form,
     value: &'a str,
+    /// The text that follows the value.
     rest: &'a str,
 }
 
 impl<'a> Pair<'a> {
+    /// Reads the pair whose `=` or `:` starts `from_separator`, if its name is a credential's.
     fn around(before: &'a str, from_separator: &'a str) -> Option<Self> {
         let label = before.trim_end_matches([' ', '"', '\'', '\\', ']']);
         let name = secret_name(label)?;
@@ -134,15 +149,18 @@ impl<'a> Pair<'a> {
         if is_placeholder(value) || self.form != Form::Quoted && self.is_code() {
             return false;
         }
-        let is_opaque = value.len() >= 6 && value.contains(|c: char| c.is_ascii_digit())
-            || value.len() >= 16 && !value.contains([' ', '_', '.']);
+        let has_digit = value.contains(|c: char| c.is_ascii_digit());
+        let is_one_word = !value.contains([' ', '_', '.']);
+        let looks_random =
+            has_digit && value.len() >= SHORTEST_WITH_DIGIT || is_one_word && value.len() >= SHORTEST_RANDOM_WORD;
         // Parsers have tokens too, and maps have keys.
         let is_ambiguous = self.name == "_KEY" || self.name == "token" && !self.is_compound();
-        let is_whole = !self.rest.starts_with(' ') && !value.contains(['_', '.']);
+        // A value that more words follow is the start of a sentence, as in `password: must not be empty`.
+        let stands_alone = !self.rest.starts_with(' ') && !value.contains(['_', '.']);
         match self.form {
-            _ if is_opaque => true,
-            Form::Quoted | Form::Tight => !is_ambiguous || value.len() >= 8,
-            Form::Loose => !is_ambiguous && is_whole,
+            _ if looks_random => true,
+            Form::Quoted | Form::Tight => !is_ambiguous || value.len() >= SHORTEST_IF_AMBIGUOUS,
+            Form::Loose => !is_ambiguous && stands_alone,
         }
     }
 
@@ -151,7 +169,7 @@ impl<'a> Pair<'a> {
         self.label.bytes().nth_back(self.name.len()).is_some_and(is_name_byte)
     }
 
-    /// `get_token()`, `self.password`, or the variable in `password=password`.
+    /// Whether the value is source code, such as `get_token()`, `self.password` or the variable in `password=password`.
     fn is_code(&self) -> bool {
         let name_length =
             self.value.bytes().take_while(|&byte| byte.is_ascii_alphabetic() || b"_.:$".contains(&byte)).count();
@@ -166,6 +184,7 @@ fn is_name_byte(byte: u8) -> bool {
     byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'-')
 }
 
+/// Finds the entry of [`SECRET_NAMES`] or [`EXACT_NAMES`] that ends the label.
 fn secret_name(label: &str) -> Option<&'static str> {
     let mut letters = [0; LONGEST_NAME];
     let backwards = label.bytes().rev().take(LONGEST_NAME).take_while(|&byte| is_name_byte(byte));
@@ -179,12 +198,11 @@ fn secret_name(label: &str) -> Option<&'static str> {
 /// What follows the first word of `Bearer abc`.
 fn after_scheme(header: &str) -> Option<&str> {
     let (scheme, credential) = header.split_at(header.bytes().take_while(u8::is_ascii_alphabetic).count());
-    let is_scheme =
-        ["bearer", "basic", "token", "apikey", "negotiate", "ntlm"].iter().any(|s| s.eq_ignore_ascii_case(scheme));
+    let is_scheme = SCHEMES.iter().any(|known| known.eq_ignore_ascii_case(scheme));
     credential.strip_prefix(' ').filter(|_| is_scheme)
 }
 
-/// Up to the closing quote. In JSON held inside a string, the quotes are themselves `escaped`.
+/// Measures a value up to its closing quote. In JSON that is held inside a string, the quotes are themselves `escaped`.
 fn quoted_length(inside: &str, quote: &str, escaped: bool) -> usize {
     let mut ends = inside.match_indices(|c| c == '\n' || quote.starts_with(c));
     match ends.find(|&(at, end)| end == "\n" || escaped || !inside[..at].ends_with('\\')) {
@@ -193,7 +211,8 @@ fn quoted_length(inside: &str, quote: &str, escaped: bool) -> usize {
     }
 }
 
-/// Up to the next space, quote or pair. A password may hold punctuation.
+/// Measures a value up to the next space, quote or pair. Other punctuation does not end it, since a password may hold
+/// any.
 fn bare_length(text: &str) -> usize {
     let starts_pair = |rest: &str| rest.bytes().find(|&byte| !is_name_byte(byte)).is_some_and(|byte| byte == b'=');
     let ends = |&(at, c): &(usize, char)| {

@@ -50,6 +50,7 @@ pub(super) fn is_vague(line: &str) -> bool {
     has_any(line, &VAGUE_PHRASES)
 }
 
+/// Whether a line only announces the failures below it.
 pub(super) fn is_wrapper(line: &str) -> bool {
     has_any(line, &WRAPPER_PHRASES)
 }
@@ -59,8 +60,10 @@ pub(super) fn is_unfinished(line: &str) -> bool {
     line.ends_with([':', '(', '[', '{'])
 }
 
+/// Whether a line sets an expected value against an actual one.
 pub(super) fn compares(line: &str) -> bool {
     let line = line.to_ascii_lowercase();
+    // The `expected` in `unexpected` compares nothing.
     let has = |word: &str| line.contains(word) && line.match_indices(word).any(|(at, _)| !line[..at].ends_with("un"));
     // Gomega gives the word a line of its own.
     line == "expected"

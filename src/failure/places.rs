@@ -4,25 +4,25 @@ use std::sync::LazyLock;
 
 use regex::{Captures, Regex};
 
-use super::frames::{LIBRARY_PATHS, starts_thread_dump};
+use super::frames::{is_library_file, starts_thread_dump};
 use super::{Failure, built_in_pattern};
 use crate::model::text::is_source_file;
 
-/// `cart.go:3`, `File "cart.py", line 3`, `Cart.cs:line 3` or `shop.Cart.add(Cart.java:3)`.
+/// This matches `cart.go:3`, `File "cart.py", line 3`, `Cart.cs:line 3` and `shop.Cart.add(Cart.java:3)`.
 const PLACE: &str =
     r#"(?:(?<method>[\w.$<>]+)\()?(?<path>[^\s"'`():,=<>]+\.[a-z]+)(?::|:line |", line )(?<line>[0-9]+)"#;
 const JVM_EXTENSIONS: [&str; 4] = [".java", ".kt", ".scala", ".groovy"];
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Place {
-    /// As the runner's machine knew it, with forward slashes. It may be only the file's name.
+    /// The path is as the runner's machine knew it, with forward slashes. It may be only the file's name.
     pub path: String,
-    /// Counted from 1.
+    /// Lines are counted from 1.
     pub line: usize,
 }
 
 impl Failure {
-    /// Innermost first, without those of runtimes and libraries.
+    /// Lists the places in the project's own files, innermost first.
     pub fn places(&self) -> Vec<Place> {
         static PATTERN: LazyLock<Regex> = LazyLock::new(|| built_in_pattern(PLACE));
         let text = if self.trace.is_empty() { &self.message } else { &self.trace };
@@ -38,7 +38,7 @@ impl Failure {
 
 fn place(found: &Captures) -> Option<Place> {
     let path = &found["path"];
-    if !is_source_file(path) || LIBRARY_PATHS.iter().any(|library| path.contains(library)) {
+    if !is_source_file(path) || is_library_file(path) {
         return None;
     }
     let mut path = path.replace('\\', "/");

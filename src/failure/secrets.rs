@@ -9,9 +9,7 @@ use aho_corasick::{AhoCorasick, MatchKind};
 use super::patterns::built_in_finder;
 use super::{MASK, forms, pairs};
 
-type Span = Range<usize>;
-
-/// How issuers start their keys, and the fewest characters that follow.
+/// The prefixes with which issuers start their keys, each with the fewest characters that follow it in a real key.
 #[rustfmt::skip]
 const KEY_PREFIXES: [(&str, usize); 45] = [
     ("AKIA", 16), ("ASIA", 16), ("AIza", 30), ("ya29.", 20), ("GOCSPX-", 20),
@@ -27,10 +25,12 @@ const KEY_PREFIXES: [(&str, usize); 45] = [
     // A JSON Web Token: `{"` in base64.
     ("eyJ", 20),
 ];
-/// Words that a credential follows after a space.
+/// A credential may follow these words.
 const INTRODUCTIONS: [&str; 5] = ["Bearer ", "bearer ", "BEARER ", "Basic ", "basic "];
-/// An Azure client secret has this mark after its first four characters.
+/// An Azure client secret has this mark, with so many characters before it and at least so many after it.
 const AZURE_MARK: &str = "Q~";
+const BEFORE_AZURE_MARK: usize = 4;
+const AFTER_AZURE_MARK: usize = 30;
 const PRIVATE_KEY: &str = "PRIVATE KEY";
 
 static MARKERS: LazyLock<AhoCorasick> = LazyLock::new(|| {
@@ -38,8 +38,9 @@ static MARKERS: LazyLock<AhoCorasick> = LazyLock::new(|| {
     built_in_finder(AhoCorasick::builder().match_kind(MatchKind::LeftmostLongest), markers)
 });
 
+/// Replaces every credential in the text with [`MASK`]. Credentials that overlap become one mask.
 pub fn mask(text: &str) -> Cow<'_, str> {
-    let mut spans = marked(text);
+    let mut spans = marked_secrets(text);
     spans.extend(pairs::secret_values(text));
     spans.extend(forms::secret_values(text));
     if spans.is_empty() {
@@ -58,9 +59,9 @@ pub fn mask(text: &str) -> Cow<'_, str> {
     Cow::Owned(masked)
 }
 
-/// Credentials that show what they are by how they start.
-fn marked(text: &str) -> Vec<Span> {
-    let mut spans: Vec<Span> = Vec::new();
+/// Finds the credentials that show what they are by a marker, such as a key's prefix.
+fn marked_secrets(text: &str) -> Vec<Range<usize>> {
+    let mut spans: Vec<Range<usize>> = Vec::new();
     for marker in MARKERS.find_iter(text) {
         let done = spans.last().map_or(0, |span| span.end);
         if marker.start() < done {
@@ -68,19 +69,20 @@ fn marked(text: &str) -> Vec<Span> {
         }
         let before = &text[done..marker.start()];
         let after = &text[marker.end()..];
-        let extent = match (&text[marker.range()], KEY_PREFIXES.get(marker.pattern().as_usize())) {
-            (AZURE_MARK, _) => issued_key(after, 30).map(|length| (marker.start() - token_start(before), length)),
+        let widened = |back: usize, ahead: usize| marker.start() - back..marker.end() + ahead;
+        let span = match (&text[marker.range()], KEY_PREFIXES.get(marker.pattern().as_usize())) {
+            (AZURE_MARK, _) => issued_key(after, AFTER_AZURE_MARK).map(|ahead| widened(azure_start(before), ahead)),
             _ if !starts_word(before) => None,
-            (PRIVATE_KEY, _) => private_key(before, after).map(|(back, length)| (marker.start() - back, length)),
-            (_, Some(&(_, shortest))) => issued_key(after, shortest).map(|length| (marker.start(), length)),
-            (_, None) => introduced_token(after).map(|length| (marker.end(), length)),
+            (PRIVATE_KEY, _) => private_key(before, after).map(|(back, ahead)| widened(back, ahead)),
+            (_, Some(&(_, shortest))) => issued_key(after, shortest).map(|ahead| widened(0, ahead)),
+            (_, None) => introduced_token(after).map(|length| marker.end()..marker.end() + length),
         };
-        spans.extend(extent.map(|(start, length)| start..marker.end() + length));
+        spans.extend(span);
     }
     spans
 }
 
-/// An escape such as `\n` or `%20` ends the word before it.
+/// Whether a word starts after `before`. An escape such as `\n` or `%20` counts as a gap between words.
 fn starts_word(before: &str) -> bool {
     match before.as_bytes() {
         [.., b'\\', _] | [.., b'%', _, _] | [] => true,
@@ -97,34 +99,46 @@ fn token(text: &str) -> &str {
     text[..text.bytes().take_while(is_token_byte).count()].trim_end_matches('.')
 }
 
-fn token_start(before_mark: &str) -> usize {
-    before_mark.bytes().rev().take(4).take_while(is_token_byte).count()
+/// How many of the characters before its mark belong to an Azure secret.
+fn azure_start(before_mark: &str) -> usize {
+    before_mark.bytes().rev().take(BEFORE_AZURE_MARK).take_while(is_token_byte).count()
 }
 
+/// Measures the key that follows a prefix, unless it is too short or reads like a name.
 fn issued_key(after: &str, shortest: usize) -> Option<usize> {
-    // Judged by its start, so that a long run of prefixes is not read again for each.
-    let start = token(&after[..after.floor_char_boundary(128)]);
+    /// A key is judged by its start, so that a long run of prefixes is not read again for each.
+    const BYTES_JUDGED: usize = 128;
+    const LONGEST_WORD: usize = 13;
+    let start = token(&after[..after.floor_char_boundary(BYTES_JUDGED)]);
     // Names such as `npm_package_config_registry_url` are short words throughout.
-    let is_word = |part: &str| part.len() < 14 && part.bytes().skip(1).all(|byte| byte.is_ascii_lowercase());
+    let is_word = |part: &str| part.len() <= LONGEST_WORD && part.bytes().skip(1).all(|byte| byte.is_ascii_lowercase());
     let is_name = start.split(['-', '_', '.', '/', '=']).all(is_word);
     (start.len() >= shortest && !is_name).then(|| token(after).len())
 }
 
-/// The token that starts `after`, unless it is prose such as "Basic authentication failed".
+/// Measures the token that starts `after`, unless it is prose such as "Basic authentication failed".
 fn introduced_token(after: &str) -> Option<usize> {
+    const SHORTEST_TOKEN: usize = 6;
+    const LONGEST_WORD: usize = 19;
+    /// A name in camel case may have this many capitals after its first letter.
+    const MOST_CAPITALS_IN_NAME: usize = 2;
     let token = token(after);
     let capitals = token.bytes().skip(1).filter(u8::is_ascii_uppercase).count();
-    let is_mixed = capitals > 2 && capitals + 1 < token.len();
-    let is_opaque = is_mixed || token.len() >= 20 || token.contains(|c: char| c.is_ascii_digit());
-    (token.len() >= 6 && is_opaque).then_some(token.len())
+    let has_mixed_case = capitals > MOST_CAPITALS_IN_NAME && capitals + 1 < token.len();
+    let looks_random = has_mixed_case || token.len() > LONGEST_WORD || token.contains(|c: char| c.is_ascii_digit());
+    (token.len() >= SHORTEST_TOKEN && looks_random).then_some(token.len())
 }
 
 /// How far a key block reaches before and after the words `PRIVATE KEY`. Either of its ends may be cut off.
 fn private_key(before: &str, after: &str) -> Option<(usize, usize)> {
+    /// The label is what a fence says before those words, such as `BEGIN OPENSSH`.
+    const LONGEST_LABEL: usize = 32;
     let fence_end = |text: &str| text.len() - text.trim_start_matches(" BLOCK").trim_start_matches('-').len();
-    let label_length = before.bytes().rev().take(32).take_while(|byte| matches!(byte, b'A'..=b'Z' | b' ')).count();
+    let label_length =
+        before.bytes().rev().take(LONGEST_LABEL).take_while(|byte| matches!(byte, b'A'..=b'Z' | b' ')).count();
     let (fenced, label) = before.split_at(before.len() - label_length);
     let outside = fenced.trim_end_matches('-');
+    let fence_start = before.len() - outside.len();
     match label.split_whitespace().next() {
         Some("BEGIN") => {
             let end = after.find(PRIVATE_KEY).map(|at| at + PRIVATE_KEY.len());
@@ -134,26 +148,26 @@ fn private_key(before: &str, after: &str) -> Option<(usize, usize)> {
                 Some(end) => after[..end].rfind("BEGIN ")?,
                 None => after[..key_lines(after.split_inclusive('\n'))].trim_end().len(),
             };
-            Some((before.len() - outside.len(), length))
+            Some((fence_start, length))
         }
-        Some("END") => {
-            Some((before.len() - outside.len() + key_lines(outside.split_inclusive('\n').rev()), fence_end(after)))
-        }
+        Some("END") => Some((fence_start + key_lines(outside.split_inclusive('\n').rev()), fence_end(after))),
         _ => None,
     }
 }
 
 /// The length of the fence's own line and of the lines of key material next to it.
 fn key_lines<'a>(lines: impl Iterator<Item = &'a str>) -> usize {
+    const SHORTEST_MATERIAL: usize = 40;
     let is_material = |line: &str| {
         // A runner may put a mark such as `E` or `+` before each line.
         let mut words = line.split_whitespace().filter(|word| word.len() > 1);
         let is_header = line.contains("Proc-Type:") || line.contains("DEK-Info:");
+        let is_one_word = words.clone().nth(1).is_none();
         is_header
-            || words.clone().nth(1).is_none()
-            || words.any(|word| token(word.trim_start_matches(['"', '\''])).len() >= 40)
+            || is_one_word
+            || words.any(|word| token(word.trim_start_matches(['"', '\''])).len() >= SHORTEST_MATERIAL)
     };
-    lines.enumerate().take_while(|(n, line)| *n == 0 || is_material(line)).map(|(_, line)| line.len()).sum()
+    lines.enumerate().take_while(|(index, line)| *index == 0 || is_material(line)).map(|(_, line)| line.len()).sum()
 }
 
 #[cfg(test)]

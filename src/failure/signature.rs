@@ -41,43 +41,62 @@ impl Signature {
                 Statement::new(kind, message).completed_by(kind, trace)
             }
         };
+        let inner = distinct_statements(&inner_texts);
 
-        // Failures that happen side by side come in any order and number.
-        let mut inner: Vec<_> = inner_texts.iter().map(|text| (Statement::new("", text), text.as_str())).collect();
-        inner.sort_by(|(a, _), (b, _)| (a.kind, &a.text).cmp(&(b.kind, &b.text)));
-        inner.dedup_by(|(a, _), (b, _)| a.kind == b.kind && a.text == b.text);
+        // A group only counts its members, so its first member speaks for it.
+        let outer = inner.first().filter(|_| stated.is_group()).map_or(&stated, |(member, _)| member);
+        // The place comes from the failure that most needs one, which is an inner one that says little.
         let vaguest = inner.iter().find(|(statement, _)| statement.is_generic).or(inner.first());
         let (deepest, deepest_stack) = vaguest.map_or((&stated, stack), |(statement, text)| (statement, text));
-        let outer = inner.first().filter(|_| stated.is_group()).map_or(&stated, |(member, _)| member);
-
-        let is_timeout = deepest.is_timeout();
-        let frames = if deepest.is_generic { telling_frames(deepest_stack, stack, is_timeout) } else { Vec::new() };
+        let frames = if deepest.is_generic { telling_frames(deepest, deepest_stack, stack) } else { Vec::new() };
 
         // A helper that compares each caller's own data fails with other words for every test.
-        let long_comparison = (frames.len() > 1 && inner.len() <= 1).then(|| deepest.long_comparison()).flatten();
-        let summary = long_comparison.map(|(preface, parts)| format!("{preface} <long values, {parts:?}>"));
-        let mut form = vec![outer.kind, summary.as_ref().unwrap_or(&outer.text)];
+        let may_be_in_helper = frames.len() > 1 && inner.len() <= 1;
+        let summary = may_be_in_helper.then(|| deepest.summary_of_long_values()).flatten();
+        let mut parts = vec![outer.kind, summary.as_ref().unwrap_or(&outer.text)];
         for (statement, _) in &inner {
             let repeats_outer = statement.kind.is_empty() && statement.text == outer.text;
             if !repeats_outer {
-                form.extend([statement.kind, summary.as_ref().unwrap_or(&statement.text)]);
+                parts.extend([statement.kind, summary.as_ref().unwrap_or(&statement.text)]);
             }
         }
-        let function = frames.first().map(|frame| unnumbered(frame.function)).unwrap_or_default();
-        form.push(&function);
-        let mut units: Vec<_> = frames.iter().map(|frame| frame.unit).collect();
-        units.dedup();
-        form.extend(units.iter().take(if deepest.is_assertion() { CALLING_UNITS } else { 1 }));
-        // Two checks in one function can fail with the same words.
-        let source = frames.first().map(|frame| frame.source).filter(|source| !source.is_empty() && !is_timeout);
-        form.extend(source);
-        // With no values and no function's name, only the line tells two callbacks of one file apart.
-        let callback = frames.first().map(|frame| frame.callback).filter(|callback| !callback.is_empty());
-        form.extend(callback.filter(|_| is_vague(&deepest.text)));
+        let place = place_of(deepest, &frames);
+        parts.push(&place);
 
-        let key = format!("{:016x}", xxh3_64(form.join("\n").as_bytes()));
-        Signature { key, title: title(if outer.text.is_empty() { deepest } else { outer }, frames.first()) }
+        let key = format!("{:016x}", xxh3_64(parts.join("\n").as_bytes()));
+        let titled = if outer.text.is_empty() { deepest } else { outer };
+        Signature { key, title: title(titled, frames.first()) }
     }
+}
+
+/// What each text says, beside that text. They are sorted and without repeats, because failures that happen side by
+/// side come in any order and number.
+fn distinct_statements(texts: &[String]) -> Vec<(Statement<'_>, &str)> {
+    let mut statements: Vec<_> = texts.iter().map(|text| (Statement::new("", text), text.as_str())).collect();
+    statements.sort_by(|(a, _), (b, _)| (a.kind, &a.text).cmp(&(b.kind, &b.text)));
+    statements.dedup_by(|(a, _), (b, _)| a.kind == b.kind && a.text == b.text);
+    statements
+}
+
+/// The lines of the key that say where the failure happened. With no frames there are none.
+fn place_of(statement: &Statement, frames: &[Frame]) -> String {
+    let Some(innermost) = frames.first() else { return String::new() };
+    let function = unnumbered(innermost.function);
+    let mut units: Vec<_> = frames.iter().map(|frame| frame.unit).collect();
+    units.dedup();
+    units.truncate(if statement.is_assertion() { CALLING_UNITS } else { 1 });
+
+    let mut lines = vec![function.as_str()];
+    lines.extend(units);
+    // Two checks in one function can fail with the same words.
+    if !innermost.source.is_empty() && !statement.is_timeout() {
+        lines.push(innermost.source);
+    }
+    // With no values and no function's name, only the line tells two callbacks of one file apart.
+    if !innermost.callback.is_empty() && is_vague(&statement.text) {
+        lines.push(innermost.callback);
+    }
+    lines.join("\n")
 }
 
 /// Whether the message is only some of what the process printed, and names no exception.
@@ -87,13 +106,13 @@ fn is_untyped_excerpt(message: &str, printed: &str) -> bool {
 }
 
 /// The project's frames of the deepest failure, or else those of the whole.
-fn telling_frames<'a>(deepest_stack: &'a str, stack: &'a str, is_timeout: bool) -> Vec<Frame<'a>> {
+fn telling_frames<'a>(deepest: &Statement, deepest_stack: &'a str, stack: &'a str) -> Vec<Frame<'a>> {
     let mut frames = own_frames(deepest_stack);
     if frames.is_empty() {
         frames = own_frames(stack);
     }
-    if is_timeout {
-        // The clock stops a test wherever it happens to be.
+    if deepest.is_timeout() {
+        // The clock stops a test wherever it happens to be, so only the outermost frame says anything.
         frames.drain(..frames.len().saturating_sub(1));
     }
     frames
@@ -125,6 +144,10 @@ fn title(statement: &Statement, frame: Option<&Frame>) -> String {
 
 /// One line of at most `most` characters.
 fn shorten(text: &str, most: usize) -> String {
-    let (kept, ending) = if text.chars().nth(most).is_some() { (most - 3, "...") } else { (most, "") };
-    text.chars().take(kept).map(|c| if c.is_whitespace() { ' ' } else { c }).chain(ending.chars()).collect()
+    const ELLIPSIS: &str = "...";
+    let line = text.chars().map(|c| if c.is_whitespace() { ' ' } else { c });
+    if text.chars().nth(most).is_none() {
+        return line.collect();
+    }
+    line.take(most - ELLIPSIS.len()).chain(ELLIPSIS.chars()).collect()
 }

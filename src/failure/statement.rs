@@ -1,13 +1,11 @@
 //! What a failure's message says, and whether that is enough to tell it from others.
 
-use std::cmp::Ordering;
-
 use super::headline::{headline, simple_name, split_type};
 use super::noise::normalise;
 use super::phrases::{compares, is_stock, is_unfinished, is_vague, is_wrapper};
 use super::telling::telling_lines;
 
-/// How an expected and an actual value are introduced.
+/// Each entry has the words that introduce an expected value, and those that may introduce the actual one after it.
 const VALUE_MARKS: [(&str, &[&str]); 3] = [
     ("expected:<", &["> but was:<"]),
     ("expected: <", &["> but was: <"]),
@@ -15,9 +13,11 @@ const VALUE_MARKS: [(&str, &[&str]); 3] = [
 ];
 /// Two compared values longer than this together are a test's data rather than a symptom.
 const LONG_VALUES: usize = 40;
-/// Shorter than the head of a bounded message, so that the place of the cut does not count.
+/// The text is cut to fewer bytes than the head of a shortened message has, so that the place of that cut does not
+/// count.
 const LONGEST_TEXT: usize = 512;
 
+/// What one failure says, apart from where it happened.
 pub(super) struct Statement<'a> {
     /// The innermost exception's type, without its package.
     pub kind: &'a str,
@@ -71,10 +71,8 @@ impl<'a> Statement<'a> {
     }
 
     pub fn is_assertion(&self) -> bool {
-        self.is_comparison
-            || ["Assert", "Comparison", "Expectation", "Invoked", "Invocations"]
-                .iter()
-                .any(|word| self.kind.contains(word))
+        let words = ["Assert", "Comparison", "Expectation", "Invoked", "Invocations"];
+        self.is_comparison || words.iter().any(|word| self.kind.contains(word))
     }
 
     pub fn is_timeout(&self) -> bool {
@@ -82,8 +80,9 @@ impl<'a> Statement<'a> {
             || ["timed out", "Timeout >", "timeout after"].iter().any(|words| self.text.contains(words))
     }
 
-    /// For a comparison of long values: the words before them, and whether the actual one has more parts or fewer.
-    pub fn long_comparison(&self) -> Option<(String, Ordering)> {
+    /// Sums up a comparison of long values by the words before them, and by whether the actual value has more parts or
+    /// fewer. Returns `None` for any other statement.
+    pub fn summary_of_long_values(&self) -> Option<String> {
         // What follows the values in a list of failures is the next failure.
         let is_list = self.lines.first().is_some_and(|line| is_wrapper(line));
         let text = (self.is_comparison && !is_list).then(|| self.lines.join("\n"))?;
@@ -99,12 +98,13 @@ impl<'a> Statement<'a> {
         })?;
         let is_word = |byte: &u8| byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'$');
         let parts = |value: &str| value.as_bytes().chunk_by(|a, b| is_word(a) && is_word(b)).count();
-        (expected.len() + actual.len() > LONG_VALUES)
-            .then(|| (normalise(preface), parts(&actual).cmp(&parts(&expected))))
+        let size = parts(&actual).cmp(&parts(&expected));
+        let are_long = expected.len() + actual.len() > LONG_VALUES;
+        are_long.then(|| format!("{} <long values, {size:?}>", normalise(preface)))
     }
 }
 
-/// A fixture that fails has one cause, whichever phase pytest met it in.
+/// Takes off pytest's word on the phase, because a fixture that fails has one cause in set-up and in teardown.
 fn without_phase(message: &str) -> &str {
     let quoted =
         ["failed on setup with \"", "failed on teardown with \""].iter().find_map(|phase| message.strip_prefix(phase));

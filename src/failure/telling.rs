@@ -3,7 +3,7 @@
 use super::noise::normalise;
 use super::phrases::{compares, is_stock, is_unfinished, is_wrapper};
 
-/// The lines that hold the values, where a comparison's first line does not.
+/// A comparison's values are looked for in this many lines, its first one included.
 const COMPARISON_LINES: usize = 5;
 
 /// Reads on until a line has said something. The lines that it returns are normalised.

@@ -42,7 +42,8 @@ impl Rerun {
 
     pub fn of_folder(name: &str) -> Option<Self> {
         let (word, round) = name.strip_prefix(Self::FOLDER_PREFIX)?.rsplit_once('-')?;
-        round.parse::<usize>().ok().and_then(|_| word.parse().ok())
+        let is_numbered = round.parse::<usize>().is_ok();
+        word.parse().ok().filter(|_| is_numbered)
     }
 }
 

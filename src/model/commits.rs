@@ -8,6 +8,7 @@ use super::text::is_hash;
 /// Gives each abbreviated commit the longest id that the runs have for it, unless it could be either of two.
 pub fn spell_out_commits(runs: &mut [Run]) {
     let stated = runs.iter().flat_map(|run| run.commit_sha.iter().chain(&run.head_sha));
+    // Where all ids have one length, none is short for another.
     let lengths = stated.clone().map(String::len);
     if lengths.clone().min() == lengths.max() {
         return;

@@ -27,6 +27,7 @@ pub enum Meaning {
     Group(Vec<TestId>),
 }
 
+/// What a mention may name: one test, a function with all of its parameters, or a class.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 enum Level {
     Test,
@@ -35,7 +36,7 @@ enum Level {
 }
 
 /// A test, with the names that lead to it, to its function or to its class.
-struct Path<'a> {
+struct NamePath<'a> {
     test: TestId,
     names: Vec<&'a str>,
 }
@@ -43,7 +44,7 @@ struct Path<'a> {
 pub struct Mentions<'a> {
     tests: &'a [Test],
     spellings: Spellings<'a>,
-    by_last_word: HashMap<(Level, &'a str), Vec<Path<'a>>>,
+    by_last_word: HashMap<(Level, &'a str), Vec<NamePath<'a>>>,
 }
 
 impl<'a> Mentions<'a> {
@@ -51,7 +52,7 @@ impl<'a> Mentions<'a> {
         let mut by_last_word: HashMap<_, Vec<_>> = HashMap::default();
         for (position, test) in tests.iter().enumerate() {
             let mut add = |level, names: Vec<&'a str>| {
-                let path = Path { test: TestId::new(position), names };
+                let path = NamePath { test: TestId::new(position), names };
                 by_last_word.entry((level, last_word(&path.names))).or_default().push(path);
             };
             for id in test.ids() {
@@ -68,27 +69,29 @@ impl<'a> Mentions<'a> {
         Self { tests, spellings: Spellings::new(tests), by_last_word }
     }
 
+    /// Finds what the mention on this line of a file stands for. A test is tried first, then a group of tests, and last
+    /// a class that the history knows as one test.
     pub fn find(&self, mention: Mention, line: u64) -> Result<Meaning, Unmatched> {
-        let plain = mention.plainly();
+        let tidy = mention.tidied();
         let unmatched = |tests: Vec<TestId>| Unmatched {
             line,
             id: mention.written(),
             candidates: tests.iter().map(|test| self.tests[test.index()].id.clone()).collect(),
         };
-        let tests = self.tests_meant(plain);
+        let tests = self.tests_meant(tidy);
         match tests[..] {
             [] => {}
             [only] => return Ok(Meaning::Test(only)),
             _ => return Err(unmatched(tests)),
         }
         for level in [Level::Function, Level::Class] {
-            let paths = self.paths(level, plain);
+            let paths = self.paths(level, tidy);
             let Some(first) = paths.first() else { continue };
             let is_one_group = paths.iter().all(|path| path.names == first.names);
             let tests = tests_of(&paths);
             return if is_one_group { Ok(Meaning::Group(tests)) } else { Err(unmatched(tests)) };
         }
-        let classes = self.classes_known_whole(plain);
+        let classes = self.classes_known_whole(tidy);
         match classes[..] {
             [only] => Ok(Meaning::PartOf(only)),
             _ => Err(unmatched(classes)),
@@ -110,20 +113,20 @@ impl<'a> Mentions<'a> {
     }
 
     /// The paths that end in the name, and lie in the class and file.
-    fn paths<'b>(&'b self, level: Level, mention: Mention<'b>) -> Vec<&'b Path<'b>> {
+    fn paths<'b>(&'b self, level: Level, mention: Mention<'b>) -> Vec<&'b NamePath<'b>> {
         let wanted = names(mention.name);
-        let class = place(&names(mention.class));
+        let class = class_names(&names(mention.class));
         let title = wanted.join(" ");
         // RSpec and Jest run a group's title and the test's together.
         let full_title = format!("{} {title}", names(mention.class).join(" "));
-        let is_in_class = |path: &Path| match before_title(&path.names, &title) {
-            Some(before) if class.is_empty() || agree(&place(before), &class) => true,
+        let is_in_class = |path: &NamePath| match before_title(&path.names, &title) {
+            Some(before) if class.is_empty() || agree(&class_names(before), &class) => true,
             _ => !class.is_empty() && before_title(&path.names, &full_title).is_some(),
         };
         let namesakes = self.by_last_word.get(&(level, last_word(&wanted))).into_iter().flatten();
-        let mut paths: Vec<&Path> = namesakes.filter(|path| is_in_class(path)).collect();
+        let mut paths: Vec<&NamePath> = namesakes.filter(|path| is_in_class(path)).collect();
         if !mention.file.is_empty() {
-            let in_file: Vec<&Path> = paths.iter().copied().filter(|path| self.is_in_file(path, mention)).collect();
+            let in_file: Vec<&NamePath> = paths.iter().copied().filter(|path| self.is_in_file(path, mention)).collect();
             if !in_file.is_empty() {
                 return in_file;
             }
@@ -139,13 +142,13 @@ impl<'a> Mentions<'a> {
         in_id.or(test.file.as_deref())
     }
 
-    fn is_in_file(&self, path: &Path, mention: Mention) -> bool {
+    fn is_in_file(&self, path: &NamePath, mention: Mention) -> bool {
         let file = folders(mention.file);
         if let Some(known) = self.file_of(path.test) {
             return agree(&folders(known), &file);
         }
         // A class is named after its file, as `com.shop.CartTest` is.
-        let path_names = place(&path.names);
+        let path_names = class_names(&path.names);
         let is_named_after = (1..=path_names.len()).any(|length| agree(&path_names[..length], &file));
         let package = self.tests[path.test.index()].id.split_once("::").map_or("", |(package, _)| package);
         is_named_after || agree(&folders(package), &folders(mention.module))
@@ -169,7 +172,7 @@ impl<'a> Mentions<'a> {
 impl Mention<'_> {
     /// Tidies the mention. A file that was given as the class becomes the file, and a class that only repeats the start
     /// of the name is dropped.
-    fn plainly(self) -> Self {
+    fn tidied(self) -> Self {
         let rest = self.name.strip_prefix(self.class);
         if self.name.is_empty() {
             Self { name: self.class, class: "", ..self }
@@ -182,13 +185,14 @@ impl Mention<'_> {
         }
     }
 
+    /// The mention as one id, for a message.
     fn written(self) -> String {
         let scope = if self.class.is_empty() { self.file } else { self.class };
         Vec::from_iter([scope, self.name].into_iter().filter(|part| !part.is_empty())).join("::")
     }
 }
 
-fn tests_of(paths: &[&Path]) -> Vec<TestId> {
+fn tests_of(paths: &[&NamePath]) -> Vec<TestId> {
     let mut tests: Vec<TestId> = paths.iter().map(|path| path.test).collect();
     // A renamed test has a path for each of its ids.
     tests.dedup();
@@ -222,7 +226,7 @@ fn is_test_file(name: &str) -> bool {
 }
 
 /// The names of a class, however a nested one is marked.
-fn place<'a>(names: &[&'a str]) -> Vec<&'a str> {
+fn class_names<'a>(names: &[&'a str]) -> Vec<&'a str> {
     names.iter().flat_map(|name| name.split(['$', '+'])).collect()
 }
 

@@ -32,7 +32,9 @@ impl fmt::Display for Unmatched {
 /// is also `tests.test_a.TestB#test_c`, and `test_c` if no other test is called that.
 pub struct Spellings<'a> {
     tests: &'a [Test],
+    /// Maps each id to its test's position in `tests`.
     exact: HashMap<&'a str, usize>,
+    /// This index is made only when some id is not found as it is.
     by_last_name: std::cell::OnceCell<HashMap<&'a str, Vec<Spelling<'a>>>>,
 }
 
@@ -73,6 +75,7 @@ impl<'a> Spellings<'a> {
         }
     }
 
+    /// Lists the tests that the id could mean.
     pub fn fitting(&self, id: &str) -> Vec<TestId> {
         // macOS may save an accent apart from its letter.
         let composed = || self.exact.get(&*id.nfc().collect::<String>());

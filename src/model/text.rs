@@ -145,6 +145,7 @@ pub fn percent(fraction: f64) -> String {
     if rounds_to_zero { "<0.1%".to_owned() } else { format!("{}%", percent_number(fraction)) }
 }
 
+/// Writes a fraction as a percentage without its sign. A share that rounds to under 1% gets a decimal.
 pub(super) fn percent_number(fraction: f64) -> String {
     match fraction * 100.0 {
         percent if (0.05..0.95).contains(&percent) => format!("{percent:.1}"),
@@ -152,8 +153,9 @@ pub(super) fn percent_number(fraction: f64) -> String {
     }
 }
 
-/// Writes a number of hours as in `2.1 h` or `38 min`. The form changes where rounding would give `60 min` or `100.0
-/// h`.
+/// Writes a number of hours as in `2.1 h` or `38 min`.
+///
+/// The form changes just where rounding would give `0 min`, `60 min` or `100.0 h`.
 pub fn hours(hours: f64) -> String {
     match hours * 60.0 {
         minutes if minutes <= 0.0 => "0 min".to_owned(),

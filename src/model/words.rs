@@ -34,11 +34,11 @@ macro_rules! words {
                     let kept = text.trim().bytes().filter(|b| !b" _-".contains(b));
                     kept.map(|b| b.to_ascii_lowercase())
                 }
-                let is = |word: &str| text == word || letters(text).eq(letters(word));
+                const LONGEST_QUOTED: usize = 40; let is = |word: &str| text == word || letters(text).eq(letters(word));
                 $(if is($word) $(|| is($synonym))* {
                     return Ok(Self::$value);
                 })+
-                let word = $crate::model::text::truncate(text, 40, "…").into_owned();
+                let word = $crate::model::text::truncate(text, LONGEST_QUOTED, "…").into_owned();
                 Err(Self::Err { word, expected: Self::WORDS })
             }
         }

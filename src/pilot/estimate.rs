@@ -48,6 +48,7 @@ struct Group {
 /// The key of a group: its row in the [`Matrix`], and its pool. The tests that were picked by hand have no pool.
 type Place = (usize, Option<u64>);
 
+/// A pilot's tests, in groups that are alike for one detector.
 #[derive(Default)]
 pub struct Census(BTreeMap<Place, Group>);
 
@@ -124,16 +125,17 @@ impl Census {
         };
         // Each group in turn goes to the ends of its Wilson interval, and the moves add up as independent errors do.
         let value = estimate_with(None)?;
-        let mut squares = [0.0; 2];
+        let mut squares_below = 0.0;
+        let mut squares_above = 0.0;
         for (&place, group) in &self.0 {
             let (low, high) = group.flaky.interval().unwrap_or((0.0, 1.0));
             for end in [low, high].into_iter().filter_map(|share| estimate_with(Some((place, share)))) {
-                squares[usize::from(end > value)] += (end - value).powi(2);
+                let squares = if end > value { &mut squares_above } else { &mut squares_below };
+                *squares += (end - value).powi(2);
             }
         }
-        let [squares_below, squares_above]: [f64; 2] = squares;
-        let low = (value - squares_below.sqrt()).max(0.0);
-        let high = (value + squares_above.sqrt()).min(1.0);
+        let low = (value - f64::sqrt(squares_below)).max(0.0);
+        let high = (value + f64::sqrt(squares_above)).min(1.0);
         Some(Estimate { value, low, high })
     }
 }

@@ -156,6 +156,7 @@ impl Comparison {
             _ if entry.is_flagged() => flagged as f64 / FLAGGED_PER_UNFLAGGED,
             _ => (total - flagged) as f64,
         };
+        // The entry with the lowest place is next. A turn is never negative, so its bits sort as it does.
         let place = |entry: &Entry| {
             let is_shown = sitting.shown == Some(entry.test);
             let skipped = sitting.skipped.iter().rposition(|&test| test == entry.test);

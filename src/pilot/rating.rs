@@ -23,9 +23,9 @@ words! {
         Nothing = "nothing",
         /// Test names, outcomes, durations and commits.
         Results = "results",
-        /// And the text of failures.
+        /// The results, and the text of failures.
         Failures = "failures",
-        /// And source code, or the traffic of services.
+        /// All of that, and source code or the traffic of services.
         Source = "source",
     }
 }
@@ -108,7 +108,9 @@ fn privacy(sends: Exposure, retention: Option<Retention>, masked: Rate) -> f64 {
     }
     let for_credentials = f64::from(sends >= Exposure::Failures && masked.hits > 0);
     let for_retention = retention.map_or(0.0, Retention::penalty);
-    (BEST - f64::from(sends as u8) - for_credentials - for_retention).max(WORST)
+    // Each level of exposure takes one point off.
+    let for_exposure = f64::from(sends as u8);
+    (BEST - for_exposure - for_credentials - for_retention).max(WORST)
 }
 
 impl Rating {

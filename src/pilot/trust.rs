@@ -46,7 +46,8 @@ impl<'a> Trust<'a> {
 
     /// Whether the detector is a vendor's, and has flagged the test and taken that back.
     pub fn has_withdrawn(&self, test: TestId) -> bool {
-        matches!(&self.source, Source::Imported(detector_flags) if detector_flags.flagged.contains(&test) && !detector_flags.flags_now(test))
+        let Source::Imported(detector_flags) = &self.source else { return false };
+        detector_flags.flagged.contains(&test) && !detector_flags.flags_now(test)
     }
 
     /// Why the detector must be rolled back, if its trigger has fired.

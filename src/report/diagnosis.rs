@@ -10,15 +10,18 @@ use crate::why::Step;
 
 pub const HEADING: &str = "Why it fails";
 
+fn is_stressed(findings: &Findings) -> bool {
+    findings.reproduction.as_ref().is_some_and(|reproduction| reproduction.conditions.is_stressed)
+}
+
 pub fn headline(findings: &Findings) -> String {
-    let is_stressed = findings.reproduction.as_ref().is_some_and(|reproduction| reproduction.conditions.is_stressed);
     match &findings.cause {
         Culprit::Polluters(tests) if tests.len() == 1 => format!("A polluter: it fails after {}.", tests.concat()),
         Culprit::Polluters(tests) => format!("Polluters: it fails after {} together.", tests.join(" and ")),
         Culprit::SetUp(tests) => {
             format!("Missing set-up: it fails by itself, and passes after {}.", tests.join(" and "))
         }
-        Culprit::Load if is_stressed => "Load: it fails when the processors are busy.".to_owned(),
+        Culprit::Load if is_stressed(findings) => "Load: it fails when the processors are busy.".to_owned(),
         Culprit::Load => "Load: it fails when other tests run at the same time.".to_owned(),
         Culprit::Variable { name, value } => {
             let kind = match name.as_str() {
@@ -55,11 +58,10 @@ pub fn evidence(findings: &Findings) -> Vec<String> {
 }
 
 fn opposite(findings: &Findings) -> &'static str {
-    let is_stressed = findings.reproduction.as_ref().is_some_and(|reproduction| reproduction.conditions.is_stressed);
     match &findings.cause {
         Culprit::Polluters(_) => "by itself",
         Culprit::SetUp(_) => "after the set-up",
-        Culprit::Load if is_stressed => "without the stress",
+        Culprit::Load if is_stressed(findings) => "without the stress",
         Culprit::Load => "one test at a time",
         Culprit::Chance => "without the seed",
         _ => "with another value",

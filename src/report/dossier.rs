@@ -6,7 +6,7 @@ use crate::failure::{Side, difference};
 use crate::model::text::{count, grouped, millis};
 use crate::model::{BatchId, History, Status};
 
-/// Of the tests that ran before, no more are listed.
+/// At most this many of the tests that ran before are listed.
 const MOST_EARLIER_TESTS: usize = 2000;
 /// So many lines that a pass printed too are shown around each difference.
 const CONTEXT_LINES: usize = 3;
@@ -28,7 +28,7 @@ pub enum Role {
 
 pub type Lines = Vec<(Role, String)>;
 
-/// Its lines, or else why it has none and what to do about that.
+/// A page's lines, or else why it has none and what to do about that.
 pub type Page = Result<Lines, String>;
 
 fn add(lines: &mut Lines, role: Role, text: &str) {
@@ -41,15 +41,15 @@ fn add_gap(lines: &mut Lines) {
     }
 }
 
-fn dimensions(own: &Try) -> impl Iterator<Item = String> {
-    own.dimensions.iter().map(|(key, value)| format!("{key}={value}"))
+fn dimensions(tried: &Try) -> impl Iterator<Item = String> {
+    tried.dimensions.iter().map(|(key, value)| format!("{key}={value}"))
 }
 
-/// Those that every try has, which need be said only once.
+/// The dimensions that every try has, which need to be said only once.
 fn shared_dimensions(dossier: &Dossier) -> Vec<String> {
     let mut shared = Vec::from_iter(dossier.tries.iter().take(1).flat_map(dimensions));
-    for own in &dossier.tries {
-        shared.retain(|wanted| dimensions(own).any(|dimension| dimension == *wanted));
+    for tried in &dossier.tries {
+        shared.retain(|wanted| dimensions(tried).any(|dimension| dimension == *wanted));
     }
     shared
 }
@@ -59,9 +59,9 @@ fn headed<'a>(history: &History, dossier: &'a Dossier) -> Vec<((Role, String), &
     let mut headed = Vec::new();
     let shared = shared_dimensions(dossier);
     for tries in dossier.tries.chunk_by(|a, b| history[a.attempt.batch].job() == history[b.attempt.batch].job()) {
-        for (number, own) in (1..).zip(tries) {
-            let batch = &history[own.attempt.batch];
-            let (role, outcome) = match own.attempt.status {
+        for (number, tried) in (1..).zip(tries) {
+            let batch = &history[tried.attempt.batch];
+            let (role, outcome) = match tried.attempt.status {
                 Status::Pass => (Role::Passing, "passed"),
                 Status::Fail => (Role::Failing, "failed"),
                 Status::Skip => (Role::Aside, "skipped"),
@@ -71,11 +71,11 @@ fn headed<'a>(history: &History, dossier: &'a Dossier) -> Vec<((Role, String), &
                 Some(history[batch.variant].clone()).filter(|variant| !variant.is_empty()),
                 (tries.len() > 1).then(|| format!("attempt {number} of {}", tries.len())),
                 (batch.run_attempt > 1).then(|| format!("re-run {}", batch.run_attempt - 1)),
-                own.attempt.duration.map(|ms| millis(ms.get().into())),
+                tried.attempt.duration.map(|ms| millis(ms.get().into())),
             ];
-            let dimensions = dimensions(own).filter(|dimension| !shared.contains(dimension));
+            let dimensions = dimensions(tried).filter(|dimension| !shared.contains(dimension));
             let heading: Vec<String> = details.into_iter().flatten().chain(dimensions).collect();
-            headed.push(((role, heading.join(" · ")), own));
+            headed.push(((role, heading.join(" · ")), tried));
         }
     }
     headed
@@ -90,20 +90,20 @@ fn without_retries(trace: &str) -> &str {
 pub fn failure(history: &History, dossier: &Dossier) -> Page {
     let mut lines = Lines::new();
     let mut previous = None;
-    for (heading, own) in headed(history, dossier) {
+    for (heading, tried) in headed(history, dossier) {
         lines.push(heading);
-        match &own.failure {
+        match &tried.failure {
             Some(failure) if previous == Some(failure) => add(&mut lines, Role::Aside, "(the same failure)"),
             Some(failure) => {
                 let (message, trace) = wording::message_and_trace(failure);
                 add(&mut lines, Role::Heading, &message);
                 let job = |other: &Try| history[other.attempt.batch].job();
-                let is_retried = dossier.tries.iter().filter(|other| job(other) == job(own)).nth(1).is_some();
+                let is_retried = dossier.tries.iter().filter(|other| job(other) == job(tried)).nth(1).is_some();
                 add(&mut lines, Role::Text, if is_retried { without_retries(&trace) } else { &trace });
                 add_gap(&mut lines);
                 previous = Some(failure);
             }
-            None if own.attempt.failed() => add(&mut lines, Role::Aside, wording::NO_TEXT),
+            None if tried.attempt.failed() => add(&mut lines, Role::Aside, wording::NO_TEXT),
             None => {}
         }
     }
@@ -117,8 +117,8 @@ pub fn failure(history: &History, dossier: &Dossier) -> Page {
 
 pub fn output(history: &History, dossier: &Dossier) -> Page {
     let mut lines = Lines::new();
-    for (heading, own) in headed(history, dossier) {
-        if let Some(output) = &own.output {
+    for (heading, tried) in headed(history, dossier) {
+        if let Some(output) = &tried.output {
             add_gap(&mut lines);
             lines.push(heading);
             add(&mut lines, Role::Text, output);
@@ -126,7 +126,7 @@ pub fn output(history: &History, dossier: &Dossier) -> Page {
     }
     if !lines.is_empty() {
         Ok(lines)
-    } else if dossier.subject().is_some_and(|own| own.attempt.failed()) {
+    } else if dossier.subject().is_some_and(|tried| tried.attempt.failed()) {
         Err(format!("No output of this failure is kept. {HOW_TO_KEEP_OUTPUT}"))
     } else {
         Err("It did not fail in this run, and only the newest pass keeps its output. Go to a failure.".to_owned())
@@ -140,7 +140,7 @@ fn occasion(history: &History, batch: BatchId) -> String {
 
 /// The failure's output against that of a pass.
 pub fn comparison(history: &History, dossier: &Dossier) -> Page {
-    let subject = dossier.subject().filter(|own| own.attempt.failed());
+    let subject = dossier.subject().filter(|tried| tried.attempt.failed());
     let subject = subject.ok_or("It did not fail in this run, so there is nothing to compare. Go to a failure.")?;
     let output = subject.output.as_ref();
     let output =
@@ -210,7 +210,7 @@ pub fn ran_before(history: &History, dossier: &Dossier) -> Page {
     let digits = sequence.tests.len().min(MOST_EARLIER_TESTS).to_string().len();
     for (distance, &test) in (1..=MOST_EARLIER_TESTS).zip(sequence.tests.iter().rev()) {
         let test = &history[test];
-        let has_failed = test.attempts.iter().any(|own| own.failed() && history[own.batch].job() == job);
+        let has_failed = test.attempts.iter().any(|attempt| attempt.failed() && history[attempt.batch].job() == job);
         let (role, glyph) = if has_failed { (Role::Failing, outcomes::FAILED) } else { (Role::Text, ' ') };
         lines.push((role, format!("{distance:>digits$} {glyph} {}", test.id)));
     }

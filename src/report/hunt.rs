@@ -6,9 +6,9 @@ use super::json::interval;
 use super::wording;
 use crate::analysis::{Arm, Contrast, Experiment, Repro, Verdict};
 use crate::app::Hunted;
-use crate::model::Runner;
-use crate::model::text::{count, percent, shell_words};
-use crate::model::{History, Rate, Test};
+
+use crate::model::text::{count, percent, shell_words, short_commit};
+use crate::model::{History, Rate, Runner, Test, knob};
 
 /// To show what a longer hunt could find, the limits are also given for this many times the runs.
 const LONGER_HUNT: usize = 4;
@@ -92,10 +92,8 @@ pub fn limits(hunted: &Hunted) -> Vec<String> {
     let runs = runs(hunted);
     let found = findings(hunted);
     let among = |verdict| found.iter().filter(|hunt| hunt.verdict == verdict).count();
-    let place = hunted
-        .commit
-        .as_deref()
-        .map_or("no known commit (the tree has changes, or is no checkout)", crate::model::text::short_commit);
+    let place =
+        hunted.commit.as_deref().map_or("no known commit (the tree has changes, or is no checkout)", short_commit);
     let mut lines = vec![
         format!(
             "{} flaky and {} broken of {}, in {} on {place}.",
@@ -120,7 +118,7 @@ pub fn limits(hunted: &Hunted) -> Vec<String> {
             count(LONGER_HUNT * runs, "run"),
             share(later)
         )),
-        None if hunted.history.dimension_sets.iter().any(|set| crate::model::knob::settings(set).next().is_some()) => {
+        None if hunted.history.dimension_sets.iter().any(|set| knob::settings(set).next().is_some()) => {
             lines.push("These are too few runs to show any dependence; raise --runs.".to_owned())
         }
         None => {}
@@ -132,30 +130,38 @@ pub fn limits(hunted: &Hunted) -> Vec<String> {
 
 pub(super) fn test(history: &History, hunt: &Experiment) -> Value {
     let arm = |arm: &Arm| json!({ "values": arm.values, "rate": interval(arm.rate) });
-    let contrast = |contrast: &Contrast| json!({ "knob": contrast.knob, "depends": contrast.is_dependence, "higher": arm(&contrast.higher), "lower": arm(&contrast.lower) });
+    let contrast = |Contrast { knob, is_dependence, higher, lower, .. }: &Contrast| json!({ "knob": knob, "depends": is_dependence, "higher": arm(higher), "lower": arm(lower) });
     let cluster = |repro: &Repro| {
         let signature = repro.signature.map(|signature| &history[signature]);
         json!({
-        "error_sig": signature.map(|signature| &signature.key),
-        "title": signature.map(|signature| &signature.title),
-        "failures": repro.failures,
-        "repro": repro.command,
-        "repro_rate": interval(repro.rate),
+            "error_sig": signature.map(|signature| &signature.key),
+            "title": signature.map(|signature| &signature.title),
+            "failures": repro.failures,
+            "repro": repro.command,
+            "repro_rate": interval(repro.rate),
         })
     };
     json!({
-        "test_id": history[hunt.test].id, "verdict": hunt.verdict, "depends_on": hunt.depends_on(), "rate": interval(hunt.rate),
-        "knobs": Value::from_iter(hunt.contrasts.iter().map(contrast)), "clusters": Value::from_iter(hunt.repros.iter().map(cluster)),
+        "test_id": history[hunt.test].id,
+        "verdict": hunt.verdict,
+        "depends_on": hunt.depends_on(),
+        "rate": interval(hunt.rate),
+        "knobs": Value::from_iter(hunt.contrasts.iter().map(contrast)),
+        "clusters": Value::from_iter(hunt.repros.iter().map(cluster)),
     })
 }
 
 pub fn json(hunted: &Hunted) -> Value {
     let unseen = Rate::ruled_out_by(runs(hunted));
+    let by_knob = resolutions(hunted, 1).map(|(knob, rate)| (knob.to_owned(), json!(rate.value())));
     json!({
         "tests": Value::from_iter(findings(hunted).into_iter().map(|hunt| test(&hunted.history, hunt))),
         "resolution": resolutions(hunted, 1).next().and_then(|(_, rate)| rate.value()).unwrap_or(unseen),
-        "resolution_by_knob": serde_json::Map::from_iter(resolutions(hunted, 1).map(|(knob, rate)| (knob.to_owned(), json!(rate.value())))),
-        "rarest_flake_seen": unseen, "runs": runs(hunted), "tests_run": hunted.tests.len(), "commit_sha": hunted.commit,
-         "interrupted": hunted.was_interrupted,
+        "resolution_by_knob": serde_json::Map::from_iter(by_knob),
+        "rarest_flake_seen": unseen,
+        "runs": runs(hunted),
+        "tests_run": hunted.tests.len(),
+        "commit_sha": hunted.commit,
+        "interrupted": hunted.was_interrupted,
     })
 }

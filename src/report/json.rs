@@ -106,7 +106,13 @@ fn test<'a>(
 pub(super) fn basis(analysis: &Analysis) -> Value {
     let scoped = &analysis.scoped;
     let (from, to) = scoped.span.unzip();
-    json!({ "length": scoped.window.to_string(), "from": from, "to": to, "runs": scoped.runs.len(), "default_branch": scoped.default_branch })
+    json!({
+        "length": scoped.window.to_string(),
+        "from": from,
+        "to": to,
+        "runs": scoped.runs.len(),
+        "default_branch": scoped.default_branch,
+    })
 }
 
 pub fn backlog<'a>(
@@ -162,11 +168,14 @@ pub fn test_detail<'a>(
             "attempts": attempts.iter().map(attempt).collect::<Vec<_>>(),
         })
     };
-    let variants = finding
-        .evidence
-        .iter()
-        .map(|evidence| json!({ "variant": variant(history, evidence.variant), "verdict": evidence.verdict, "rate": interval(evidence.rate) }));
-    let failures = analysis.signatures_of(finding.test).into_iter();
+    let variants = finding.evidence.iter().map(|evidence| {
+        let name = variant(history, evidence.variant);
+        json!({ "variant": name, "verdict": evidence.verdict, "rate": interval(evidence.rate) })
+    });
+    let failures = analysis.signatures_of(finding.test).into_iter().map(|(signature, count)| {
+        let signature = &history[signature];
+        json!({ "error_sig": signature.key, "title": signature.title, "cause": signature.cause, "count": count })
+    });
     let dimensions = timeline.dimensions.iter().flat_map(|(key, values)| {
         values.iter().map(move |(value, rate)| json!({ "key": key, "value": value, "rate": interval(*rate) }))
     });
@@ -183,7 +192,7 @@ pub fn test_detail<'a>(
         "dimensions": dimensions.collect::<Vec<_>>(),
         "in_common": super::in_common::json(history, &test_detail.in_common),
         "polluters": super::in_common::polluters(history, &test_detail.in_common),
-        "failures": failures.map(|(id, count)| json!({ "error_sig": history[id].key, "title": history[id].title, "cause": history[id].cause, "count": count })).collect::<Vec<_>>(),
+        "failures": failures.collect::<Vec<_>>(),
         "timeline": timeline.executions.iter().map(execution).collect::<Vec<_>>(),
     });
     joined(test(analysis, owners, triage, finding, Detector::Evidence), more)

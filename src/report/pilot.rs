@@ -2,9 +2,9 @@
 
 use serde_json::{Value, json};
 
-use super::{Cell, Column, Fit, LazyListing, Listing, Row, Tone, wording};
+use super::{Cell, Column, Fit, Listing, Row, Tone, wording};
 use crate::model::text::{count, grouped};
-use crate::model::{History, Period, Policy, Rate, TestId};
+use crate::model::{History, Period, PilotStep, Policy, Rate, TestId};
 use crate::pilot::{
     Agreement, Comparison, Estimate, GateScore, MatrixCell, Point, Scorecard, Stage, Standing, Trial, Week,
 };
@@ -31,11 +31,8 @@ pub const LEGEND: &str = "TP: rightly flagged. FP: wrongly flagged. FN: missed. 
     Doubt: flagged, and unsure or disputed. Unl.: flagged, with no label yet.";
 
 /// The detector's name comes first, and then a column for each of [`MatrixCell::ALL`].
-pub fn detectors(comparison: &Comparison) -> LazyListing<'_> {
-    let trials = &comparison.trials;
-    let in_order = comparison.by_interest();
-    let row = move |position: usize| {
-        let Trial { card, standing } = in_order[position];
+pub fn detectors(comparison: &Comparison) -> Listing {
+    let row = |Trial { card, standing }: &Trial| {
         let rates = [card.precision, card.recall, card.false_positive_rate];
         let mut cells = vec![Cell::plain(card.name())];
         cells.extend(MatrixCell::ALL.iter().map(|&cell| Cell::plain(grouped(card.count(cell)))));
@@ -43,29 +40,22 @@ pub fn detectors(comparison: &Comparison) -> LazyListing<'_> {
         cells.push(Cell::toned(decision(standing), Tone::of_decision(standing.decision)));
         Row::new(None, cells)
     };
-    let number = |title: &'static str, cell: MatrixCell| {
-        let widths = trials.iter().map(|trial| grouped(trial.card.count(cell)).len());
-        Column::new(title, Fit::Right).width(widths.fold(title.len().max(3), usize::max))
-    };
-    let rate = |title| Column::new(title, Fit::Left).width(16);
-    let decision_width = match trials.iter().map(|trial| decision(&trial.standing).len()).max() {
-        None | Some(0) => 0,
-        Some(widest) => widest.max("Decision".len()),
-    };
+    let number = |title| Column::new(title, Fit::Right);
+    let rate = |title| Column::new(title, Fit::Left);
     let columns = [
-        Column::new("Detector", Fit::Left).between(11, 24),
-        number("TP", MatrixCell::TruePositive),
-        number("FP", MatrixCell::FalsePositive),
-        number("FN", MatrixCell::FalseNegative),
-        number("TN", MatrixCell::TrueNegative).optional(2),
-        number("Doubt", MatrixCell::InDoubt).optional(2),
-        number("Unl.", MatrixCell::Unlabelled).optional(2),
+        Column::new("Detector", Fit::Left),
+        number("TP"),
+        number("FP"),
+        number("FN"),
+        number("TN").optional(2),
+        number("Doubt").optional(2),
+        number("Unl.").optional(2),
         rate("Precision"),
         rate("Recall").optional(3),
         rate("False positives").optional(5),
-        Column::new("Decision", Fit::Left).width(decision_width).optional(1),
+        Column::new("Decision", Fit::Left).optional(1),
     ];
-    LazyListing::new("Detectors", columns, trials.len(), row)
+    Listing::typed("Detectors", columns, comparison.by_interest().into_iter().map(row))
 }
 
 /// How to read the detectors' figures, and what else the labels show.
@@ -112,18 +102,26 @@ pub fn policy(policy: &Policy) -> String {
     )
 }
 
-/// A bar for each week, crossed by the rollback and promote lines.
+/// Draws a precision as a bar that is crossed by the policy's two lines.
+fn precision_bar(precision: f64, policy: &Policy) -> String {
+    /// A bar must not lose a character because a product falls just short of a whole number.
+    const ROUNDING_ERROR: f64 = 1e-9;
+    let filled = (precision * BAR as f64 + ROUNDING_ERROR).floor() as usize;
+    let mut bar: Vec<char> = (0..BAR).map(|column| if column < filled { '▇' } else { '·' }).collect();
+    let mut lines =
+        [policy.rollback_precision, policy.promote_precision].map(|share| (share * BAR as f64).round() as usize);
+    lines.sort_unstable();
+    // The right line goes in first, so that it does not move the left one.
+    for column in lines.into_iter().rev() {
+        bar.insert(column, '│');
+    }
+    bar.into_iter().collect()
+}
+
+/// Lists a pilot's weeks, each with a bar for its precision.
 pub fn weeks(Standing { weeks, policy, .. }: &Standing) -> Listing {
-    let place = |share: f64| (share * BAR as f64).round() as usize;
     let row = |week: &Week| {
         let precision = week.precision.value().unwrap_or(0.0);
-        /// A bar must not lose a character because a product falls just short of a whole number.
-        const ROUNDING_ERROR: f64 = 1e-9;
-        let filled = (precision * BAR as f64 + ROUNDING_ERROR).floor();
-        let mut bar: Vec<char> = (0..BAR).map(|column| if (column as f64) < filled { '▇' } else { '·' }).collect();
-        let mut lines = [policy.rollback_precision, policy.promote_precision].map(place);
-        lines.sort_unstable();
-        lines.into_iter().rev().for_each(|column| bar.insert(column, '│'));
         let remark = if week.is_bad(policy) {
             "bad"
         } else if week.counts(policy) {
@@ -131,17 +129,8 @@ pub fn weeks(Standing { weeks, policy, .. }: &Standing) -> Listing {
         } else {
             "thin"
         };
-        let from = week.from.date();
-        (
-            None,
-            [
-                from,
-                bar.into_iter().collect(),
-                format!("{precision:.2}"),
-                wording::of(week.precision),
-                remark.to_owned(),
-            ],
-        )
+        let bar = precision_bar(precision, policy);
+        (None, [week.from.date(), bar, format!("{precision:.2}"), wording::of(week.precision), remark.to_owned()])
     };
     let title =
         format!("Weekly precision, with lines at {:.2} and {:.2}", policy.rollback_precision, policy.promote_precision);
@@ -205,8 +194,13 @@ pub fn json(history: &History, comparison: &Comparison) -> Value {
     let detector = |Trial { card, standing }: &Trial| {
         let week = |week: &Week| {
             json!({
-                "from": week.from, "until": week.until, "labelled_flags": week.precision.total, "precision": week.precision.value(),
-                "false_positive_rate": week.false_positive_rate.value(), "counts": week.counts(&standing.policy), "bad": week.is_bad(&standing.policy),
+                "from": week.from,
+                "until": week.until,
+                "labelled_flags": week.precision.total,
+                "precision": week.precision.value(),
+                "false_positive_rate": week.false_positive_rate.value(),
+                "counts": week.counts(&standing.policy),
+                "bad": week.is_bad(&standing.policy),
             })
         };
         let point = |point: &Point| {
@@ -215,13 +209,24 @@ pub fn json(history: &History, comparison: &Comparison) -> Value {
             add_estimate(&mut body, "recall", Some(point.recall));
             body
         };
+        let step = |step: &PilotStep| json!({ "step": step.step, "at": step.taken_at, "by": step.author });
         let mut body = json!({
-            "name": card.name(), "tp": card.count(MatrixCell::TruePositive), "fp": card.count(MatrixCell::FalsePositive), "fn": card.count(MatrixCell::FalseNegative),
-            "tn": card.count(MatrixCell::TrueNegative), "unlabelled_flags": card.count(MatrixCell::Unlabelled), "doubtful_flags": card.count(MatrixCell::InDoubt),
-            "weighted": card.is_weighted, "stage": standing.stage, "decision": standing.decision, "reason": standing.reason, "policy": standing.policy,
-            "steps": Value::from_iter(standing.steps.iter().map(|step| json!({ "step": step.step, "at": step.taken_at, "by": step.author }))),
+            "name": card.name(),
+            "tp": card.count(MatrixCell::TruePositive),
+            "fp": card.count(MatrixCell::FalsePositive),
+            "fn": card.count(MatrixCell::FalseNegative),
+            "tn": card.count(MatrixCell::TrueNegative),
+            "unlabelled_flags": card.count(MatrixCell::Unlabelled),
+            "doubtful_flags": card.count(MatrixCell::InDoubt),
+            "weighted": card.is_weighted,
+            "stage": standing.stage,
+            "decision": standing.decision,
+            "reason": standing.reason,
+            "policy": standing.policy,
+            "steps": Value::from_iter(standing.steps.iter().map(step)),
             "weeks": Value::from_iter(standing.weeks.iter().map(week)),
-            "curve": Value::from_iter(card.curve.iter().map(point)), "labels_needed": standing.labels_needed,
+            "curve": Value::from_iter(card.curve.iter().map(point)),
+            "labels_needed": standing.labels_needed,
         });
         add_estimate(&mut body, "precision", card.precision);
         add_estimate(&mut body, "recall", card.recall);
@@ -229,7 +234,7 @@ pub fn json(history: &History, comparison: &Comparison) -> Value {
         body
     };
     let excused = |rate: Rate| json!({ "excused": rate.hits, "of": rate.total });
-    let agreement = |pair: &Agreement| json!({ "authors": pair.authors, "agreed": pair.agreed.hits, "of": pair.agreed.total, "kappa": pair.kappa });
+    let agreement = |Agreement { authors, agreed, kappa }: &Agreement| json!({ "authors": authors, "agreed": agreed.hits, "of": agreed.total, "kappa": kappa });
     json!({
         "labelled_tests": comparison.truth.iter().len(),
         "detectors": Value::from_iter(comparison.trials.iter().map(detector)),

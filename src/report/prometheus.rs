@@ -1,7 +1,5 @@
 //! The report in Prometheus' text format.
 
-use std::fmt::Write;
-
 use super::summary;
 use crate::analysis::{Detector, Finding, Verdict};
 use crate::app::Overview;
@@ -18,12 +16,12 @@ type Sample = (Vec<(&'static str, String)>, f64);
 
 fn gauge(text: &mut String, name: &str, help: &str, samples: impl IntoIterator<Item = Sample>) {
     let escaped = |value: &str| one_line(value).replace('\\', "\\\\").replace('"', "\\\"");
-    let _ = writeln!(text, "# HELP flakedesk_{name} {help}\n# TYPE flakedesk_{name} gauge");
+    *text += &format!("# HELP flakedesk_{name} {help}\n# TYPE flakedesk_{name} gauge\n");
     for (labels, value) in samples {
         let labels: Vec<String> = labels.iter().map(|(key, value)| format!("{key}=\"{}\"", escaped(value))).collect();
         let labels = if labels.is_empty() { String::new() } else { format!("{{{}}}", labels.join(",")) };
         // Adding zero turns the -0 of an empty sum into 0.
-        let _ = writeln!(text, "flakedesk_{name}{labels} {}", value + 0.0);
+        *text += &format!("flakedesk_{name}{labels} {}\n", value + 0.0);
     }
 }
 

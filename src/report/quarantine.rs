@@ -54,22 +54,19 @@ pub fn entries(analysis: &Analysis, triage: &Triage, quarantine: &Quarantine, no
         let entry = &listed.entry;
         let verdict = verdict(analysis, listed).map_or("", Verdict::word);
         let days = days_in(listed, now).map(|days| format!("{days}d")).unwrap_or_default();
-        (
-            listed.tests.first().copied(),
-            [
-                entry.id.clone(),
-                verdict.to_owned(),
-                entry.tracking.clone(),
-                days,
-                entry.expires.clone(),
-                advice(analysis, triage, listed).unwrap_or_default(),
-                [limits(entry).trim_start_matches(", "), &entry.note]
-                    .into_iter()
-                    .filter(|part| !part.is_empty())
-                    .collect::<Vec<_>>()
-                    .join("; "),
-            ],
-        )
+        let limits = limits(entry);
+        let mut notes = vec![limits.trim_start_matches(", "), &entry.note];
+        notes.retain(|note| !note.is_empty());
+        let cells = [
+            entry.id.clone(),
+            verdict.to_owned(),
+            entry.tracking.clone(),
+            days,
+            entry.expires.clone(),
+            advice(analysis, triage, listed).unwrap_or_default(),
+            notes.join("; "),
+        ];
+        (listed.tests.first().copied(), cells)
     };
     let columns = [
         ("Test", Fit::TestId),
@@ -104,13 +101,22 @@ pub fn json(analysis: &Analysis, triage: &Triage, quarantine: &Quarantine, now: 
         let entry = &listed.entry;
         let test_ids: Vec<&String> = listed.tests.iter().map(|&test| &history[test].id).collect();
         json!({
-            "id": entry.id, "test_id": test_ids.first().filter(|_| !entry.all_parameters), "test_ids": test_ids,
-            "all_parameters": entry.all_parameters, "matching": entry.matching, "tracking": entry.tracking, "expires": entry.expires,
-            "note": entry.note, "days_in_quarantine": days_in(listed, now), "valid": listed.defect.is_none(),
-            "verdict": verdict(analysis, listed), "advice": advice(analysis, triage, listed),
+            "id": entry.id,
+            "test_id": test_ids.first().filter(|_| !entry.all_parameters),
+            "test_ids": test_ids,
+            "all_parameters": entry.all_parameters,
+            "matching": entry.matching,
+            "tracking": entry.tracking,
+            "expires": entry.expires,
+            "note": entry.note,
+            "days_in_quarantine": days_in(listed, now),
+            "valid": listed.defect.is_none(),
+            "verdict": verdict(analysis, listed),
+            "advice": advice(analysis, triage, listed),
         })
     };
     let suggested =
         quarantine.candidates(analysis).take(MOST_SUGGESTED).map(|finding| history[finding.test].id.as_str());
-    json!({ "entries": Value::from_iter(quarantine.listed.iter().map(entry)), "suggested": Value::from_iter(suggested) })
+    let entries = quarantine.listed.iter().map(entry);
+    json!({ "entries": Value::from_iter(entries), "suggested": Value::from_iter(suggested) })
 }

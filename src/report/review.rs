@@ -102,7 +102,7 @@ pub fn reason(review: &Review, failed: &Failed) -> String {
 pub fn document(review: &Review) -> impl Serialize {
     let history = &*review.judged.history;
     let cause = move |group: &Group| {
-        let test = |failed: &Failed| json!({ "test_id": history[failed.test].id, "variant": variant(history, failed.execution.variant) });
+        let test = |Failed { test, execution, .. }: &Failed| json!({ "test_id": history[*test].id, "variant": variant(history, execution.variant) });
         let signature = group.failures[0].text.map(|text| &history[text.signature]);
         json!({
             "mark": group.mark,

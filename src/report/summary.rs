@@ -18,6 +18,9 @@ const MOST_ROWS: usize = 50;
 pub fn clusters(analysis: &Analysis) -> LazyListing<'_> {
     /// The window is cut into this many stretches, which is enough to add up a sparkline of any width from them.
     const STRETCHES: usize = 240;
+    const NARROWEST_CHART: usize = 12;
+    const WIDEST_CHART: usize = 20;
+    const NARROWEST_SIGNATURE: usize = 44;
     let history = &analysis.history;
     let row = |position: usize| {
         let cluster = &analysis.clusters()[position];
@@ -40,11 +43,11 @@ pub fn clusters(analysis: &Analysis) -> LazyListing<'_> {
     let columns = [
         Column::new("Fails", Fit::Right),
         Column::new("Tests", Fit::Right).optional(1),
-        Column::new("Over time", Fit::Chart).between(12, 20).optional(2),
+        Column::new("Over time", Fit::Chart).between(NARROWEST_CHART, WIDEST_CHART).optional(2),
         Column::new("First seen", Fit::Left).optional(5),
-        Column::new("Last seen", Fit::Left).width(10).optional(4),
-        Column::new("Cause", Fit::Left).width(12).optional(3),
-        Column::new("Signature", Fit::Prose).at_least(44),
+        Column::new("Last seen", Fit::Left).width("2026-03-04".len()).optional(4),
+        Column::new("Cause", Fit::Left).width("provider 529".len()).optional(3),
+        Column::new("Signature", Fit::Prose).at_least(NARROWEST_SIGNATURE),
     ];
     LazyListing::new("Clusters", columns, analysis.clusters().len(), row)
         .or("No failure in this window has any text to group by.")

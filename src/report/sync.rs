@@ -56,9 +56,9 @@ pub fn document(done: &Synced) -> Value {
     let traffic = |traffic: Traffic| json!({ "pieces": traffic.pieces, "bytes": traffic.bytes });
     let skipped =
         done.skipped.iter().map(|piece| json!({ "ref": piece.reference, "cause": piece.obstacle.to_string() }));
-    let compacted = done.compacted.as_ref().map(
-        |compacted| json!({ "before": traffic(compacted.before), "bytes_after": compacted.bytes_after, "pruned_runs": compacted.pruned_runs }),
-    );
+    let compacted = done.compacted.as_ref().map(|Compacted { before, bytes_after, pruned_runs }| {
+        json!({ "before": traffic(*before), "bytes_after": bytes_after, "pruned_runs": pruned_runs })
+    });
     json!({
         "remote": done.remote,
         "complete": done.is_complete(),

@@ -94,7 +94,8 @@ pub fn dimensions(analysis: &Analysis, trends: &Trends) -> Listing {
         (row.worsened.first().copied(), [value, row.rate.to_string(), wording::of(row.rate), first_seen, then])
     };
     let columns = [
-        ("Value", Fit::Prose),
+        // Values often differ only at their ends, as versions do, so they are shortened as ids are.
+        ("Value", Fit::TestId),
         ("Fails", Fit::Left),
         ("Attempts", Fit::Extra),
         ("First seen", Fit::Left),
@@ -188,25 +189,32 @@ pub fn json(analysis: &Analysis, trends: &Trends, triage: &Triage, top: usize) -
     let history = &*analysis.history;
     let change = |change: &Change| {
         json!({
-            "test_id": change.test.map(|test| &history[test].id), "date": change.date.date(), "direction": change.direction,
+            "test_id": change.test.map(|test| &history[test].id),
+            "date": change.date.date(),
+            "direction": change.direction,
             "explained_by": change.explained_by.as_ref().map(|marker| &marker.text),
-            "before": interval(change.before), "after": interval(change.after),
+            "before": interval(change.before),
+            "after": interval(change.after),
         })
     };
     let changes = |of_tests: bool| {
         Value::from_iter(trends.changes.iter().filter(|change| change.test.is_some() == of_tests).map(change))
     };
-    let day = |day: &Day| json!({ "date": day.date.date(), "runs": day.runs, "failed_attempts": day.failed_attempts, "causes": day.causes });
+    let day = |Day { date, runs, failed_attempts, causes, .. }: &Day| json!({ "date": date.date(), "runs": runs, "failed_attempts": failed_attempts, "causes": causes });
     let dimension = |row: &DimensionRate| {
         json!({
-            "key": row.key, "value": row.value, "rate": interval(row.rate), "first_seen": history[row.first_seen].started_at,
+            "key": row.key,
+            "value": row.value,
+            "rate": interval(row.rate),
+            "first_seen": history[row.first_seen].started_at,
             "worsened": Value::from_iter(row.worsened.iter().map(|&test| history[test].id.as_str())),
         })
     };
     let events = trends.markers.iter().filter(|marker| marker.dimension.is_none());
-    let unsteady = trends.unsteady.iter().map(
-        |(test, durations)| json!({ "test_id": history[*test].id, "mean_ms": durations.mean_ms(), "variation": durations.variation() }),
-    );
+    let unsteady = trends.unsteady.iter().map(|(test, durations)| {
+        json!({ "test_id": history[*test].id, "mean_ms": durations.mean_ms(), "variation": durations.variation() })
+    });
+    let fixes = trends.fixes.iter().map(|(monday, tests)| json!({ "week": monday.date(), "tests": tests }));
     let bars = PASS_RATE_FLOORS
         .iter()
         .zip(trends.pass_rates)
@@ -221,9 +229,15 @@ pub fn json(analysis: &Analysis, trends: &Trends, triage: &Triage, top: usize) -
         "dimensions": Value::from_iter(trends.dimensions.iter().map(dimension)),
         "unsteady": Value::from_iter(unsteady),
         "pass_rates": Value::from_iter(bars),
-        "fixes": Value::from_iter(trends.fixes.iter().map(|(monday, tests)| json!({ "week": monday.date(), "tests": tests }))),
+        "fixes": Value::from_iter(fixes),
         "cost_per_week": analysis.total_cost(),
         "cost_assumptions": analysis.rules.cost,
-        "payback": { "problems": problems, "tests": tests, "fix_hours": fix_hours, "saved_per_week": saved_per_week, "weeks": weeks },
+        "payback": {
+            "problems": problems,
+            "tests": tests,
+            "fix_hours": fix_hours,
+            "saved_per_week": saved_per_week,
+            "weeks": weeks,
+        },
     })
 }

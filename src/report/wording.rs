@@ -3,7 +3,7 @@
 use crate::analysis::{Analysis, Cluster, Cost, Detector, Durations, Finding, Problem, Relief, Triage, Verdict};
 use crate::failure::Failure;
 use crate::model::text::{count, grouped, hours, millis, percent};
-use crate::model::{History, Judgement, Rate, RunId, SignatureId, VariantId};
+use crate::model::{History, Judgement, Label, Rate, RunId, SignatureId, VariantId};
 use crate::pilot::{Estimate, Opinions};
 
 pub const NO_TEXT: &str = "(the report keeps no text for it)";
@@ -70,7 +70,7 @@ pub fn relief(history: &History, finding: &Finding) -> Option<String> {
     Some(format!("It is ranked by its lower rate since {since}: {}, after {}.", of(after), of(before)))
 }
 
-/// What fixing a problem would save. `None` if it costs nothing.
+/// Says what fixing a problem would save. Returns `None` if the problem costs nothing.
 pub fn worth(analysis: &Analysis, problem: &Problem) -> Option<String> {
     let fix_hours = analysis.rules.cost.fix_hours;
     let payback = weeks(problem.cost.payback_weeks(fix_hours)?);
@@ -190,7 +190,7 @@ pub fn predicate(verdict: Verdict) -> &'static str {
 
 /// Who said what and when, one line per author.
 pub fn label_details(opinions: &Opinions) -> Vec<String> {
-    let line = |label: &crate::model::Label| {
+    let line = |label: &Label| {
         let note = if label.note.is_empty() { String::new() } else { format!(": {}", label.note) };
         format!("Labelled {} by {} on {}{note}", label.word(), label.author, label.made_at.date())
     };

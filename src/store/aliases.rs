@@ -6,7 +6,8 @@ use super::{Result, Store, StoreError};
 use crate::model::Timestamp;
 
 impl Store {
-    /// With no `new` test it undoes the alias. It comes after all stored steps, even if the clock says otherwise.
+    /// Records that the test `old` is now `new`, or with `None` that it is a test of its own again. The step is dated
+    /// after all stored steps, even if the clock says otherwise.
     pub fn add_alias_step(&self, old: u32, new: Option<u32>, now: Timestamp) -> Result<()> {
         let sql = "INSERT INTO alias_steps (test_id, new_test_id, made_at)
                    VALUES (?, ?, max(?, (SELECT coalesce(max(made_at) + 1, 1) FROM alias_steps)))";
@@ -14,6 +15,8 @@ impl Store {
         self.take_alias_step(old, new)
     }
 
+    /// Applies one step to the tests. An alias always points straight at the test that carries the history, never at
+    /// another alias.
     pub(super) fn take_alias_step(&self, old: u32, new: Option<u32>) -> Result<()> {
         let Some(new) = new else {
             return self.execute("UPDATE tests SET alias_of = NULL WHERE id = ?", [old]).map(drop);

@@ -15,6 +15,7 @@ pub(super) struct StoredAttempt {
 }
 
 impl Store {
+    /// Reads every attempt of one batch.
     pub(super) fn batch_attempts(&self, batch: u32) -> Result<Vec<StoredAttempt>> {
         let sql = "SELECT test_id, try, status, duration_ms FROM attempts WHERE batch_id = ?";
         let mut attempts = self.rows(sql, [batch], |row| {
@@ -24,7 +25,8 @@ impl Store {
         Ok(attempts)
     }
 
-    /// Visits the attempts that blocks hold, for these keys of batches and of tests.
+    /// Visits the passes and skips at the first try, which a batch keeps together in a block. The ranges are of keys,
+    /// and `visit` is given the key of each attempt's batch.
     pub(super) fn each_first_try(
         &self,
         batches: Range<u32>,
@@ -46,7 +48,7 @@ impl Store {
         self.attempts_since(history, test, RunId::new(0))
     }
 
-    /// The same from one run on.
+    /// The attempts of one test from the run `since` on, in order.
     pub fn attempts_since(&self, history: &History, test: TestId, since: RunId) -> Result<Vec<Attempt>> {
         let batches = batches_by_key(history);
         let wanted = history.batches.iter().filter(|batch| batch.run >= since);
@@ -64,17 +66,18 @@ impl Store {
         Ok(attempts)
     }
 
-    /// The same in one run. The passes of a pruned run are among them, with no duration.
+    /// The attempts of one test in one run, in order. The passes of a pruned run are among them, with no duration.
     pub fn attempts_in_run(&self, history: &History, test: TestId, run: RunId) -> Result<Vec<Attempt>> {
-        let own = &history[test];
-        let mut attempts = Vec::from_iter(own.attempts.iter().copied().filter(|own| history[own.batch].run == run));
+        let test = &history[test];
+        let mut attempts =
+            Vec::from_iter(test.attempts.iter().copied().filter(|attempt| history[attempt.batch].run == run));
         for (index, batch) in history.batches.iter().enumerate().filter(|(_, batch)| batch.run == run) {
             let id = BatchId::new(index);
-            for key in own.keys() {
+            for key in test.keys() {
                 let add = |_, stored: StoredAttempt| attempts.push(stored.in_batch(id));
                 self.each_first_try(batch.key..batch.key + 1, key..key + 1, add)?;
             }
-            if batch.is_pruned && own.passes.binary_search(&id).is_ok() {
+            if batch.is_pruned && test.passes.binary_search(&id).is_ok() {
                 attempts.push(pruned_pass(id));
             }
         }
@@ -99,7 +102,8 @@ impl Store {
         })
     }
 
-    /// Visits every attempt of the runs that are not pruned, one variant of one run at a time, ordered by test and then by time.
+    /// Visits every attempt of the runs that are not pruned. Each visit has one variant of one run, ordered by test and
+    /// then by time.
     pub fn each_job<E: From<StoreError>>(
         &self,
         history: &History,
@@ -132,24 +136,18 @@ impl Store {
         WHERE batch_id > ? AND status = 'fail'";
         self.rows(sql, [after], |row| {
             let text = |column| row.get::<_, Option<String>>(column).map(Option::unwrap_or_default);
-            Ok((
-                text(0)?,
-                Failure {
-                    kind: text(1)?,
-                    message: text(2)?,
-                    trace: text(3)?,
-                    signature: Signature { key: text(4)?, title: text(5)? },
-                },
-            ))
+            let signature = Signature { key: text(4)?, title: text(5)? };
+            let failure = Failure { kind: text(1)?, message: text(2)?, trace: text(3)?, signature };
+            Ok((text(0)?, failure))
         })
     }
 
-    /// Its key, or 0 if there is none.
+    /// The key of the newest batch, or 0 if there is none.
     pub fn newest_batch(&self) -> Result<u32> {
         Ok(self.value("SELECT coalesce(max(id), 0) FROM batches", [])?.unwrap_or(0))
     }
 
-    /// `None` if its run has been deleted since the history was loaded.
+    /// Reads a failure's text. Returns `None` if its run has been deleted since the history was loaded.
     pub fn failure(&self, history: &History, failure: FailureRef) -> Result<Option<Failure>> {
         let known = &history[failure.signature];
         let read = |row: &rusqlite::Row| {

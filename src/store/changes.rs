@@ -4,7 +4,8 @@ use rusqlite::{Row, params};
 
 use super::{Result, RunKey, Store};
 
-/// A point in this history's own order of changes. It is local, and never exchanged. The default is before them all.
+/// A point in this history's own order of changes. It is local, and never exchanged. The default mark lies before every
+/// change.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Mark(pub i64);
 
@@ -12,7 +13,7 @@ pub struct Mark(pub i64);
 #[derive(Clone, Copy)]
 pub(super) enum Selection<'a> {
     All,
-    /// Those that changed after the mark, other than through this remote.
+    /// The rows that changed after the mark, apart from the changes that came from this remote.
     Unshared(Mark, &'a str),
 }
 
@@ -21,6 +22,7 @@ impl Store {
         Ok(Mark(self.value("SELECT coalesce(max(id), 0) FROM changes", [])?.unwrap_or(0)))
     }
 
+    /// Whether anything has changed after the mark, apart from the changes that came from this remote.
     pub fn has_changes(&self, since: Mark, remote: &str) -> Result<bool> {
         let sql = "SELECT 1 FROM changes WHERE id > ? AND remote IS NOT ? LIMIT 1";
         Ok(self.value::<bool>(sql, params![since.0, remote])?.is_some())
@@ -31,7 +33,8 @@ impl Store {
         self.execute("UPDATE changes SET remote = ? WHERE id > ?", params![remote, since.0]).map(drop)
     }
 
-    /// Counts all of a run's results as changed, where no trigger does.
+    /// Records all of a run's deliveries as changed, so that the next push carries them. It is for changes that no
+    /// trigger sees.
     pub(super) fn share_again(&self, run: RunKey) -> Result<()> {
         let sql = "INSERT INTO changes (kind, key) SELECT 'deliveries', id FROM deliveries WHERE run_id = ?";
         self.execute(sql, [run.0]).map(drop)

@@ -6,7 +6,8 @@ use super::{Result, RunKey, Store, Writer};
 use crate::ingest::UncountedJob;
 
 impl Store {
-    /// Which attempt at its job this execution is. One that is new follows all that are stored.
+    /// Tells which attempt at its job an execution is, counted from 1. An execution that is new follows all that are
+    /// stored.
     pub fn attempt_of(&self, job: &UncountedJob) -> Result<u32> {
         let sql = "SELECT execution FROM ci_jobs JOIN runs ON runs.id = run_id
                    WHERE runs.name = ? AND job = ? ORDER BY ci_jobs.id";

@@ -8,7 +8,7 @@ use super::{Result, Store, StoreError};
 use crate::model::{Diagnosis, Runner};
 
 impl Store {
-    /// Oldest first, in the same order in every copy of a history.
+    /// Lists the diagnoses, oldest first. The order is the same in every copy of a history.
     pub fn diagnoses(&self) -> Result<Vec<Diagnosis>> {
         let sql = format!("SELECT *, {CURRENT_NAME} AS test_name FROM diagnoses ORDER BY made_at, uid");
         let mut diagnoses = Vec::new();
@@ -28,7 +28,7 @@ impl Store {
         Ok(diagnoses)
     }
 
-    /// It is dated after the test's other diagnoses, so that it overrules them even if a clock was wrong.
+    /// The diagnosis is dated after the test's others, so that it overrules them even if a clock was wrong.
     /// A test that the history does not know yet is added.
     pub fn add_diagnosis(&self, diagnosis: &Diagnosis, runner: Option<Runner>) -> Result<()> {
         let Diagnosis { test_id, findings, commit, author, made_at } = diagnosis;

@@ -7,7 +7,7 @@ impl Store {
         Ok(self.value::<bool>("SELECT 1 FROM downloads WHERE key = ?", [key])?.is_some())
     }
 
-    /// It is forgotten with the run of this name, if there is one.
+    /// Records a download. If a run of this name is stored, deleting that run also forgets the download.
     pub fn add_download(&self, key: &str, run: &str) -> Result<()> {
         let sql = "INSERT OR REPLACE INTO downloads (key, run_id) VALUES (?, (SELECT id FROM runs WHERE name = ?))";
         self.execute(sql, [key, run]).map(drop)

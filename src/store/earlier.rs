@@ -8,7 +8,8 @@ use super::{Result, RunKey, Store, StoreError, spans};
 use crate::ingest::{EarlierJob, Receipt};
 use crate::model::{Status, Timestamp};
 
-/// What it takes to choose the few runs that are worth comparing with a run that has no id.
+/// A run that earlier rules read. These facts are enough to choose the few that are worth comparing with a new run that
+/// has no id.
 pub struct EarlierRun {
     pub key: RunKey,
     pub name: String,
@@ -37,6 +38,7 @@ impl Store {
         })
     }
 
+    /// Reads the jobs of a run that earlier rules read, with all of their results.
     pub fn earlier_jobs(&self, run: RunKey) -> Result<Vec<EarlierJob>> {
         let sql = "SELECT fingerprint, format, first_at, last_at, run_attempt, variant FROM receipts
                    WHERE run_id = ? AND rules < ?";
@@ -64,11 +66,12 @@ impl Store {
         by_job.into_iter().map(read).collect()
     }
 
-    /// The tests that passed or were skipped at the first try. Pruning keeps these.
+    /// Lists the tests of a batch that passed or were skipped at the first try. Pruning keeps this much.
     pub(super) fn first_tries(&self, batch: u32) -> Result<Vec<(u32, Status)>> {
         let sql = "SELECT passed, skipped FROM batches WHERE id = ?";
         let read = |row: &rusqlite::Row| Ok((row.get(0)?, row.get(1)?));
         let (passed, skipped): (Vec<u8>, Vec<u8>) = self.rows(sql, [batch], read)?.pop().ok_or(StoreError::Corrupt)?;
+        // A damaged span must not make up more tests than there are.
         let last_test: usize = self.value("SELECT coalesce(max(id), 0) FROM tests", [])?.unwrap_or(0);
         let mut tries = Vec::new();
         for (bytes, status) in [(passed, Status::Pass), (skipped, Status::Skip)] {

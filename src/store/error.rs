@@ -51,6 +51,8 @@ pub enum Flaw {
 impl From<rusqlite::Error> for StoreError {
     fn from(error: rusqlite::Error) -> Self {
         use rusqlite::Error::{FromSqlConversionFailure, IntegralValueOutOfRange, InvalidColumnType};
+        let is_wrong_type =
+            matches!(error, FromSqlConversionFailure(..) | IntegralValueOutOfRange(..) | InvalidColumnType(..));
         match error.sqlite_error_code() {
             Some(ErrorCode::NotADatabase) => Self::Foreign,
             Some(ErrorCode::DatabaseCorrupt) => Self::Corrupt,
@@ -59,13 +61,7 @@ impl From<rusqlite::Error> for StoreError {
             Some(ErrorCode::SystemIoFailure) => Self::Disk,
             Some(ErrorCode::CannotOpen) => Self::Inaccessible,
             Some(ErrorCode::DatabaseBusy) => Self::Busy,
-            None if matches!(
-                error,
-                FromSqlConversionFailure(..) | IntegralValueOutOfRange(..) | InvalidColumnType(..)
-            ) =>
-            {
-                Self::Corrupt
-            }
+            None if is_wrong_type => Self::Corrupt,
             _ => Self::Other(error.to_string()),
         }
     }

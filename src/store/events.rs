@@ -1,4 +1,7 @@
 //! Known changes that people record.
+//!
+//! An event's `turns` counts how often it was removed or added again, so it stands while that number is even. A count
+//! lets two copies of a history agree on which of them is ahead.
 
 use rusqlite::params;
 
@@ -6,7 +9,7 @@ use super::{Result, Store};
 use crate::model::Event;
 
 impl Store {
-    /// Oldest first.
+    /// Lists the events that stand, oldest first.
     pub fn events(&self) -> Result<Vec<Event>> {
         let sql = "SELECT at, text FROM events WHERE turns % 2 = 0 ORDER BY at, text";
         self.rows(sql, [], |row| Ok(Event { at: row.get(0)?, text: row.get(1)? }))

@@ -8,11 +8,12 @@ use super::{Result, Store};
 use crate::ingest::{Fingerprint, stated};
 use crate::model::text::short_commit;
 
-/// Where two runs want one name, or turn out to be one run, the lesser keeps its own.
+/// What identifies a run in every copy of a history. Where two runs want one name, or turn out to be one run, the one
+/// that is first in this type's order keeps its own.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(super) enum RunUid {
     Named(String),
-    /// The content that it was first stored with.
+    /// The run came with no id, so it is known by the hash of the reports that it was first stored with.
     Inferred(i64),
 }
 
@@ -31,7 +32,7 @@ impl FromSql for RunUid {
     }
 }
 
-/// A run between one ingest and its deletion.
+/// A run from its ingest to its deletion. If it is ingested again after that, it has the next generation.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) struct Life {
     pub uid: RunUid,
@@ -49,6 +50,7 @@ pub(super) fn name_by_commit(name: &str, commit: &str) -> String {
 }
 
 impl Store {
+    /// Records that a run was deleted, or that it turned out to be its `successor`.
     pub(super) fn end_life(&self, life: &Life, successor: Option<&Life>) -> Result<()> {
         let sql = "INSERT INTO run_endings (run, generation, successor, successor_generation) VALUES (?, ?, ?, ?)";
         let (uid, generation) = successor.map(|next| (&next.uid, next.generation)).unzip();
@@ -69,7 +71,7 @@ impl Store {
         Ok(successors.into_iter().filter(|next| next.uid < life.uid).min())
     }
 
-    /// What has become of the run, which is usually nothing. `None` if it was deleted.
+    /// Follows a run to the one that it is now, which is usually itself. Returns `None` if that one was deleted.
     pub(super) fn fate(&self, life: &Life) -> Result<Option<Life>> {
         let mut life = life.clone();
         while let Some(next) = self.successor(&life)? {
@@ -105,21 +107,24 @@ impl Store {
         Ok(sum.0 == content as u64)
     }
 
+    /// Finds the present name of the run that a label or a fix refers to.
+    ///
+    /// The reference is a JSON list of the run's name, content and commit as they were then. It may come from another
+    /// history, so one that cannot be read refers to no run, and the record keeps the name that it has.
     fn name_referred_to(&self, reference: &str) -> Result<Option<String>> {
-        let Ok((name, content, commit)) = serde_json::from_str::<(String, Option<i64>, Option<String>)>(reference)
-        else {
-            return Ok(None);
-        };
+        type Reference = (String, Option<i64>, Option<String>);
+        let Ok((name, content, commit)) = serde_json::from_str::<Reference>(reference) else { return Ok(None) };
         let Some(name) = stated(&name) else { return Ok(None) };
-        let is_taken =
-            |name: &str| self.value::<bool>("SELECT 1 FROM runs WHERE name = ?", [name]).map(|row| row.is_some());
+        let is_taken = |name: &str| self.run_key(name).map(|key| key.is_some());
         let mut uid = content.map_or_else(|| RunUid::Named(name.clone()), RunUid::Inferred);
         loop {
             let content = match uid {
                 RunUid::Inferred(content) => content,
                 RunUid::Named(name) => {
-                    let apart = commit.map(|commit| name_by_commit(&name, &commit));
-                    return Ok(if apart.as_deref().map_or(Ok(false), is_taken)? { apart } else { Some(name) });
+                    return Ok(Some(match commit.map(|commit| name_by_commit(&name, &commit)) {
+                        Some(with_commit) if is_taken(&with_commit)? => with_commit,
+                        _ => name,
+                    }));
                 }
             };
             if let Some(current) = self.value("SELECT name FROM runs WHERE content = ?", [content])? {

@@ -9,7 +9,9 @@ use crate::model::{Flag, Label, Occasion, Timestamp};
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct LabelKey(i64);
 
-pub(super) const CURRENT_NAME: &str = "(SELECT now.name FROM tests AS then_ JOIN tests AS now ON now.id = coalesce(then_.alias_of, then_.id) WHERE then_.id = test_id)";
+/// This SQL expression gives the id that the test of a row's `test_id` has now, after any rename.
+pub(super) const CURRENT_NAME: &str = "(SELECT carrier.name FROM tests AS former
+    JOIN tests AS carrier ON carrier.id = coalesce(former.alias_of, former.id) WHERE former.id = test_id)";
 
 impl Store {
     /// Every label that was not withdrawn, oldest first. The order is the same in every copy of a history.
@@ -20,17 +22,14 @@ impl Store {
              ORDER BY made_at, settles, author, judgement, note, source, blind, 1, run_name, variant"
         );
         self.rows(&sql, [], |row| {
-            let test_id = row.get(0)?;
-            let judgement = row.get(1)?;
-            let note = row.get(2)?;
-            let author = row.get(3)?;
-            let (run_id, variant): (Option<String>, _) = (row.get(8)?, row.get(9)?);
+            let run_id: Option<String> = row.get(8)?;
+            let variant = row.get(9)?;
             Ok(Label {
-                test_id,
+                test_id: row.get(0)?,
                 failure: run_id.map(|run_id| Occasion { run_id, variant }),
-                judgement,
-                note,
-                author,
+                judgement: row.get(1)?,
+                note: row.get(2)?,
+                author: row.get(3)?,
                 made_at: row.get(4)?,
                 source: row.get(5)?,
                 blind: row.get(6)?,
@@ -50,8 +49,8 @@ impl Store {
                     AND run_name IS ?9 AND variant IS ?10
             ), ?6, ?7, ?8, ?9, ?10, ?11)";
         let Label { test_id, judgement, note, author, made_at, source, blind, imported, failure, settles } = label;
-        let run = failure.as_ref().map(|own| &own.run_id);
-        let variant = failure.as_ref().map(|own| &own.variant);
+        let run = failure.as_ref().map(|occasion| &occasion.run_id);
+        let variant = failure.as_ref().map(|occasion| &occasion.variant);
         self.insert(
             sql,
             params![test_id, judgement, note, author, made_at, source, blind, imported, run, variant, settles],
@@ -64,7 +63,7 @@ impl Store {
         self.execute("UPDATE labels SET withdrawn_at = ? WHERE id = ?", params![at, label.0]).map(drop)
     }
 
-    /// Oldest first.
+    /// Lists the flags that were not withdrawn, oldest first.
     pub fn flags(&self) -> Result<Vec<Flag>> {
         let sql = format!(
             "SELECT detector, {CURRENT_NAME}, raised, score, flagged_at, imported_at FROM flags
@@ -93,7 +92,8 @@ impl Store {
         .map(drop)
     }
 
-    /// They stay on record, so that their withdrawal can reach other copies of the history.
+    /// Withdraws all flags of a detector. They stay on record, so that their withdrawal can reach other copies of the
+    /// history.
     pub fn withdraw_flags(&self, detector: &str, at: Timestamp) -> Result<()> {
         let sql = "UPDATE flags SET withdrawn_at = ? WHERE detector = ? AND withdrawn_at IS NULL";
         self.execute(sql, params![at, detector]).map(drop)

@@ -10,7 +10,8 @@ use crate::model::text::split_ordinal;
 const FIRST_SPARE_ORDINAL: u32 = 1_000_000;
 
 impl Store {
-    /// It comes after the old ids have become aliases, which needs them as they were.
+    /// Masks the ids of tests. It must run after the old ids have become aliases, because that step needs them as they
+    /// were.
     pub(super) fn mask_stored_ids(&self) -> Result<()> {
         for (key, id) in self.test_names()? {
             let masked = mask_secrets(&id);
@@ -20,14 +21,16 @@ impl Store {
             let spare = format!("{} #{}", split_ordinal(&masked).0, FIRST_SPARE_ORDINAL.saturating_add(key));
             let rename =
                 |name: &str| self.execute("UPDATE OR IGNORE tests SET name = ? WHERE id = ?", params![name, key]);
-            if rename(&masked)? == 0 {
+            let is_taken = rename(&masked)? == 0;
+            if is_taken {
                 rename(&spare)?;
             }
         }
         Ok(())
     }
 
-    /// It comes before the failures are signed again, so that they get the signatures of their next occurrences.
+    /// Masks the texts of failures. It must run before they are signed again, so that they get the same signatures as
+    /// their next occurrences.
     pub(super) fn mask_stored_failures(&self) -> Result<()> {
         for column in ["error_type", "message", "trace"] {
             let mut changed: Vec<(i64, String)> = Vec::new();

@@ -8,13 +8,15 @@ use super::{Result, Store};
 use crate::failure::Output;
 use crate::model::{BatchId, History, Status, TestId};
 
-/// The other passes that are kept for comparison with the test `?1`, in the variant of the batch `?2`.
-const RIVALS: &str = "FROM outputs INDEXED BY outputs_for_comparison
+/// This SQL selects the outputs of passes that are kept for comparison, of the test `?1` in the variant of the batch
+/// `?2`.
+const KEPT_PASSES: &str = "FROM outputs INDEXED BY outputs_for_comparison
     JOIN batches ON batches.id = batch_id JOIN runs ON runs.id = run_id
     WHERE is_comparison AND test_id = ?1 AND variant = (SELECT variant FROM batches WHERE id = ?2)";
 
 impl Store {
-    /// Keeps an attempt's output. A pass at the first try replaces an older one, and gives way to a newer one.
+    /// Keeps an attempt's output. Of the passes at the first try, only the newest of each test and variant keeps its
+    /// output.
     pub(super) fn save_output(
         &self,
         batch: i64,
@@ -26,11 +28,11 @@ impl Store {
         let is_comparison = status == Status::Pass && try_number == 1;
         if is_comparison {
             let own_start = "SELECT started_at FROM batches JOIN runs ON runs.id = run_id WHERE batches.id = ?2";
-            let newer = format!("SELECT 1 {RIVALS} AND started_at > ({own_start})");
+            let newer = format!("SELECT 1 {KEPT_PASSES} AND started_at > ({own_start})");
             if self.value::<bool>(&newer, params![test, batch])?.is_some() {
                 return Ok(());
             }
-            let delete = format!("DELETE FROM outputs WHERE rowid IN (SELECT outputs.rowid {RIVALS})");
+            let delete = format!("DELETE FROM outputs WHERE rowid IN (SELECT outputs.rowid {KEPT_PASSES})");
             self.execute(&delete, params![test, batch])?;
         }
         let sql = "INSERT INTO outputs (test_id, batch_id, try, is_comparison, deflated) VALUES (?, ?, ?, ?, ?)";

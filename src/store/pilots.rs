@@ -7,18 +7,14 @@ use crate::failure::MASK;
 use crate::model::{PilotStep, Rate, Timestamp};
 
 impl Store {
-    /// In the order in which they were taken, which is the same in every copy of a history.
+    /// Lists the steps in the order in which they were taken, which is the same in every copy of a history.
     pub fn pilot_steps(&self) -> Result<Vec<PilotStep>> {
         let mut steps = Vec::new();
         let sql = "SELECT detector, step, taken_at, author, policy FROM pilot_steps
             ORDER BY recorded_at, detector, taken_at, step, author, policy";
         self.each_row(sql, [], |row| {
-            let policy = row
-                .get_ref(4)?
-                .as_str_or_null()?
-                .map(serde_json::from_str)
-                .transpose()
-                .map_err(|_| StoreError::Corrupt)?;
+            let json = row.get_ref(4)?.as_str_or_null()?;
+            let policy = json.map(serde_json::from_str).transpose().map_err(|_| StoreError::Corrupt)?;
             steps.push(PilotStep {
                 detector: row.get(0)?,
                 step: row.get(1)?,
@@ -40,7 +36,7 @@ impl Store {
         self.execute(sql, params![detector, step, taken_at, author, policy, now]).map(drop)
     }
 
-    /// Of the failed attempts with any text, those in which a credential was masked.
+    /// The share of the failed attempts with any text in which a credential was masked.
     pub fn masked_failures(&self) -> Result<Rate> {
         let sql = "SELECT count(*) FILTER (WHERE instr(message, ?1) OR instr(trace, ?1)), count(*)
             FROM attempts JOIN failures ON failures.id = failure_id";

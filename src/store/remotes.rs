@@ -6,13 +6,14 @@ use super::{Result, Store};
 #[derive(Default)]
 pub struct RemoteState {
     pub identity: String,
-    /// The mark up to which changes have been pushed. `None` before the first push.
+    /// The mark up to which changes have been pushed. It is `None` before the first push.
     pub pushed: Option<i64>,
 }
 
 impl Store {
     /// Notes that this remote was just reached under this name, and returns where things stand with it.
     pub fn reach_remote(&self, identity: &str, name: &str) -> Result<RemoteState> {
+        // The remote that was reached last has the highest turn. Reaching it again under its name writes nothing.
         let sql = "INSERT INTO sync_remotes (identity, name, turn)
             VALUES (?1, ?2, (SELECT coalesce(max(turn), 0) + 1 FROM sync_remotes))
             ON CONFLICT (identity) DO UPDATE SET name = excluded.name, turn = excluded.turn

@@ -9,7 +9,7 @@ use super::{Result, Store, StoreError};
 use crate::failure::{Failure, Signature};
 use crate::model::Cause;
 
-/// A row of `signatures`.
+/// The key of a row of `signatures`.
 type SignatureKey = i64;
 
 /// What signing a stored text again did to it.
@@ -44,7 +44,7 @@ impl Store {
         Ok(version == Signature::RULES_VERSION)
     }
 
-    /// Works inside [`Store::transact`].
+    /// Signs every stored failure by today's rules. It must be called inside [`Store::transact`].
     pub(super) fn sign_again(&self) -> Result<()> {
         let moves = self.sign_texts()?;
         self.carry_pruned_failures(&moves)?;
@@ -90,22 +90,22 @@ impl Store {
         }
         let attempts = self.failed_attempts()?;
 
-        let mut ways_of_all: HashMap<SignatureKey, BTreeSet<SignatureKey>> = HashMap::default();
+        let mut new_keys: HashMap<SignatureKey, BTreeSet<SignatureKey>> = HashMap::default();
         for moved in moves.values() {
-            ways_of_all.entry(moved.from).or_default().insert(moved.to);
+            new_keys.entry(moved.from).or_default().insert(moved.to);
         }
-        let mut ways_of_test: HashMap<(i64, SignatureKey), BTreeSet<SignatureKey>> = HashMap::default();
+        let mut new_keys_by_test: HashMap<(i64, SignatureKey), BTreeSet<SignatureKey>> = HashMap::default();
         for attempt in &attempts {
             if let Some(moved) = moves.get(&attempt.failure) {
-                ways_of_test.entry((attempt.test, moved.from)).or_default().insert(moved.to);
+                new_keys_by_test.entry((attempt.test, moved.from)).or_default().insert(moved.to);
             }
         }
 
         for attempt in &attempts {
             let Some(&from) = bare.get(&attempt.failure) else { continue };
-            let ways = ways_of_test.get(&(attempt.test, from)).or_else(|| ways_of_all.get(&from));
-            let only_way = ways.filter(|ways| ways.len() == 1).and_then(BTreeSet::first);
-            if let Some(&to) = only_way.filter(|&&to| to != from) {
+            let candidates = new_keys_by_test.get(&(attempt.test, from)).or_else(|| new_keys.get(&from));
+            let only_candidate = candidates.filter(|candidates| candidates.len() == 1).and_then(BTreeSet::first);
+            if let Some(&to) = only_candidate.filter(|&&to| to != from) {
                 self.move_pruned_attempt(attempt, to)?;
             }
         }

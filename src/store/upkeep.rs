@@ -37,6 +37,7 @@ impl Store {
         self.follow_renamed_runs()
     }
 
+    /// Prunes a run, and records that this history chose to, so that a merge does not bring its details back.
     pub fn prune_run(&self, name: &str) -> Result<()> {
         self.execute("UPDATE runs SET pruned_here = 1 WHERE name = ?", [name])?;
         self.run_key(name)?.map_or(Ok(()), |run| self.strip_run(run))
@@ -47,7 +48,8 @@ impl Store {
     pub(super) fn strip_run(&self, run: RunKey) -> Result<()> {
         const BATCHES: &str = "batch_id IN (SELECT id FROM batches WHERE run_id = ?1)";
         self.prune_originals(run)?;
-        // A text's hash is any number, but is too unlikely to be this small.
+        // The row that a signature's pruned failures share has that signature's key in place of a hash. A real hash
+        // could be any number, but is too unlikely to be so small.
         let steps = [
             format!("DELETE FROM blocks WHERE {BATCHES}"),
             format!("DELETE FROM outputs WHERE {BATCHES}"),
@@ -55,7 +57,7 @@ impl Store {
             "DELETE FROM job_orders WHERE run_id = ?1".to_owned(),
             format!(
                 "INSERT INTO pruned_examples (failure_id)
-            SELECT min(failure_id) FROM attempts JOIN failures AS own ON own.id = failure_id
+            SELECT min(failure_id) FROM attempts JOIN failures AS whole ON whole.id = failure_id
             WHERE {BATCHES} AND hash != signature_id AND signature_id NOT IN (
                 SELECT signature_id FROM pruned_examples CROSS JOIN failures ON failures.id = pruned_examples.failure_id
             )
@@ -76,6 +78,7 @@ impl Store {
         steps.iter().try_for_each(|sql| self.execute(sql, [run.0]).map(drop))
     }
 
+    /// Deletes the texts, signatures and orders that no attempt or job refers to any more.
     pub fn delete_unused_failures(&self) -> Result<()> {
         Ok(self.db.execute_batch(
             "DELETE FROM pruned_examples WHERE failure_id NOT IN (

@@ -5,6 +5,7 @@ use rusqlite::types::{Assign, FromSql, FromSqlError, FromSqlResult, ToSql, Value
 use crate::ingest::{Fingerprint, Format};
 use crate::model::{Judgement, LabelSource, Millis, Runner, Status, Step, Timestamp, TriageKind};
 
+/// Stores each of these enums as its word.
 macro_rules! as_word {
     ($($name:ty),+) => {$(
         impl ToSql for $name {
@@ -22,6 +23,7 @@ macro_rules! as_word {
     )+};
 }
 
+/// Stores a type as an integer, by a function that writes it and one that reads it.
 macro_rules! as_integer {
     ($name:ty, $write:expr, $read:expr) => {
         impl ToSql for $name {

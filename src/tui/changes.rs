@@ -8,8 +8,9 @@ use crate::model::{History, Judgement, Label, LabelSource, Occasion, Period, Tri
 use crate::report::triage;
 use crate::store::LabelKey;
 
+/// A quarantine that is begun in the workbench lasts this long.
 const QUARANTINE_FOR: Period = Period::days(14);
-const USUAL_SNOOZE: &str = "14d";
+pub const USUAL_SNOOZE: &str = "14d";
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Change {

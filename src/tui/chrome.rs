@@ -10,7 +10,7 @@ use super::overlay::{self, Overlay};
 use super::panes::PaneName;
 use super::theme;
 use super::widgets::{self, text};
-use super::workbench::Workbench;
+use super::workbench::{Flash, Workbench};
 use super::worker::Snapshot;
 use crate::analysis::Scope;
 use crate::app::Home;
@@ -36,6 +36,9 @@ const HINTS_KEPT: usize = 2;
 
 /// A message in the footer starts in this column, after its mark.
 const MESSAGE_INDENT: u16 = 3;
+
+/// The keys of a hint in the footer, and the word for what they do.
+type Hint = (String, &'static str);
 
 impl Workbench {
     pub fn draw(&mut self, frame: &mut Frame) {
@@ -87,11 +90,10 @@ impl Workbench {
         if tabs.width() + name.width() + width(&status) <= room {
             tabs.spans.insert(0, name);
         }
-        while let Some(least) = (0..status.len())
-            .max_by_key(|&position| status[position].0)
-            .filter(|_| tabs.width() + width(&status) > room)
+        while tabs.width() + width(&status) > room
+            && let Some(least_needed) = (0..status.len()).max_by_key(|&position| status[position].0)
         {
-            status.remove(least);
+            status.remove(least_needed);
         }
         let parts = status.into_iter().flat_map(|(_, part)| [Span::styled(SEPARATOR, theme::MUTED), part]).skip(1);
         frame.render_widget(tabs, area);
@@ -138,56 +140,26 @@ impl Workbench {
     }
 
     fn draw_footer(&self, frame: &mut Frame, area: Rect) {
-        let name = |action| keys::name_of(action);
-        let mut hints: Vec<(String, &str)> = match (&self.overlay, &self.flash) {
+        let hint = |action, word| (keys::name_of(action), word);
+        let up_and_down = |word| ("j k".to_owned(), word);
+        let mut hints: Vec<Hint> = match (&self.overlay, &self.flash) {
             (Some(Overlay::Prompt(prompt)), _) => return prompt.draw(frame, area),
             (Some(Overlay::Palette(palette)), _) => return palette.draw_input(frame, area),
             (Some(Overlay::Menu(_)), _) => {
-                vec![("j k".to_owned(), "move"), (name(Action::Open), "choose"), (name(Action::Back), "cancel")]
+                vec![up_and_down("move"), hint(Action::Open, "choose"), hint(Action::Back, "cancel")]
             }
             (Some(Overlay::Question(_)), _) => {
                 vec![
-                    (name(Action::Open), "run it"),
-                    (name(Action::Edit), "edit the test command"),
-                    (name(Action::Back), "cancel"),
+                    hint(Action::Open, "run it"),
+                    hint(Action::Edit, "edit the test command"),
+                    hint(Action::Back, "cancel"),
                 ]
             }
-            (Some(Overlay::Help(_)), _) => {
-                vec![("j k".to_owned(), "scroll"), (name(Action::Back), "close")]
-            }
-            (None, Some(flash)) => {
-                let (mark, style) = if flash.is_warning { ("!", theme::BAD.bold()) } else { ("▸", theme::STRONG) };
-                // A long message grows upwards over the pane, so that its end is never lost.
-                let lines = widgets::wrap(&flash.text, area.width.saturating_sub(MESSAGE_INDENT + 1), style);
-                let height = (lines.len() as u16).min(area.bottom());
-                let area = Rect { y: area.bottom() - height, height, ..area };
-                frame.render_widget(Clear, area);
-                frame.render_widget(Span::styled(format!(" {mark}"), style), area);
-                return frame
-                    .render_widget(Text::from(lines), Rect { x: area.x + MESSAGE_INDENT, ..area }.intersection(area));
-            }
-            (None, None) => {
-                let mut shown: Vec<_> = BINDINGS
-                    .iter()
-                    .filter(|binding| binding.applies_to(self.pane))
-                    .filter_map(|binding| Some((binding.hint?, binding.keys.first()?.symbol(self.look.ascii))))
-                    .collect();
-                if self.pane != PaneName::Backlog {
-                    let place = if self.pane == PaneName::Queue { BACK_HINT_PLACE_IN_QUEUE } else { BACK_HINT_PLACE };
-                    shown.push(((place, "back"), name(Action::Back)));
-                }
-                shown.sort();
-                // Neighbouring keys with the same word, such as the two arrows, share one hint.
-                let alike = shown.chunk_by(|((_, word), _), ((_, next_word), _)| word == next_word);
-                alike
-                    .map(|hints| {
-                        let ((_, word), _) = hints[0];
-                        (hints.iter().map(|(_, key)| key.as_str()).collect(), word)
-                    })
-                    .collect()
-            }
+            (Some(Overlay::Help(_)), _) => vec![up_and_down("scroll"), hint(Action::Back, "close")],
+            (None, Some(flash)) => return draw_flash(frame, area, flash),
+            (None, None) => self.pane_hints(),
         };
-        let line = |hints: &[(String, &str)]| {
+        let line = |hints: &[Hint]| {
             Line::from_iter(hints.iter().flat_map(|(key, word)| {
                 [Span::styled(format!(" {key} "), theme::ACCENT), Span::raw(format!("{word} "))]
             }))
@@ -198,6 +170,43 @@ impl Workbench {
         }
         frame.render_widget(line(&hints), area);
     }
+
+    /// The hints for the pane on screen, in the order of their places.
+    fn pane_hints(&self) -> Vec<Hint> {
+        let mut placed: Vec<(u8, &str, String)> = Vec::new();
+        for binding in BINDINGS.iter().filter(|binding| binding.applies_to(self.pane)) {
+            if let Some(((place, word), key)) = binding.hint.zip(binding.keys.first()) {
+                placed.push((place, word, key.symbol(self.look.ascii)));
+            }
+        }
+        if self.pane != PaneName::Backlog {
+            let place = if self.pane == PaneName::Queue { BACK_HINT_PLACE_IN_QUEUE } else { BACK_HINT_PLACE };
+            placed.push((place, "back", keys::name_of(Action::Back)));
+        }
+        placed.sort();
+
+        // Neighbouring keys with the same word, such as the two arrows, share one hint.
+        let mut hints: Vec<Hint> = Vec::new();
+        for (_, word, key) in placed {
+            match hints.last_mut() {
+                Some((keys, last_word)) if *last_word == word => keys.push_str(&key),
+                _ => hints.push((key, word)),
+            }
+        }
+        hints
+    }
+}
+
+/// Draws a message in the footer. A long one grows upwards over the pane, so that its end is never lost.
+fn draw_flash(frame: &mut Frame, footer: Rect, flash: &Flash) {
+    let (mark, style) = if flash.is_warning { ("!", theme::BAD.bold()) } else { ("▸", theme::STRONG) };
+    let lines = widgets::wrap(&flash.text, footer.width.saturating_sub(MESSAGE_INDENT + 1), style);
+    let height = (lines.len() as u16).min(footer.bottom());
+    let area = Rect { y: footer.bottom() - height, height, ..footer };
+    let after_mark = Rect { x: area.x + MESSAGE_INDENT, ..area }.intersection(area);
+    frame.render_widget(Clear, area);
+    frame.render_widget(Span::styled(format!(" {mark}"), style), area);
+    frame.render_widget(Text::from(lines), after_mark);
 }
 
 const WELCOME: &str = "There are no test results here yet.

@@ -30,11 +30,7 @@ impl ErrandProcess {
         let mut child = command.spawn()?;
         let input = child.stdin.take();
         let output = child.stdout.take();
-        let reader = thread::spawn(move || {
-            let mut bytes = Vec::new();
-            output.map(|mut output| output.read_to_end(&mut bytes));
-            String::from_utf8_lossy(&bytes).into_owned()
-        });
+        let reader = thread::spawn(move || output.map_or(String::new(), read_text));
         let watcher = thread::spawn(move || {
             let mut errors = String::new();
             let lines = |pipe| BufReader::new(pipe).split(b'\n').map_while(Result::ok);
@@ -46,7 +42,9 @@ impl ErrandProcess {
                     None => errors += &(line + "\n"),
                 }
             }
+            // A command whose end cannot be awaited has no exit code, and so is reported as failed.
             let code = child.wait().ok().and_then(|status| status.code());
+            // A panic in either thread ends the whole program, so joining one cannot fail.
             tell(ErrandNews::Ended { code, output: reader.join().unwrap_or_default(), errors });
         });
         Ok(Self { input, watcher: Some(watcher) })
@@ -54,6 +52,15 @@ impl ErrandProcess {
 
     pub fn cancel(&mut self) {
         self.input = None;
+    }
+}
+
+/// Reads a pipe to its end. If that fails, the text says so.
+fn read_text(mut pipe: impl Read) -> String {
+    let mut bytes = Vec::new();
+    match pipe.read_to_end(&mut bytes) {
+        Ok(_) => String::from_utf8_lossy(&bytes).into_owned(),
+        Err(error) => format!("its output could not be read: {error}"),
     }
 }
 

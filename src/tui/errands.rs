@@ -189,10 +189,9 @@ impl Workbench {
             ErrandNews::Progress(progress) => return errand.progress = progress,
             ErrandNews::Ended { code, output, errors } => (code, output, errors),
         };
-        let said = match &errors[errors.find("error: ").unwrap_or(0)..] {
-            error if output.trim().is_empty() => error,
-            _ => &output,
-        };
+        // A command that printed no result is known by its error, without the notes before that.
+        let error = errors.find("error: ").map_or(errors.as_str(), |start| &errors[start..]);
+        let said = if output.trim().is_empty() { error } else { &output };
         let lines = Vec::from_iter(said.lines().filter(|line| !line.trim().is_empty()).take(MOST_LINES_SAID));
         let message = format!("{}: {}", errand.title, lines.join("\n"));
         match (errand.is_cancelled, code) {

@@ -146,7 +146,7 @@ pub const BINDINGS: &[Binding] = {
         on(STRIPS, &[key('R')], LabelFailure(Judgement::NotFlaky), "Label this one failure real"),
         on(VIEWING, &[key('o')], Browse, "Open this CI run in the browser").hint(9, "CI run"),
         on(TIMELINE, &[key('r')], ShowRun, "Open this run, with all of its failures").hint(7, "whole run"),
-        on(RUNS, ENTER, Open, "Go to the run's causes, then to their tests, then to a timeline").hint(2, "open"),
+        on(RUNS, ENTER, Open, "Go to the run's causes, their tests, and then a timeline").hint(2, "open"),
         on(FAILURE, &[Plain(K::Left), key('h'), key('<')], PreviousTab, "Previous tab").hint(0, "tab"),
         on(FAILURE, &[Plain(K::Right), key('l'), key('>')], NextTab, "Next tab").hint(0, "tab"),
         on(BROWSING_FAILURES, &[key('<')], PreviousTab, "Previous tab of the failure").hint(2, "tab"),
@@ -167,7 +167,7 @@ pub const BINDINGS: &[Binding] = {
         on(CLUSTERS, &[key('/')], Search, "Search the signatures").hint(1, "search"),
         on(TRENDS, LEFT, Left, "Previous list").hint(0, "list"),
         on(TRENDS, RIGHT, Right, "Next list").hint(0, "list"),
-        on(TRENDS, ENTER, Open, "Open the test's timeline, or the changes that a value explains").hint(2, "open"),
+        on(TRENDS, ENTER, Open, "Open the test's timeline, or the changes a value explains").hint(2, "open"),
         on(PILOT, LEFT, Left, "Previous cell of the matrix, or list").hint(0, "cell"),
         on(PILOT, RIGHT, Right, "Next cell of the matrix, or list").hint(0, "cell"),
         on(PILOT, &[key('L')], StartQueue, "Label tests from the queue").hint(1, "label queue"),
@@ -293,6 +293,14 @@ pub fn markdown() -> String {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn every_description_fits_the_help_at_80_columns() {
+        const ROOM: usize = 61;
+        for binding in BINDINGS {
+            assert!(binding.help.len() <= ROOM, "{}", binding.help);
+        }
+    }
 
     #[test]
     fn no_key_is_hidden_by_another_binding() {

@@ -65,13 +65,13 @@ pub fn run(desk: Desk, scope: Scope, look: Look, notice: Option<String>, queue: 
     notice.into_iter().for_each(|notice| workbench.warn(notice));
     queue.into_iter().for_each(|lineup| workbench.begin_with_queue(lineup));
     let mut worker = Worker::new(desk);
-    let (jobs, working) = serve(&sender, move |job| worker.handle(job));
+    let (tasks, working) = serve(&sender, move |task| worker.handle(task));
     let (computations, _) = serve(&sender, |compute: Computation| {
         compute();
         vec![Reply::Fetched]
     });
     watch_signals(sender.clone())?;
-    let mut world = World { screen: Screen::open()?, jobs, computations, replies: sender.clone(), errand: None };
+    let mut world = World { screen: Screen::open()?, tasks, computations, replies: sender.clone(), errand: None };
     thread::spawn(move || read_input(&sender));
     let outcome = world.run(&mut workbench, effects, &messages);
     // Labels that are still on their way to the history must arrive.
@@ -87,9 +87,10 @@ pub fn run(desk: Desk, scope: Scope, look: Look, notice: Option<String>, queue: 
     outcome
 }
 
+/// All that the workbench's effects reach: the terminal, the threads and the errand's process.
 struct World {
     screen: Screen,
-    jobs: Sender<Task>,
+    tasks: Sender<Task>,
     computations: Sender<Computation>,
     replies: Sender<Message>,
     /// This field is dropped last, so that the terminal is given back before the errand's end is awaited.
@@ -130,7 +131,8 @@ impl World {
         loop {
             match messages.recv_timeout(HEARTBEAT) {
                 Ok(message) => return message,
-                Err(RecvTimeoutError::Timeout) if io::stdout().is_terminal() && self.jobs.send(Task::Poll).is_ok() => {}
+                Err(RecvTimeoutError::Timeout) if io::stdout().is_terminal() && self.tasks.send(Task::Poll).is_ok() => {
+                }
                 Err(_) => return Message::Stop,
             }
         }
@@ -139,15 +141,15 @@ impl World {
     /// Carries out an effect, and returns whether the workbench goes on running.
     fn perform(&mut self, effect: Effect) -> io::Result<bool> {
         match effect {
-            Effect::Work(job) => return Ok(self.jobs.send(job).is_ok()),
+            Effect::Work(task) => return Ok(self.tasks.send(task).is_ok()),
             Effect::Compute(compute) => return Ok(self.computations.send(compute).is_ok()),
             Effect::Sync(sync) => {
                 let replies = self.replies.clone();
-                thread::spawn(move || replies.send(Message::Reply(Box::new(sync()))).ok());
+                thread::spawn(move || send_reply(&replies, sync()));
             }
             Effect::StartErrand(arguments) => {
                 let replies = self.replies.clone();
-                let tell = move |news| _ = replies.send(Message::Reply(Box::new(Reply::Errand(news))));
+                let tell = move |news| send_reply(&replies, Reply::Errand(news));
                 match ErrandProcess::start(&arguments, tell.clone()) {
                     Ok(process) => self.errand = Some(process),
                     Err(error) => {
@@ -172,15 +174,21 @@ impl World {
     }
 }
 
+fn send_reply(replies: &Sender<Message>, reply: Reply) {
+    // Sending fails only once the workbench has closed, and then nobody waits for the reply.
+    replies.send(Message::Reply(Box::new(reply))).ok();
+}
+
 /// Starts a thread that answers requests until their sender is dropped.
 fn serve<T: Send + 'static>(
     replies: &Sender<Message>,
     mut answer: impl FnMut(T) -> Vec<Reply> + Send + 'static,
 ) -> (Sender<T>, thread::JoinHandle<()>) {
-    let ((sender, requests), replies) = (mpsc::channel(), replies.clone());
+    let (sender, requests) = mpsc::channel();
+    let replies = replies.clone();
     let serving = thread::spawn(move || {
         for reply in requests.iter().flat_map(&mut answer) {
-            replies.send(Message::Reply(Box::new(reply))).ok();
+            send_reply(&replies, reply);
         }
     });
     (sender, serving)
@@ -199,8 +207,10 @@ fn read_input(messages: &Sender<Message>) {
         if messages.send(Message::Input(events, sender)).is_err() {
             return;
         }
+        // Nothing is ever sent here. The wait ends, with an error, when the other end is dropped.
         acknowledged.recv().ok();
     }
+    // The terminal is gone. If this cannot be sent, the workbench has stopped already.
     messages.send(Message::Stop).ok();
 }
 
@@ -211,7 +221,7 @@ fn watch_signals(messages: Sender<Message>) -> io::Result<()> {
     thread::spawn(move || {
         // The workbench gets Ctrl-C as a key. As a signal, it was typed in the editor and is meant for the editor.
         let mut stop_signals = signals.forever().filter(|&signal| signal != SIGINT || !terminal::is_lent());
-        stop_signals.try_for_each(|_| messages.send(Message::Stop).ok())
+        stop_signals.try_for_each(|_| messages.send(Message::Stop))
     });
     Ok(())
 }

@@ -9,7 +9,7 @@ use tui_input::backend::crossterm::EventHandler;
 use tui_input::{Input, InputRequest};
 use unicode_width::UnicodeWidthStr;
 
-use super::changes::{Change, NewEntries, subject};
+use super::changes::{Change, NewEntries, USUAL_SNOOZE, subject};
 use super::errands::Errand;
 use super::keys::{self, Action, BINDINGS, Key};
 use super::menu::Menu;
@@ -67,7 +67,9 @@ impl Purpose {
             Self::TestCommand(_) => " Command that runs the tests: ".to_owned(),
             Self::Matching(_) => " Only failures that match (empty for all): ".to_owned(),
             Self::Triage(TriageKind::Assign, tests) => format!(" Assign {} to: ", subject(tests)),
-            Self::Triage(TriageKind::Snooze, tests) => format!(" Snooze {} for (empty for 14d): ", subject(tests)),
+            Self::Triage(TriageKind::Snooze, tests) => {
+                format!(" Snooze {} for (empty for {USUAL_SNOOZE}): ", subject(tests))
+            }
             Self::Triage(TriageKind::Fix, tests) => format!(" Commit that fixed {} (optional): ", subject(tests)),
             Self::Triage(TriageKind::Note | TriageKind::Open, tests) => format!(" Note on {}: ", subject(tests)),
         }

@@ -17,7 +17,7 @@ use crate::report::{Column, Fit};
 
 const WIDTH: usize = 78;
 const HEIGHT: usize = 14;
-const PLACE_WIDTH: usize = 13;
+const PLACE_WIDTH: usize = "in Timeline".len();
 const LEAST_HELP_WIDTH: usize = 20;
 
 pub struct Palette {

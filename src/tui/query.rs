@@ -9,7 +9,7 @@ use rayon::prelude::*;
 
 use super::menu::Topic;
 use super::worker::Snapshot;
-use crate::analysis::{Detector, Finding, ProblemKey, Verdict};
+use crate::analysis::{Analysis, Detector, Finding, ProblemKey, Verdict};
 use crate::model::{Judgement, RunId, TestId, words};
 
 /// Fewer characters of a commit are too likely to be meant as part of a name.
@@ -136,27 +136,7 @@ impl Query {
         }
         analysis.sink_settled(&mut findings, triage);
         let tests: Vec<_> = findings.iter().map(|finding| finding.test).collect();
-        // A problem is also found by the commit at which it began.
-        let is_sought = |run: RunId| {
-            words.list.iter().all(|word| history[run].revision().starts_with(word) && word.len() >= SHORTEST_COMMIT)
-        };
-        let named: HashSet<ProblemKey> = analysis
-            .problems()
-            .iter()
-            .filter(|problem| problem.since.is_some_and(is_sought))
-            .map(|problem| problem.key)
-            .collect();
-        let is_named = |test| analysis.problem_of(test).is_some_and(|problem| named.contains(&problem.key));
-        // Fuzzy matches are noise beside literal ones, and far slower to find.
-        let mut found: Vec<_> =
-            tests.par_iter().copied().filter(|&test| words.occur_in(&history[test].id) || is_named(test)).collect();
-        if found.is_empty() {
-            let mut scored: Vec<_> =
-                tests.par_iter().filter_map(|&test| Some((words.fuzzy_score(&history[test].id)?, test))).collect();
-            scored.sort_by_key(|(score, _)| Reverse(*score));
-            found = scored.into_iter().map(|(_, test)| test).collect();
-        }
-        found
+        words.search(analysis, &tests)
     }
 }
 
@@ -170,6 +150,27 @@ impl Words {
     pub fn new(text: &str) -> Self {
         let list = text.split_whitespace().map(str::to_lowercase).collect();
         Self { list, matcher: SkimMatcherV2::default().ignore_case() }
+    }
+
+    /// Keeps the tests that the words find, by their ids or by the commit at which their problem began.
+    fn search(&self, analysis: &Analysis, tests: &[TestId]) -> Vec<TestId> {
+        let history = &*analysis.history;
+        let is_commit_of = |run: RunId| {
+            self.list.iter().all(|word| word.len() >= SHORTEST_COMMIT && history[run].revision().starts_with(word))
+        };
+        let problems = analysis.problems().iter().filter(|problem| problem.since.is_some_and(is_commit_of));
+        let problems: HashSet<ProblemKey> = problems.map(|problem| problem.key).collect();
+        let is_in_problems = |test| analysis.problem_of(test).is_some_and(|problem| problems.contains(&problem.key));
+        let is_found = |&test: &TestId| self.occur_in(&history[test].id) || is_in_problems(test);
+        let found: Vec<TestId> = tests.par_iter().copied().filter(is_found).collect();
+        if !found.is_empty() {
+            return found;
+        }
+        // Fuzzy matches come only now, because they are noise beside literal ones and far slower to find.
+        let score = |&test: &TestId| Some((self.fuzzy_score(&history[test].id)?, test));
+        let mut scored: Vec<_> = tests.par_iter().filter_map(score).collect();
+        scored.sort_by_key(|(score, _)| Reverse(*score));
+        scored.into_iter().map(|(_, test)| test).collect()
     }
 
     pub fn occur_in(&self, text: &str) -> bool {

@@ -142,6 +142,7 @@ pub fn browse(url: &str) -> io::Result<()> {
     };
     let mut command = Command::new(variable("BROWSER").as_deref().unwrap_or(usual));
     let mut child = command.arg(url).stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null()).spawn()?;
+    // The browser is awaited only so that it leaves no zombie process behind.
     std::thread::spawn(move || child.wait());
     Ok(())
 }

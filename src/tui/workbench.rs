@@ -74,7 +74,7 @@ pub struct Workbench {
     pub(super) test_command: Vec<String>,
     pub(super) look: Look,
     pub(super) now: fn() -> Timestamp,
-    /// How many jobs are under way that may change what is selected.
+    /// How many tasks are under way that may change what is selected.
     pending: usize,
     /// Input that acts on a selection which is about to change, and all input after it.
     held: VecDeque<Event>,
@@ -180,7 +180,7 @@ impl Workbench {
         let result = work(&mut *self.panes[self.pane as usize], &mut context);
         for request in context.requests {
             match request {
-                Request::Effect(Effect::Work(job)) => self.work(job),
+                Request::Effect(Effect::Work(task)) => self.work(task),
                 Request::Effect(effect) => self.effect(effect),
                 Request::Say(text) => self.say(text),
                 Request::Warn(text) => self.warn(text),
@@ -213,7 +213,10 @@ impl Workbench {
     pub(super) fn show(&mut self, pane: PaneName, focus: Focus) -> Option<PaneName> {
         self.last_test = self.focus().test.or(self.last_test);
         let shown = self.panes[pane as usize].show(focus, self.snapshot.as_ref()?);
-        shown.map_err(|reason| self.warn(reason)).ok()?;
+        if let Err(reason) = shown {
+            self.warn(reason);
+            return None;
+        }
         Some(std::mem::replace(&mut self.pane, pane))
     }
 
@@ -229,10 +232,10 @@ impl Workbench {
             }
             self.with_pane(|pane, context| pane.update(context));
             let Some(event) = self.held.front() else { break };
-            if self.action_of(event).is_some_and(|action| self.must_wait(action)) {
+            let action = self.action_of(event);
+            if action.is_some_and(|action| self.must_wait(action)) {
                 break;
             }
-            let action = self.action_of(event);
             self.flash = None;
             match (self.held.pop_front(), action) {
                 (_, Some(action)) => self.act(action),
@@ -288,9 +291,9 @@ impl Workbench {
         self.held.push_front(Event::Key(key.event()));
     }
 
-    pub(super) fn work(&mut self, job: Task) {
-        self.pending += usize::from(job.is_awaited());
-        self.effects.push(Effect::Work(job));
+    pub(super) fn work(&mut self, task: Task) {
+        self.pending += usize::from(task.is_awaited());
+        self.effects.push(Effect::Work(task));
     }
 
     pub(super) fn effect(&mut self, effect: Effect) {

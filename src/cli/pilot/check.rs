@@ -16,12 +16,12 @@ impl Session {
         }
         let promoted = comparison.trials.iter().filter(|trial| trial.standing.stage == Stage::Promoted);
         let promoted: Vec<_> = promoted.filter(|trial| detector.is_none_or(|name| name == trial.card.name())).collect();
-        if let Some(blind) =
+        if let Some(unchecked) =
             promoted.iter().find(|trial| trial.card.labelled_flags() == 0 && trial.standing.weeks.is_empty())
         {
             bail!(
                 "this history has no labelled flag of {}, so its trigger cannot be checked; run `label import` and `pilot import` on it",
-                blind.card.name()
+                unchecked.card.name()
             );
         }
         if self.wants_json()? {
@@ -33,14 +33,9 @@ impl Session {
         } else if promoted.is_empty() {
             self.out.line("No detector is promoted, so no rollback trigger can fire.")?;
         } else {
-            promoted.iter().try_for_each(|trial| {
-                self.out.line(format_args!(
-                    "{}: {}. {}",
-                    trial.card.name(),
-                    trial.standing.decision,
-                    trial.standing.reason
-                ))
-            })?;
+            for Trial { card, standing } in &promoted {
+                self.out.line(format_args!("{}: {}. {}", card.name(), standing.decision, standing.reason))?;
+            }
         }
         Ok(if promoted.iter().any(|trial| trial.standing.has_fired()) { Exit::Finding } else { Exit::Done })
     }

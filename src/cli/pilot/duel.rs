@@ -37,10 +37,8 @@ impl Session {
 
     pub(super) fn label_queue(&mut self, desk: Desk, pair: Option<(String, String)>) -> Result<Exit> {
         if let Some((first, second)) = &pair {
-            // Comparing checks the two names. It also widens the window, which the workbench must not inherit.
-            let window = self.settings.window;
+            // Making the duel checks the two names.
             duel_of(&self.compare(&desk)?.1, first, second)?;
-            self.settings.window = window;
         }
         ensure!(self.is_interactive(), "the queue needs a terminal; `flakedesk label import` takes a file of labels");
         let lineup = pair.map_or(Lineup::Random, |(first, second)| Lineup::Between(first, second));

@@ -16,8 +16,9 @@ use self::memo::MemoFlags;
 use super::args::{Filter, Format};
 use super::output::note;
 use super::{Exit, Session};
-use crate::analysis::Analysis;
+use crate::analysis::{Analysis, Scope};
 use crate::app::{Desk, FlagOptions, Home, trial_named, trial_to_roll_back};
+use crate::model::text::count;
 use crate::model::{Period, Timestamp, Window};
 use crate::pilot::{Comparison, Trial};
 use crate::report::pilot as report;
@@ -190,7 +191,7 @@ impl Session {
                 desk.apply_threshold(trial, score)?;
                 let after = desk.compare(&analysis)?;
                 let Trial { card, standing } = trial_named(&after, Some(trial.card.name()))?;
-                let flagged = crate::model::text::count(card.detector_flags.flagged.len(), "test");
+                let flagged = count(card.detector_flags.flagged.len(), "test");
                 self.out.line(format_args!(
                     "{} now flags {flagged}: {}. {}",
                     card.name(),
@@ -207,9 +208,9 @@ impl Session {
     }
 
     /// Scores the detectors on the whole history. The default window does not apply to a pilot, though `--window` does.
-    fn compare(&mut self, desk: &Desk) -> Result<(Analysis, Comparison)> {
-        self.settings.window = self.global.window.unwrap_or(Window::All);
-        let analysis = self.analyse(desk, &Filter::default())?;
+    fn compare(&self, desk: &Desk) -> Result<(Analysis, Comparison)> {
+        let (history, scope) = self.history_and_scope(desk, &Filter::default())?;
+        let analysis = desk.analyse(history, Scope { window: self.global.window.unwrap_or(Window::All), ..scope });
         let comparison = desk.compare(&analysis)?;
         Ok((analysis, comparison))
     }

@@ -15,7 +15,7 @@ impl Session {
         if self.format([Format::Table, Format::Json, Format::Markdown])? == Format::Json {
             return Ok(self.out.json(report::json(&analysis.history, &comparison))?);
         }
-        self.out.listing(&report::detectors(&comparison).build())?;
+        self.out.listing(&report::detectors(&comparison))?;
         self.out.line(report::LEGEND)?;
         self.out.line(report::notes(&comparison).join("\n"))?;
         let under_way: Vec<&Trial> = comparison.trials.iter().filter(|trial| trial.standing.is_under_way()).collect();

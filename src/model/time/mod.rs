@@ -63,6 +63,7 @@ impl Timestamp {
     }
 
     fn format(self, pattern: &str) -> String {
+        // Only a damaged history could hold a time beyond the calendar's 262,000 years. It is written as 1970.
         DateTime::from_timestamp_millis(self.0).unwrap_or_default().naive_utc().format(pattern).to_string()
     }
 }

@@ -7,6 +7,9 @@ use chrono::{DateTime, Datelike, NaiveDate, NaiveTime};
 use super::{TimeError, Timestamp};
 use crate::model::text::truncate;
 
+/// A date outside these years was read with the wrong format, as when `26` is taken for a whole year.
+const PLAUSIBLE_YEARS: std::ops::RangeInclusive<i32> = 1970..=9999;
+
 /// How to read `03/04/2026`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum DayOrder {
@@ -48,8 +51,8 @@ impl DayOrder {
         UNAMBIGUOUS.iter().chain(&ordered).find_map(|format| {
             let (date, rest) = NaiveDate::parse_and_remainder(text.trim(), format).ok()?;
             let midnight = date.and_time(NaiveTime::MIN).and_utc().timestamp_millis();
-            let plausible = (1970..=9999).contains(&date.year());
-            plausible.then_some(Timestamp(midnight + since_utc_midnight(rest)?))
+            let is_plausible = PLAUSIBLE_YEARS.contains(&date.year());
+            is_plausible.then_some(Timestamp(midnight + since_utc_midnight(rest)?))
         })
     }
 }

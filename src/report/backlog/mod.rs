@@ -15,6 +15,9 @@ use crate::quarantine::Quarantine;
 /// A document gives a problem this many rows of tests, so that one problem cannot crowd out the others.
 pub const FEW_TESTS: usize = 4;
 const LONGEST_STRIP: usize = 60;
+const WIDEST_NAMES: usize = 100;
+const WIDEST_STATE: usize = 11;
+const WIDEST_OWNERS: usize = 18;
 /// A narrower pane has a letter beside the verdict in place of the Label column.
 const WIDTH_FOR_LABELS: usize = 130;
 /// Only this many of a problem's tests are asked for their owners.
@@ -58,16 +61,19 @@ impl<'a> Backlog<'a> {
         let has_scores = !matches!(self.detector, Detector::Evidence | Detector::ShaHistory);
         let subject = if self.detector == Detector::Evidence { "Problem" } else { "Test" };
         vec![
-            Column::new("Verdict", Fit::Left).width(10 + only_if(has_labels && self.is_narrow(), 2)),
-            Column::new(subject, Fit::TestId).between(self.least_for_names(), 100),
+            Column::new("Verdict", Fit::Left)
+                .width("regression".len() + only_if(has_labels && self.is_narrow(), " f".len())),
+            Column::new(subject, Fit::TestId).between(self.least_for_names(), WIDEST_NAMES),
             Column::new("Variant", Fit::Left).width(self.width_of_variants()).optional(6),
-            Column::new("Score", Fit::Right).width(only_if(has_scores, 5)).optional(1),
-            Column::new("Fails", Fit::Left).width(14).optional(1),
-            Column::new("Last runs", Fit::Right).between(9, LONGEST_STRIP).optional(3),
-            Column::new("Cost/wk", Fit::Right).width(7).optional(2),
-            Column::new("State", Fit::Left).width(if self.is_narrow() { 9 } else { 11 }),
-            Column::new("Label", Fit::Left).width(only_if(has_labels && !self.is_narrow(), 9)).optional(4),
-            Column::new("Owner", Fit::Left).width(self.owners.widest().min(18)).optional(5),
+            Column::new("Score", Fit::Right).width(only_if(has_scores, "0.000".len())).optional(1),
+            Column::new("Fails", Fit::Left).width("4.5% (4.0-5.1)".len()).optional(1),
+            Column::new("Last runs", Fit::Right).between("Last runs".len(), LONGEST_STRIP).optional(3),
+            Column::new("Cost/wk", Fit::Right).optional(2),
+            Column::new("State", Fit::Left).width(if self.is_narrow() { "came back".len() } else { WIDEST_STATE }),
+            Column::new("Label", Fit::Left)
+                .width(only_if(has_labels && !self.is_narrow(), "not-flaky".len()))
+                .optional(4),
+            Column::new("Owner", Fit::Left).width(self.owners.widest().min(WIDEST_OWNERS)).optional(5),
         ]
     }
 
@@ -85,8 +91,8 @@ impl<'a> Backlog<'a> {
     fn least_for_names(self) -> usize {
         const NARROWEST: usize = 24;
         const WIDEST: usize = 42;
-        // Names get three tenths of a pane.
-        self.width.map_or(usize::MAX, |width| (width * 3 / 10).clamp(NARROWEST, WIDEST))
+        const PERCENT_OF_PANE: usize = 30;
+        self.width.map_or(usize::MAX, |width| (width * PERCENT_OF_PANE / 100).clamp(NARROWEST, WIDEST))
     }
 
     fn row(self, kind: &Kind, tests: &[TestId]) -> Option<Row> {

@@ -129,7 +129,7 @@ impl BarChart {
         }
     }
 
-    /// One that lies outside the chart is left out.
+    /// Marks a known change. One that lies outside the chart is left out.
     pub fn add_event(&mut self, slot: usize, text: String) {
         if slot < self.slots {
             self.events.push(Mark { at: position(middle(slot, self.slots)), text });

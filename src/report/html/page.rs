@@ -93,7 +93,7 @@ pub fn page(desk: &Desk, overview: &Overview) -> Result<String> {
         trend_charts,
         trends: trend_listings.iter().map(table).collect(),
         assumptions: wording::assumptions(analysis, triage),
-        detectors: table(&pilot::detectors(comparison).build()),
+        detectors: table(&pilot::detectors(comparison)),
         precision: IntervalChart::of_precision(comparison),
         pilot_notes: pilot::notes(comparison),
         pilots: started.map(pilot_of).collect(),

@@ -8,9 +8,9 @@ use crate::report::{Listing, markdown};
 
 const MOST_ROWS: usize = 25;
 
-/// All of its text is plain.
+/// One part of a document. All of its text is plain, and is escaped when it is rendered.
 pub enum Block {
-    /// With its level, from 2. The title has level 1.
+    /// A heading with its level. The document's title has level 1, so these start at 2.
     Heading(usize, String),
     Text(String),
     Strong(String),

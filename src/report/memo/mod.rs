@@ -11,12 +11,12 @@ use crate::analysis::Analysis;
 use crate::app::Payoffs;
 use crate::model::text::percent;
 use crate::model::{Judgement, Step, Timestamp};
-use crate::pilot::{Comparison, Decision, MatrixCell, Rating, Scorecard, Stage, Trial};
+use crate::pilot::{Comparison, Decision, Estimate, MatrixCell, Rating, Scorecard, Stage, Trial};
 
 /// A tool that the memo is about.
 pub struct Candidate<'a> {
     pub name: &'a str,
-    /// A tool that flags nothing has none.
+    /// This is `None` for a tool that flags nothing, such as service virtualisation.
     pub trial: Option<&'a Trial>,
     pub rating: Rating,
 }
@@ -30,9 +30,9 @@ pub fn memo(
 ) -> Document {
     let title = match candidates {
         [only] => format!("Pilot of {}", only.heading()),
-        _ => format!("Pilot of {}", Vec::from_iter(candidates.iter().map(|own| own.name)).join(", ")),
+        _ => format!("Pilot of {}", Vec::from_iter(candidates.iter().map(|candidate| candidate.name)).join(", ")),
     };
-    let has_detectors = candidates.iter().any(|own| own.trial.is_some());
+    let has_detectors = candidates.iter().any(|candidate| candidate.trial.is_some());
     let mut blocks = Vec::new();
     if candidates.len() > 1 {
         blocks.push(Block::List(candidates.iter().map(Candidate::summary).collect()));
@@ -114,7 +114,7 @@ fn figures(analysis: &Analysis, comparison: &Comparison) -> Vec<Block> {
     let legend = format!("{} The classic rules are there for comparison.", pilot::LEGEND);
     let mut blocks = vec![
         Block::Heading(2, "How often each is right".to_owned()),
-        Block::Table(pilot::detectors(comparison).build()),
+        Block::Table(pilot::detectors(comparison)),
         Block::Text(legend),
         Block::List(pilot::notes(comparison).into_iter().chain([provenance(comparison)]).collect()),
     ];
@@ -125,7 +125,7 @@ fn figures(analysis: &Analysis, comparison: &Comparison) -> Vec<Block> {
 fn standing(Trial { card, standing }: &Trial, analysis: &Analysis, comparison: &Comparison) -> Vec<Block> {
     let reason = if standing.stage == Stage::NotStarted { "No pilot has started." } else { &standing.reason };
     let mut blocks = vec![Block::Text(reason.to_owned())];
-    let is_under_policy = card.precision.is_none_or(|own| own.value < standing.policy.promote_precision);
+    let is_under_policy = card.precision.is_none_or(|precision| precision.value < standing.policy.promote_precision);
     if standing.stage == Stage::Promoted && is_under_policy {
         let warning = "It is promoted, although its precision is under what the policy asks for a promotion.";
         blocks.push(Block::Strong(warning.to_owned()));
@@ -158,9 +158,9 @@ fn standing(Trial { card, standing }: &Trial, analysis: &Analysis, comparison: &
 }
 
 fn plain_figures(card: &Scorecard) -> String {
-    let share = |estimate: Option<crate::pilot::Estimate>| {
-        estimate.map_or("an unknown share".to_owned(), |own| {
-            format!("{} (between {} and {})", percent(own.value), percent(own.low), percent(own.high))
+    let share = |estimate: Option<Estimate>| {
+        estimate.map_or("an unknown share".to_owned(), |Estimate { value, low, high }| {
+            format!("{} (between {} and {})", percent(value), percent(low), percent(high))
         })
     };
     format!(
@@ -172,10 +172,15 @@ fn plain_figures(card: &Scorecard) -> String {
 }
 
 fn provenance(comparison: &Comparison) -> String {
-    let counted =
-        || comparison.truth.iter().map(|(_, opinions)| opinions).filter(|own| own.judgement() != Judgement::Unsure);
-    let drawn = counted().filter(|own| own.is_sampled()).count();
-    let blind = counted().filter(|own| own.current().all(|label| label.blind)).count();
+    let counted = || {
+        comparison
+            .truth
+            .iter()
+            .map(|(_, opinions)| opinions)
+            .filter(|opinions| opinions.judgement() != Judgement::Unsure)
+    };
+    let drawn = counted().filter(|opinions| opinions.is_sampled()).count();
+    let blind = counted().filter(|opinions| opinions.current().all(|label| label.blind)).count();
     format!(
         "Labels that count: {}. Drawn at random: {drawn}. Given without seeing any detector's opinion: {blind}. Picked labels can flatter a detector.",
         counted().count()

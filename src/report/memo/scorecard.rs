@@ -69,15 +69,8 @@ fn criteria(card: Option<&Scorecard>, rating: &Rating) -> Listing {
     let row = |&criterion: &Criterion| {
         let score = rating.scores[criterion as usize];
         let weight = offer.kind.weights()[criterion as usize];
-        (
-            None,
-            [
-                criterion.to_string(),
-                format!("{weight}%"),
-                score.map_or("not rated".to_owned(), |score| format!("{score:.1}")),
-                basis(criterion),
-            ],
-        )
+        let score = score.map_or("not rated".to_owned(), |score| format!("{score:.1}"));
+        (None, [criterion.to_string(), format!("{weight}%"), score, basis(criterion)])
     };
     let columns = [("Criterion", Fit::Left), ("Weight", Fit::Right), ("Score", Fit::Right), ("Basis", Fit::Prose)];
     Listing::new("Scorecard", columns, Criterion::ALL.iter().map(row))

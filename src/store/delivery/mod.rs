@@ -16,7 +16,7 @@ use crate::model::{Dimensions, Lane, Status};
 
 pub(super) use self::write::Held;
 
-/// Tests are given by their keys in the store that it was read from.
+/// What one ingest added to one job. Its tests are given by their keys in the store that it was read from.
 #[derive(Clone, Serialize, Deserialize)]
 pub(super) struct Delivery {
     pub run_attempt: u32,
@@ -25,7 +25,7 @@ pub(super) struct Delivery {
     pub reports: Vec<Report>,
     pub parts: Vec<Part>,
     pub failures: Vec<FailureText>,
-    pub outputs: Vec<Printed>,
+    pub outputs: Vec<OutputRow>,
     pub own_values: Vec<OwnValues>,
     pub order: Vec<(Lane, Vec<u32>)>,
 }
@@ -36,7 +36,9 @@ pub(super) struct Report {
     pub fingerprint: i64,
     #[serde(deserialize_with = "word")]
     pub format: Format,
+    /// When the report's first and last suites started, in milliseconds since 1970.
     pub span: Option<(i64, i64)>,
+    /// The version of the rules by which the report was read.
     pub rules: u32,
 }
 
@@ -76,7 +78,7 @@ pub(super) enum FailureText {
 
 /// A row of `outputs`.
 #[derive(Clone, Serialize, Deserialize)]
-pub(super) struct Printed {
+pub(super) struct OutputRow {
     pub test: u32,
     pub number: i32,
     pub deflated: Vec<u8>,
@@ -97,18 +99,18 @@ fn word<'de, D: Deserializer<'de>, T: std::str::FromStr<Err: std::fmt::Display>>
 }
 
 impl Try {
-    /// Whether it is kept in a block, and so loses its duration to pruning.
+    /// Whether the try is kept in its batch's block, and so loses its duration to pruning.
     fn is_plain(&self) -> bool {
         self.number == 1 && self.status != Status::Fail
     }
 
-    /// Its duration, if a pruned copy has that too.
+    /// The try's duration, if a pruned copy of it has that too.
     fn lasting_duration(&self) -> Option<u32> {
         self.duration.filter(|_| !self.is_plain())
     }
 }
 
-/// The hashes of tests' ids, by key. Unlike keys, they are the same in every history.
+/// Maps the keys of tests to the hashes of their ids. Unlike the keys, the hashes are the same in every history.
 #[derive(Default)]
 pub(super) struct IdHashes(HashMap<u32, u64>);
 
@@ -136,17 +138,19 @@ impl Delivery {
         self.parts.iter().fold(0, |sum, part| sum.saturating_add(part.duration_ms))
     }
 
-    /// The same in every history, whether or not it has been pruned. It is never stored.
+    /// A hash that is the same for this delivery in every history, whether or not it has been pruned. It is a sum, so
+    /// that the order of reports and tries does not count. It is never stored.
     pub fn identity(&self, hashes: &mut IdHashes, store: &Store) -> Result<u64> {
+        const STATUS_BITS: u32 = 2;
         let mut sum = xxh3_64_with_seed(self.variant.as_bytes(), self.run_attempt.into());
         for report in &self.reports {
             sum = sum.wrapping_add(xxh3_64(&report.fingerprint.to_le_bytes()));
         }
         for part in &self.parts {
             let mut tries = part.duration_ms as u64;
-            for own in &part.tries {
-                let numbers = u64::from(own.number as u32) << 2 | own.status as u64;
-                tries = tries.wrapping_add(xxh3_64_with_seed(&numbers.to_le_bytes(), hashes.of(own.test, store)?));
+            for tried in &part.tries {
+                let outcome = u64::from(tried.number as u32) << STATUS_BITS | tried.status as u64;
+                tries = tries.wrapping_add(xxh3_64_with_seed(&outcome.to_le_bytes(), hashes.of(tried.test, store)?));
             }
             let dimensions = serde_json::json!(part.dimensions).to_string();
             sum = sum.wrapping_add(xxh3_64_with_seed(dimensions.as_bytes(), tries));
@@ -154,23 +158,24 @@ impl Delivery {
         Ok(sum)
     }
 
-    /// Of two copies of one delivery, the one with more of what pruning and settings leave out.
+    /// Whether this copy of a delivery has more than the other of what pruning and settings leave out.
     pub fn is_richer_than(&self, other: &Self) -> bool {
-        let richness = |own: &Self| (!own.is_pruned, own.has_output_of_failure());
+        let richness = |copy: &Self| (!copy.is_pruned, copy.has_output_of_failure());
         richness(self) > richness(other)
     }
 
     /// The output of a pass does not count, because a history drops it when it has a newer one.
     fn has_output_of_failure(&self) -> bool {
-        let printed: foldhash::HashSet<_> = self.outputs.iter().map(|own| (own.test, own.number)).collect();
-        !printed.is_empty() && self.tries().any(|own| !own.is_plain() && printed.contains(&(own.test, own.number)))
+        let printed: foldhash::HashSet<_> = self.outputs.iter().map(|output| (output.test, output.number)).collect();
+        !printed.is_empty()
+            && self.tries().any(|tried| !tried.is_plain() && printed.contains(&(tried.test, tried.number)))
     }
 
     /// Gives its tests the keys that they have in another store.
     pub fn translate(&mut self, mut key: impl FnMut(u32) -> Result<u32>) -> Result<()> {
-        let tried = self.parts.iter_mut().flat_map(|part| &mut part.tries).map(|own| &mut own.test);
-        let printed = self.outputs.iter_mut().map(|own| &mut own.test);
-        let valued = self.own_values.iter_mut().map(|own| &mut own.test);
+        let tried = self.parts.iter_mut().flat_map(|part| &mut part.tries).map(|row| &mut row.test);
+        let printed = self.outputs.iter_mut().map(|row| &mut row.test);
+        let valued = self.own_values.iter_mut().map(|row| &mut row.test);
         let ordered = self.order.iter_mut().flat_map(|(_, tests)| tests);
         for test in tried.chain(printed).chain(valued).chain(ordered) {
             *test = key(*test)?;

@@ -6,19 +6,19 @@ use flate2::bufread::DeflateDecoder;
 use indexmap::IndexSet;
 use rusqlite::params;
 
-use super::{Delivery, FailureText, OwnValues, Part, Printed, Report, Try};
+use super::{Delivery, FailureText, OutputRow, OwnValues, Part, Report, Try};
 use crate::model::{Lane, Millis};
 use crate::store::{Flaw, Result, RunKey, Store, StoreError, orders, own_values};
 
 /// A run is held in memory while it is merged. Each attempt counts, and so does each place in an order.
 const MOST_ENTRIES: usize = 20_000_000;
-/// The most bytes that one original may inflate to.
+/// A delivery that is shown with changes keeps its original as compressed JSON, which may inflate to this many bytes.
 const LONGEST_ORIGINAL: u64 = 256 << 20;
 
 /// How many more entries the run may have.
-struct Room(usize);
+struct Allowance(usize);
 
-impl Room {
+impl Allowance {
     fn take(&mut self, entries: usize) -> Result<()> {
         self.0 = self.0.checked_sub(entries).ok_or(Flaw::Oversized("a run has over 20 million entries"))?;
         Ok(())
@@ -33,11 +33,14 @@ impl Store {
         wanted: impl Fn(i64) -> bool,
     ) -> Result<Vec<(i64, Delivery)>> {
         let keys = self.rows("SELECT id FROM deliveries WHERE run_id = ?", [run.0], |row| row.get(0))?;
-        let mut room = Room(MOST_ENTRIES);
-        keys.into_iter().filter(|&key| wanted(key)).map(|key| Ok((key, self.delivery(run, key, &mut room)?))).collect()
+        let mut allowance = Allowance(MOST_ENTRIES);
+        keys.into_iter()
+            .filter(|&key| wanted(key))
+            .map(|key| Ok((key, self.delivery(run, key, &mut allowance)?)))
+            .collect()
     }
 
-    fn delivery(&self, run: RunKey, key: i64, room: &mut Room) -> Result<Delivery> {
+    fn delivery(&self, run: RunKey, key: i64, allowance: &mut Allowance) -> Result<Delivery> {
         let sql = "SELECT run_attempt, variant, pruned, original FROM deliveries WHERE id = ?";
         let read = |row: &rusqlite::Row| Ok((row.get(0)?, row.get(1)?, row.get(2)?, row.get::<_, Option<Vec<u8>>>(3)?));
         let (run_attempt, variant, is_pruned, original) =
@@ -45,7 +48,7 @@ impl Store {
         if let Some(deflated) = original {
             let json = BufReader::new(DeflateDecoder::new(&deflated[..]).take(LONGEST_ORIGINAL));
             let delivery: Delivery = serde_json::from_reader(json).map_err(|_| StoreError::Corrupt)?;
-            room.take(delivery.attempts() + delivery.order.iter().map(|(_, tests)| tests.len()).sum::<usize>())?;
+            allowance.take(delivery.attempts() + delivery.order.iter().map(|(_, tests)| tests.len()).sum::<usize>())?;
             return Ok(delivery);
         }
         let mut delivery = Delivery {
@@ -57,17 +60,17 @@ impl Store {
             failures: Vec::new(),
             outputs: Vec::new(),
             own_values: Vec::new(),
-            order: self.delivered_order(run, key, room)?,
+            order: self.delivered_order(run, key, allowance)?,
         };
         let sql = "SELECT id FROM batches WHERE run_id = ? AND delivery_id = ?";
         let mut failures = IndexSet::new();
         for batch in self.rows(sql, [run.0, key], |row| row.get(0))? {
             let part = self.part(batch, is_pruned, &mut failures)?;
-            room.take(part.tries.len())?;
+            allowance.take(part.tries.len())?;
             delivery.parts.push(part);
             let sql = "SELECT test_id, try, deflated FROM outputs WHERE batch_id = ?";
             delivery.outputs.extend(self.rows(sql, [batch], |row| {
-                Ok(Printed { test: row.get(0)?, number: row.get(1)?, deflated: row.get(2)? })
+                Ok(OutputRow { test: row.get(0)?, number: row.get(1)?, deflated: row.get(2)? })
             })?);
             delivery.own_values.extend(self.delivered_values(batch)?);
         }
@@ -94,18 +97,18 @@ impl Store {
         Ok(all)
     }
 
-    fn delivered_order(&self, run: RunKey, delivery: i64, room: &mut Room) -> Result<Vec<(Lane, Vec<u32>)>> {
+    fn delivered_order(&self, run: RunKey, delivery: i64, allowance: &mut Allowance) -> Result<Vec<(Lane, Vec<u32>)>> {
         let sql = "SELECT lanes, tests FROM job_orders JOIN orders ON orders.id = order_id
                    WHERE run_id = ? AND delivery_id = ?";
         let mut order = Vec::new();
         self.each_row(sql, params![run.0, delivery], |row| {
-            order.extend(orders::decode(row.get_ref(0)?, row.get_ref(1)?, |key| room.take(1).map(|()| key))?);
+            order.extend(orders::decode(row.get_ref(0)?, row.get_ref(1)?, |key| allowance.take(1).map(|()| key))?);
             Ok(())
         })?;
         Ok(order)
     }
 
-    /// `failures` gains the keys of those that the batch refers to.
+    /// Reads one batch. The key of each failure that it refers to is added to `failures`.
     fn part(&self, batch: u32, is_pruned: bool, failures: &mut IndexSet<i64>) -> Result<Part> {
         let sql = "SELECT json, attempts, duration_ms FROM batches
                    JOIN dimension_sets ON dimension_sets.id = dimension_set_id WHERE batches.id = ?";
@@ -129,12 +132,13 @@ impl Store {
             return Err(StoreError::Corrupt);
         }
         // A history that meets the tests in this order gives them neighbouring keys too, which keeps it small.
-        tries.sort_by_key(|own| (own.test, own.number));
+        tries.sort_by_key(|tried| (tried.test, tried.number));
         let dimensions = serde_json::from_str(&json).map_err(|_| StoreError::Corrupt)?;
         Ok(Part { dimensions, duration_ms, tries })
     }
 
     pub(in crate::store) fn failure_text(&self, failure: i64) -> Result<FailureText> {
+        // The row that a signature's pruned failures share has that signature's key in place of a hash.
         let sql = "SELECT hash = signature_id, error_type, message, trace, key, title, cause
                    FROM failures JOIN signatures ON signatures.id = signature_id WHERE failures.id = ?";
         let read = |row: &rusqlite::Row| {

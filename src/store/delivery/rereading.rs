@@ -4,7 +4,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::{Delivery, Held, Try};
+use super::{Delivery, Held};
 use crate::ingest::{Format, Receipt, family};
 use crate::model::Status;
 use crate::store::{Result, RunKey, Store};
@@ -21,14 +21,15 @@ impl Delivery {
         self.reports.iter().map(|report| (report.format, report.span)).collect()
     }
 
-    /// All but the comparison of their tests, which costs more.
+    /// Whether this could be a later reading of the same reports. It leaves out the comparison of their tests, which
+    /// costs more.
     fn could_reread(&self, earlier: &Self) -> bool {
         let is_same_job = self.run_attempt == earlier.run_attempt && self.variant == earlier.variant;
         if !is_same_job || earlier.rules() >= self.rules() {
             return false;
         }
         let is_timed = self.reports.iter().all(|report| report.span.is_some());
-        // It may be one shard of the job, and later rules may join a test with its hooks or subtests.
+        // This delivery may be one shard of the job, and later rules may join a test with its hooks or subtests.
         let is_part = is_timed && self.attempts() < earlier.attempts() && self.duration_ms() <= earlier.duration_ms();
         let is_all = self.attempts() == earlier.attempts() && self.duration_ms() == earlier.duration_ms();
         (is_part || is_all) && self.formats_and_times().is_subset(&earlier.formats_and_times())
@@ -38,8 +39,9 @@ impl Delivery {
 impl Store {
     /// The positions of the deliveries that only repeat what earlier rules read.
     pub(super) fn rereadings(&self, held: &[Held]) -> Result<BTreeSet<usize>> {
-        let deliveries = held.iter().map(|own| &own.delivery);
-        let earlier = Vec::from_iter(deliveries.clone().filter(|own| own.rules() < Some(Receipt::RULES_VERSION)));
+        let deliveries = held.iter().map(|held| &held.delivery);
+        let earlier =
+            Vec::from_iter(deliveries.clone().filter(|delivery| delivery.rules() < Some(Receipt::RULES_VERSION)));
         let mut positions = BTreeSet::new();
         for (position, delivery) in deliveries.enumerate() {
             if self.is_rereading(delivery, &earlier)? {
@@ -78,8 +80,9 @@ impl Store {
 
     fn durations(&self, delivery: &Delivery) -> Result<Durations> {
         let mut durations = Durations::new();
-        for own @ Try { test, status, .. } in delivery.tries() {
-            durations.entry((family(&self.test_name(*test)?), *status)).or_default().insert(own.lasting_duration());
+        for tried in delivery.tries() {
+            let tests = family(&self.test_name(tried.test)?);
+            durations.entry((tests, tried.status)).or_default().insert(tried.lasting_duration());
         }
         Ok(durations)
     }

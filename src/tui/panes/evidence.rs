@@ -14,40 +14,39 @@ use crate::tui::worker::Snapshot;
 
 const TALLEST_RATE_CHART: usize = 4;
 const VERDICT_WIDTH: usize = 10;
-const NARROWEST_TEST: usize = 24;
+const NARROWEST_TEST: usize = 22;
 const LABEL_WIDTH: usize = 9;
 
 /// The reasons for a test's verdict, with its labels, quarantine and triage. What people have written goes straight
 /// after the first reason.
 pub fn why(snapshot: &Snapshot, analysis: &Analysis, finding: &Finding, width: u16) -> Vec<Line<'static>> {
-    let mut sentences: Vec<_> = analysis.reasons(finding).into_iter().map(|reason| (reason, theme::PLAIN)).collect();
-    if let Some(relief) = wording::relief(&analysis.history, finding) {
-        sentences.insert(sentences.len().min(1), (relief, theme::PLAIN));
-    }
-    if let Some(opinions) = snapshot.truth.opinions(finding.test) {
-        let position = if opinions.current().any(|label| !label.note.is_empty()) {
-            sentences.len().min(1)
-        } else {
-            sentences.len()
-        };
-        sentences.splice(
-            position..position,
-            wording::label_details(opinions).into_iter().rev().map(|label| (label, theme::ACCENT.not_bold())),
-        );
+    let lines = |sentences: &[String], style| wrap(&sentences.join("\n"), width, style);
+    let mut first_reason = analysis.reasons(finding);
+    let mut other_reasons = first_reason.split_off(first_reason.len().min(1));
+    other_reasons.splice(..0, wording::relief(&analysis.history, finding));
+
+    let mut written = Vec::new();
+    if let Some(test_triage) = snapshot.triage.of(finding.test) {
+        written.extend(triage::sentences(&analysis.history, test_triage));
     }
     if let Some(listed) = snapshot.quarantine.listing(finding.test) {
-        sentences.insert(
-            sentences.len().min(1),
-            (quarantine::sentence(analysis, &snapshot.triage, listed), theme::ACCENT.not_bold()),
-        );
+        written.push(quarantine::sentence(analysis, &snapshot.triage, listed));
     }
-    if let Some(test_triage) = snapshot.triage.of(finding.test) {
-        let position = sentences.len().min(1);
-        let steps = triage::sentences(&analysis.history, test_triage).into_iter();
-        sentences.splice(position..position, steps.map(|sentence| (sentence, theme::ACCENT.not_bold())));
+    // Labels with no note say little, so they go last.
+    let mut bare_labels = Vec::new();
+    if let Some(opinions) = snapshot.truth.opinions(finding.test) {
+        let has_note = opinions.current().any(|label| !label.note.is_empty());
+        let place = if has_note { &mut written } else { &mut bare_labels };
+        place.extend(wording::label_details(opinions).into_iter().rev());
     }
-    sentences.extend(snapshot.allowlist_error.iter().map(|error| (error.clone(), theme::BAD)));
-    sentences.iter().flat_map(|(sentence, style)| wrap(sentence, width, *style)).collect()
+    [
+        lines(&first_reason, theme::PLAIN),
+        lines(&written, theme::ACCENT.not_bold()),
+        lines(&other_reasons, theme::PLAIN),
+        lines(&bare_labels, theme::ACCENT.not_bold()),
+        lines(snapshot.allowlist_error.as_slice(), theme::BAD),
+    ]
+    .concat()
 }
 
 /// A line for each of the test's signatures, commonest first.

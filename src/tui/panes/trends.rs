@@ -10,9 +10,10 @@ use ratatui::text::{Line, Span, Text};
 use super::evidence::{self, time_axis};
 use super::{Focus, Handled, Pane};
 use crate::analysis::{self, Alert, Analysis, Day, Direction};
+use crate::app::Home;
 use crate::model::text::{count, grouped, own_name};
 use crate::model::{Period, TestId, Timestamp};
-use crate::report::{summary, trends as report, wording};
+use crate::report::{Cell, summary, trends as report, wording};
 use crate::tui::context::Context;
 use crate::tui::fetch::Fetch;
 use crate::tui::keys::Action;
@@ -24,9 +25,10 @@ use crate::tui::worker::Snapshot;
 const MOST_FIXES: usize = 50;
 const HEADING_WIDTH: usize = 9;
 const NOTE_WIDTH: usize = 15;
-const ALERTS_WIDTH: u16 = 40;
+const NARROWEST_ALERTS: u16 = 40;
 /// The alerts are shown from this width on, which leaves the charts a column for each day of the usual window.
 const WIDTH_FOR_ALERTS: u16 = 159;
+const BULLET_WIDTH: u16 = 2;
 const DETAIL_HEIGHT: u16 = 9;
 const LEAST_ABOVE_DETAIL: u16 = 12;
 const SHORTEST_LIST: u16 = 6;
@@ -92,10 +94,13 @@ impl Trends {
     /// Goes from a dimension's value to the first change that it explains.
     fn follow_dimension(&mut self) {
         let Some(Loaded { lists, .. }) = &mut self.loaded else { return };
-        let value = lists[List::Dimensions as usize].selected().and_then(|row| row.cells.first().cloned());
+        let value =
+            lists[List::Dimensions as usize].selected().and_then(|row| Some(row.cells.first()?.text().into_owned()));
         let ListingView { listing, cursor, .. } = &mut lists[List::Changes as usize];
-        let first_explained =
-            listing.rows.iter().position(|row| row.test.is_some() && row.cells.last() == value.as_ref());
+        let first_explained = listing
+            .rows
+            .iter()
+            .position(|row| row.test.is_some() && row.cells.last().map(Cell::text).as_deref() == value.as_deref());
         cursor.keep(first_explained, listing.rows.len());
         self.list = List::Changes;
     }
@@ -158,20 +163,26 @@ impl Pane for Trends {
                 if self.fetch.is_pending() { "Looking for changes…" } else { "The trends could not be read." };
             return widgets::empty(frame, area, "Trends", advice);
         };
-        let alerts_width = if area.width >= WIDTH_FOR_ALERTS { ALERTS_WIDTH } else { 0 };
-        let chart_width = usize::from(area.width.saturating_sub(alerts_width + PANEL_COLUMNS));
+        let least_for_alerts = if area.width >= WIDTH_FOR_ALERTS { NARROWEST_ALERTS } else { 0 };
+        let chart_width = usize::from(area.width.saturating_sub(least_for_alerts + PANEL_COLUMNS));
         let chart_height = (usize::from(area.height) / PANE_ROWS_PER_CHART_ROW).clamp(1, TALLEST_CHART);
         let lines = charts(analysis, trends, chart_width, chart_height);
         let height = (lines.len() as u16 + PANEL_ROWS).min(area.height / 2);
         let [top, bottom] = Layout::vertical([Constraint::Length(height), Constraint::Fill(1)]).areas(area);
+        // The alerts also get the width that the charts leave, up to half of the pane.
+        let charts_need = lines.iter().map(Line::width).max().unwrap_or(0) as u16 + PANEL_COLUMNS;
+        let left_over = area.width.saturating_sub(charts_need).min(area.width / 2);
+        let alerts_width = if least_for_alerts > 0 { left_over.max(least_for_alerts) } else { 0 };
         let [top, side] = Layout::horizontal([Constraint::Fill(1), Constraint::Length(alerts_width)]).areas(top);
         if !side.is_empty() {
             let sentence = |alert: &Alert| summary::alert(analysis, alert);
             let find = || analysis.alerts(trends, &context.snapshot.triage).iter().map(sentence).collect();
             draw_alerts(frame, side, alerts.get_or_insert_with(find));
         }
-        let stale = report::staleness(analysis, context.now).map(|stale| format!(" · {stale}")).unwrap_or_default();
-        let inner = widgets::panel(frame, top, &format!("By day{stale}"), false);
+        // The demo's runs have fixed dates, so their age says nothing.
+        let stale = report::staleness(analysis, context.now).filter(|_| !matches!(context.snapshot.home, Home::Demo));
+        let title = stale.map_or("By day".to_owned(), |stale| format!("By day · {stale}"));
+        let inner = widgets::panel(frame, top, &title, false);
         frame.render_widget(Text::from(lines), inner);
 
         // Rows that the list does not need go to the selected test, and then to a second list.
@@ -223,8 +234,16 @@ fn draw_alerts(frame: &mut Frame, area: Rect, alerts: &[String]) {
         return widgets::empty(frame, area, "Alerts", "Nothing has got worse without a known cause.");
     }
     let inner = widgets::panel(frame, area, &count(alerts.len(), "alert"), false);
-    let lines_of = |alert: &String| wrap(&format!("• {alert}"), inner.width, theme::PLAIN);
-    Scroll::default().draw(frame, inner, alerts.iter().take(inner.height.into()).flat_map(lines_of).collect());
+    let mut lines = Vec::new();
+    for alert in alerts.iter().take(inner.height.into()) {
+        for (index, mut line) in
+            wrap(alert, inner.width.saturating_sub(BULLET_WIDTH), theme::PLAIN).into_iter().enumerate()
+        {
+            line.spans.insert(0, Span::raw(if index == 0 { "• " } else { "  " }));
+            lines.push(line);
+        }
+    }
+    Scroll::default().draw(frame, inner, lines);
 }
 
 fn draw_test(frame: &mut Frame, area: Rect, snapshot: &Snapshot, test: TestId) {

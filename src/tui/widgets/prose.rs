@@ -10,29 +10,38 @@ use unicode_width::UnicodeWidthStr;
 use super::super::keys::Step;
 use crate::model::text::printable;
 
-/// Breaks at a space where that leaves the line at least half full or keeps a word whole, and otherwise anywhere.
+/// Makes the text safe to draw, and breaks it into lines of at most `width` columns.
 pub fn wrap(text: &str, width: u16, style: Style) -> Vec<Line<'static>> {
     let width = usize::from(width.max(2));
     let mut lines = Vec::new();
     for mut rest in printable(text).lines() {
-        loop {
-            let mut used = 0;
-            let overflow = rest.grapheme_indices(true).find(|(offset, grapheme)| {
-                used += grapheme.width();
-                used > width && *offset > 0
-            });
-            let Some((end, next)) = overflow else { break };
-            let fits_next_line =
-                |offset: usize| rest[offset + 1..].split(' ').next().is_some_and(|word| word.width() <= width);
-            let is_good =
-                |&offset: &usize| offset > end / 2 || fits_next_line(offset) && !rest[..offset].trim().is_empty();
-            let space = if next == " " { Some(end) } else { rest[..end].rfind(' ').filter(is_good) };
-            lines.push(Line::from(Span::styled(rest[..space.unwrap_or(end)].to_owned(), style)));
-            rest = &rest[space.map_or(end, |offset| offset + 1)..];
+        while let Some((end, next_start)) = line_break(rest, width) {
+            lines.push(Line::from(Span::styled(rest[..end].to_owned(), style)));
+            rest = &rest[next_start..];
         }
         lines.push(Line::from(Span::styled(rest.to_owned(), style)));
     }
     lines
+}
+
+/// Finds where the first line ends and the next begins, unless all of the text fits in `width`.
+///
+/// It breaks at a space where that leaves the line at least half full or keeps a word whole, and otherwise anywhere.
+fn line_break(text: &str, width: usize) -> Option<(usize, usize)> {
+    let mut used = 0;
+    let (end, first_outside) = text.grapheme_indices(true).find(|(offset, grapheme)| {
+        used += grapheme.width();
+        used > width && *offset > 0
+    })?;
+    let keeps_word_whole = |space: usize| {
+        let word = text[space + 1..].split(' ').next().unwrap_or_default();
+        word.width() <= width && !text[..space].trim().is_empty()
+    };
+    let space = match first_outside {
+        " " => Some(end),
+        _ => text[..end].rfind(' ').filter(|&space| space > end / 2 || keeps_word_whole(space)),
+    };
+    Some(space.map_or((end, end), |space| (space, space + 1)))
 }
 
 #[derive(Clone, Copy, Debug, Default)]

@@ -69,14 +69,14 @@ impl Pane for Backlog {
             Action::Open if self.selection().is_some_and(|selection| selection.is_problem) => self.toggle(),
             Action::Search => context.search(&self.query.text),
             Action::Back if !self.query.text.is_empty() => {
-                self.ask(Query { text: String::new(), ..self.query.clone() })
+                self.set_query(Query { text: String::new(), ..self.query.clone() })
             }
             Action::Back
                 if self.outline.heading_above(self.cursor.index).is_some_and(|(_, heading)| heading.is_open) =>
             {
                 self.toggle()
             }
-            Action::Back if self.query != unfiltered => self.ask(unfiltered),
+            Action::Back if self.query != unfiltered => self.set_query(unfiltered),
             Action::Choose(topic) => {
                 let Some((title, items)) = self.query.alternatives(topic, context.snapshot) else { return Handled::No };
                 let (names, queries): (Vec<String>, Vec<Query>) = items.into_iter().unzip();
@@ -90,10 +90,10 @@ impl Pane for Backlog {
 
     fn answer(&mut self, answer: Answer, _: &mut Context) {
         match answer {
-            Answer::Chosen(position) => self.ask(self.offered[position].clone()),
+            Answer::Chosen(position) => self.set_query(self.offered[position].clone()),
             Answer::Typed(text) if text != self.query.text => {
                 self.restarts = !text.is_empty();
-                self.ask(Query { text, ..self.query.clone() });
+                self.set_query(Query { text, ..self.query.clone() });
             }
             Answer::Typed(_) => {}
         }
@@ -213,7 +213,7 @@ impl Backlog {
         share.max(height.saturating_sub(list))
     }
 
-    fn ask(&mut self, query: Query) {
+    fn set_query(&mut self, query: Query) {
         if query.text.is_empty() != self.query.text.is_empty() {
             self.toggled.clear();
         }

@@ -58,6 +58,7 @@ impl Reading {
     /// Looks for a text as it is written, in any case. An empty one ends the search.
     pub fn seek(&mut self, text: &str) {
         let pattern = RegexBuilder::new(&regex::escape(text)).case_insensitive(true).build();
+        // An escaped text is a valid pattern. One that is too long to compile is in no failure either.
         self.sought = pattern.ok().filter(|_| !text.is_empty());
         self.is_fresh = self.sought.is_some();
         self.current = 0;

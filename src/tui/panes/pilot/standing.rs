@@ -47,7 +47,7 @@ pub fn draw(frame: &mut Frame, area: Rect, comparison: &Comparison, trial: &Tria
         draw_weeks(frame, left, &trial.standing, &report::notes(comparison));
         return draw_curve(frame, right, &trial.card);
     }
-    let figures = report::detectors(comparison).build();
+    let figures = report::detectors(comparison);
     let rivals = duel::rivals(comparison, trial);
     let height = |listing: &Listing| widgets::list_height(listing.rows.len()).min(area.height / 3);
     let [upper, bottom] = widgets::split_bottom(area, height(&figures), 0);
@@ -61,9 +61,10 @@ pub fn draw(frame: &mut Frame, area: Rect, comparison: &Comparison, trial: &Tria
     let inner = widgets::panel(frame, labels, "Labels", false);
     frame.render_widget(Text::from(notes), inner);
     let mut thresholds = report::curve(&trial.card);
-    // Evenly spaced rows stand for those that do not fit.
+    // Evenly spaced rows stand for those that do not fit, and the best threshold is among them.
     let step = thresholds.rows.len().div_ceil(usize::from(area.height / 4)).max(1);
-    thresholds.rows = thresholds.rows.into_iter().step_by(step).collect();
+    let best = trial.card.curve.iter().position(|point| Some(point.threshold) == trial.card.best_threshold());
+    thresholds.rows = thresholds.rows.into_iter().skip(best.unwrap_or(0) % step).step_by(step).collect();
     let table_height = if thresholds.rows.is_empty() { 0 } else { height(&thresholds) };
     let [chart, by_threshold] = widgets::split_bottom(right, table_height, TALL / 2);
     draw_curve(frame, chart, &trial.card);
@@ -128,6 +129,9 @@ fn curve(card: &Scorecard, width: usize, height: usize) -> Vec<Line<'static>> {
         .map(|(row, marks)| Line::from_iter([axis(row)].into_iter().chain(marks)))
         .collect();
     lines.push(Line::styled(format!("  0{:^1$}1", "◆ its flags", columns.saturating_sub(2)), theme::MUTED));
-    lines.extend(card.best_threshold().map(|threshold| Line::raw(format!("Best from {threshold:.3}"))));
+    lines.extend(
+        card.best_threshold()
+            .map(|threshold| Line::raw(format!("Best F1 on these labels: scores from {threshold:.3}"))),
+    );
     lines
 }

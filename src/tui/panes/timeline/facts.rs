@@ -46,37 +46,50 @@ pub(super) fn facts(
         Purpose::LabellingBlind => wrap(&analysis.facts(finding).join("\n"), width, theme::PLAIN),
         _ => evidence::why(snapshot, analysis, finding, width),
     };
-    let mut section = |heading: &str, content: Vec<Line<'static>>| {
-        if !content.is_empty() {
-            lines.extend([Line::default(), text(heading, theme::STRONG).into()].into_iter().chain(content));
-        }
-    };
-    if let Some(found) = test_detail.diagnosis.as_ref().filter(|_| purpose != Purpose::LabellingBlind) {
+    if purpose != Purpose::LabellingBlind {
+        lines.extend(opinions(analysis, test_detail, width));
+    }
+    let owners = snapshot.owners.of(finding.test).join(" ");
+    lines.extend(section("Owner", wrap(&owners, width, theme::PLAIN)));
+    lines.extend(section("How it fails", evidence::signatures(analysis, finding.test, width, MOST_SIGNATURES)));
+    lines
+}
+
+/// What experiments and the analysis make of the failures. A blind label must not see any of it, since even the choice
+/// of the failures that are compared follows from the verdict.
+fn opinions(analysis: &Analysis, test_detail: &TestDetail, width: u16) -> Vec<Line<'static>> {
+    let mut lines = Vec::new();
+    if let Some(found) = &test_detail.diagnosis {
         let mut content = wrap(&diagnosis::sentences(found).join("\n"), width, theme::PLAIN);
         content.extend(wrap(&diagnosis::repro(&found.findings).unwrap_or_default(), width, theme::ACCENT.not_bold()));
-        section(diagnosis::HEADING, content);
+        lines.extend(section(diagnosis::HEADING, content));
     }
-    // Which failures are compared follows from the verdict, which a blind label must not see.
-    if purpose != Purpose::LabellingBlind {
-        let mut content = Vec::new();
-        for statement in in_common::statements(&analysis.history, &test_detail.in_common) {
-            content.extend(wrap(&statement.sentence, width, theme::PLAIN));
-            content.extend(wrap(&statement.details.join("\n"), width, theme::MUTED));
+
+    let mut content = Vec::new();
+    for statement in in_common::statements(&analysis.history, &test_detail.in_common) {
+        content.extend(wrap(&statement.sentence, width, theme::PLAIN));
+        content.extend(wrap(&statement.details.join("\n"), width, theme::MUTED));
+    }
+    lines.extend(section(in_common::HEADING, content));
+
+    if let Some(found) = &test_detail.hunt {
+        let mut content = wrap(&hunt::headline(found), width, theme::PLAIN);
+        for contrast in found.contrasts.iter().filter(|_| found.rate.hits > 0) {
+            content.extend(wrap(&hunt::contrast(contrast), width, theme::PLAIN));
         }
-        section(in_common::HEADING, content);
-    }
-    if let Some(found) = test_detail.hunt.as_ref().filter(|_| purpose != Purpose::LabellingBlind) {
-        let rates = found.contrasts.iter().filter(|_| found.rate.hits > 0).map(hunt::contrast);
-        let mut content =
-            wrap(&[hunt::headline(found)].into_iter().chain(rates).collect::<Vec<_>>().join("\n"), width, theme::PLAIN);
         for repro in &found.repros {
             content.push(widgets::fit(text(&hunt::repro(&analysis.history, repro), theme::PLAIN).into(), width.into()));
             content.extend(wrap(&repro.command, width, theme::ACCENT.not_bold()));
         }
-        section(&format!("In a hunt ({} copies the command)", keys::name_of(Action::Hunt)), content);
+        lines.extend(section(&format!("In a hunt ({} copies the command)", keys::name_of(Action::Hunt)), content));
     }
-    let owners = snapshot.owners.of(finding.test).join(" ");
-    section("Owner", wrap(&owners, width, theme::PLAIN));
-    section("How it fails", evidence::signatures(analysis, finding.test, width, MOST_SIGNATURES));
     lines
+}
+
+/// Puts a blank line and a heading before the content, unless there is none.
+fn section(heading: &str, content: Vec<Line<'static>>) -> Vec<Line<'static>> {
+    if content.is_empty() {
+        return content;
+    }
+    [vec![Line::default(), text(heading, theme::STRONG).into()], content].concat()
 }

@@ -16,7 +16,7 @@ use super::{Focus, Handled, Pane, PaneName};
 use crate::analysis::Analysis;
 use crate::app::TestDetail;
 use crate::model::text::{count, grouped, shorten_id};
-use crate::model::{Attempt, Execution, Occasion, Run, RunId, SignatureId, Status, TestId};
+use crate::model::{Attempt, Execution, Occasion, Run, RunId, SignatureId, TestId};
 use crate::report::{in_common, outcomes, wording};
 use crate::tui::context::Context;
 use crate::tui::fetch::Fetch;
@@ -52,7 +52,7 @@ pub enum Purpose {
 pub struct Timeline {
     test: Option<TestId>,
     /// The timeline was opened from the pilot, whose evidence is the whole history.
-    whole: bool,
+    is_whole: bool,
     /// The signature of the cluster that the timeline was opened from. It starts at a failure with that signature.
     sought: Option<SignatureId>,
     /// The run that the timeline was opened from, and starts at.
@@ -87,6 +87,7 @@ impl Pane for Timeline {
             | Action::OlderFailure
             | Action::NewerFailure
             | Action::Move(Step::First | Step::Last) => self.move_cursor(action),
+            // With no run to show, the reasons are all that can scroll.
             Action::Move(step) if self.run().is_none() => self.scroll.step(step),
             Action::Move(step) => {
                 self.scroll.step(step);
@@ -106,7 +107,7 @@ impl Pane for Timeline {
             signature: self.signature(),
             failure: self.failure(),
             run,
-            is_whole: self.whole,
+            is_whole: self.is_whole,
             ..Focus::default()
         }
     }
@@ -141,14 +142,14 @@ impl Pane for Timeline {
 impl Timeline {
     /// Opens the timeline on a test. It keeps its place if it already shows that test.
     pub fn open(&mut self, Focus { test, signature, run, is_whole, .. }: Focus) {
-        if (test, is_whole) != (self.test, self.whole) || signature.is_some() || run.is_some() {
-            *self = Self { test, whole: is_whole, sought: signature, sought_run: run, ..Self::default() };
+        if (test, is_whole) != (self.test, self.is_whole) || signature.is_some() || run.is_some() {
+            *self = Self { test, is_whole, sought: signature, sought_run: run, ..Self::default() };
         }
     }
 
     pub fn load(&mut self, context: &mut Context) {
         let Some(test) = self.test else { return };
-        let analysis = if self.whole { &*context.snapshot.whole } else { &context.snapshot.analysis }.clone();
+        let analysis = if self.is_whole { &*context.snapshot.whole } else { &context.snapshot.analysis }.clone();
         if !self.requested.replace(analysis.clone()).is_some_and(|old| Arc::ptr_eq(&old, &analysis)) {
             self.test_detail.read(context, move |desk| desk.test_detail(&analysis, test));
         } else if let Some(test_detail) = self.test_detail.take(context) {
@@ -162,45 +163,43 @@ impl Timeline {
     }
 
     fn receive(&mut self, analysis: Arc<Analysis>, test_detail: Arc<TestDetail>) {
-        let timeline = &test_detail.timeline;
-        let same_run = self
-            .run()
-            .and_then(|shown| timeline.runs.iter().rposition(|&run| analysis.history[run].run_id == shown.run_id));
-        let newest = |wanted: &dyn Fn(&Attempt) -> bool| {
-            let (execution, _) = timeline.executions.iter().rfind(|(execution, attempts)| {
-                attempts.iter().any(wanted) && (self.sought.is_some() || !analysis.is_incident(execution))
-            })?;
-            timeline.runs.binary_search(&execution.run).ok()
-        };
-        let telling = newest(&|attempt| {
-            attempt.failure.is_some_and(|failure| self.sought.is_none_or(|sought| sought == failure.signature))
-        });
-        self.cursor = same_run
-            .or_else(|| timeline.runs.binary_search(&self.sought_run?).ok())
-            .or(telling)
-            .or_else(|| newest(&|attempt| attempt.status == Status::Fail))
-            // A test that failed only in incidents is still labelled by those failures.
-            .or_else(|| {
-                let (execution, _) =
-                    timeline.executions.iter().rfind(|(execution, _)| self.whole && execution.failed())?;
-                timeline.runs.binary_search(&execution.run).ok()
-            })
-            .unwrap_or(timeline.runs.len().saturating_sub(1));
+        let runs = &test_detail.timeline.runs;
+        let same_run =
+            self.run().and_then(|shown| runs.iter().rposition(|&run| analysis.history[run].run_id == shown.run_id));
+        self.cursor = same_run.unwrap_or_else(|| self.first_position(&analysis, &test_detail));
         if same_run.is_none() {
             self.left = usize::MAX;
         }
         self.loaded = Some((analysis, test_detail));
     }
 
+    /// Where the cursor starts: at the run that was asked for, or else at the newest failure that tells the most.
+    fn first_position(&self, analysis: &Analysis, TestDetail { timeline, .. }: &TestDetail) -> usize {
+        let position_of = |run: RunId| timeline.runs.binary_search(&run).ok();
+        let newest = |takes_incidents: bool, is_wanted: &dyn Fn(&Attempt) -> bool| {
+            let (execution, _) = outcomes::failed_executions(timeline).find(|(execution, attempts)| {
+                attempts.iter().any(is_wanted) && (takes_incidents || !analysis.is_incident(execution))
+            })?;
+            position_of(execution.run)
+        };
+        let has_sought_text = |attempt: &Attempt| {
+            attempt.failure.is_some_and(|failure| self.sought.is_none_or(|sought| sought == failure.signature))
+        };
+        let is_from_cluster = self.sought.is_some();
+        self.sought_run
+            .and_then(position_of)
+            .or_else(|| newest(is_from_cluster, &has_sought_text))
+            .or_else(|| newest(is_from_cluster, &Attempt::failed))
+            // A test that failed only in incidents is still labelled by those failures.
+            .or_else(|| newest(self.is_whole, &Attempt::failed))
+            .unwrap_or(timeline.runs.len().saturating_sub(1))
+    }
+
     /// The executions of the run at a position, failed ones first.
     fn executions(&self, position: usize) -> Vec<&(Execution, Vec<Attempt>)> {
-        let Some((timeline, run)) = self
-            .loaded
-            .as_ref()
-            .and_then(|(_, test_detail)| Some((&test_detail.timeline, *test_detail.timeline.runs.get(position)?)))
-        else {
-            return Vec::new();
-        };
+        let Some((_, test_detail)) = &self.loaded else { return Vec::new() };
+        let timeline = &test_detail.timeline;
+        let Some(&run) = timeline.runs.get(position) else { return Vec::new() };
         let mut executions: Vec<_> =
             timeline.variants.iter().filter_map(|&variant| timeline.at(run, variant)).collect();
         executions.sort_by_key(|(execution, _)| !execution.failed());
@@ -214,11 +213,10 @@ impl Timeline {
 
     /// The signature of the failure under the cursor. There is none while newer data is being read.
     fn signature(&self) -> Option<SignatureId> {
-        let mut attempts = self
-            .executions(self.cursor)
-            .into_iter()
-            .flat_map(|(_, attempts)| attempts)
-            .filter(|_| !self.test_detail.is_pending());
+        if self.test_detail.is_pending() {
+            return None;
+        }
+        let mut attempts = self.executions(self.cursor).into_iter().flat_map(|(_, attempts)| attempts);
         attempts.find_map(|attempt| Some(attempt.failure?.signature))
     }
 
