@@ -182,6 +182,7 @@ fn a_pilot_can_be_stopped_and_started_again() {
     let pilot = Pilot::long_ago();
     pilot.sandbox.ok("pilot stop");
     pilot.assert_decides("reject", "was stopped");
+    assert_has(&pilot.sandbox.ok("pilot memo --detector acme"), "acme: stopped");
     assert_has(&pilot.sandbox.refused("pilot stop --detector acme"), "no pilot of acme is running");
     pilot.sandbox.ok("pilot start --detector acme --since 2019-01-07");
     pilot.assert_decides("collect", "raise about 20 more flags");

@@ -183,6 +183,20 @@ fn from_a_new_model_to_a_test_that_it_made_worse() {
 }
 
 #[test]
+fn values_that_differ_only_at_their_ends_are_told_apart_on_a_small_screen() {
+    let mut screen = Screen::demo(80, 24);
+    assert_has(&screen.press("4→").selection(), "06  ");
+    assert_has(&screen.press("j").selection(), "11  ");
+}
+
+#[test]
+fn the_list_of_failed_runs_follows_the_timelines_cursor() {
+    let mut screen = Screen::demo(160, 48);
+    assert_has(&screen.press("⏎").text(), "▸ ✗✗  2026-12-18 16:52");
+    assert_has(&screen.press("[").text(), "▸ ✗✗  2026-12-18 15:47");
+}
+
+#[test]
 fn the_backlog_can_be_filtered_by_owner() {
     assert_has(&Screen::demo(100, 30).press("Oj⏎").text(), "3 tests owned by @assistant");
 }

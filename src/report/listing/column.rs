@@ -5,6 +5,9 @@ pub const COLUMN_GAP: usize = 2;
 /// The first column that can grow gets this share of the spare room, before the others get any.
 const FIRST_SHARE_PERCENT: usize = 75;
 
+/// Where dropping columns is not enough, ids and prose are shortened further, down to this width.
+const NARROWEST_LEGIBLE: usize = 12;
+
 /// How a column is aligned, and what becomes of it when space is short.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Fit {
@@ -51,8 +54,12 @@ impl Column {
 
     /// Gives the column the width of its content. If its cells can be shortened, it may shrink to `narrowest`.
     pub fn measured(self, content: usize, narrowest: usize) -> Self {
-        let can_shrink = matches!(self.fit, Fit::TestId | Fit::Prose);
-        self.between(if can_shrink { content.min(narrowest) } else { content }, content)
+        self.between(if self.can_shrink() { content.min(narrowest) } else { content }, content)
+    }
+
+    /// Whether its cells can be shortened and still be understood.
+    fn can_shrink(&self) -> bool {
+        matches!(self.fit, Fit::TestId | Fit::Prose)
     }
 
     pub fn optional(self, expendability: u8) -> Self {
@@ -73,14 +80,21 @@ impl From<(&'static str, Fit)> for Column {
 
 /// Shares `available` among the columns. One that is left out gets the width 0.
 ///
-/// The result is wider than `available` only if the least widths of the columns that must stay add up to more.
+/// The result is wider than `available` only if no column can be dropped or shortened any more.
 pub fn column_widths(columns: &[Column], available: usize) -> Vec<usize> {
     let mut widths: Vec<usize> = columns.iter().map(|column| column.least).collect();
     let shown = |widths: &[usize]| Vec::from_iter((0..widths.len()).filter(|&index| widths[index] > 0));
     while total_width(&widths) > available {
         let expendable = shown(&widths).into_iter().filter(|&index| columns[index].expendability > 0);
-        let Some(index) = expendable.max_by_key(|&index| (columns[index].expendability, widths[index])) else { break };
-        widths[index] = 0;
+        let shrinkable =
+            (0..widths.len()).filter(|&index| columns[index].can_shrink() && widths[index] > NARROWEST_LEGIBLE);
+        if let Some(index) = expendable.max_by_key(|&index| (columns[index].expendability, widths[index])) {
+            widths[index] = 0;
+        } else if let Some(index) = shrinkable.max_by_key(|&index| widths[index]) {
+            widths[index] -= 1;
+        } else {
+            break;
+        }
     }
 
     let mut growing = shown(&widths);
@@ -113,6 +127,7 @@ mod tests {
         assert_eq!(column_widths(&columns, 100), [40, 5, 10]);
         assert_eq!(column_widths(&columns, 49), [30, 5, 10]);
         assert_eq!(column_widths(&columns, 38), [31, 5, 0]);
-        assert_eq!(column_widths(&columns, 10), [20, 5, 0]);
+        assert_eq!(column_widths(&columns, 22), [15, 5, 0]);
+        assert_eq!(column_widths(&columns, 10), [12, 5, 0]);
     }
 }

@@ -129,7 +129,7 @@ impl Table<'_> {
     }
 }
 
-/// A pane cannot wrap a row, so if the columns that must stay do not fit, the widest of them gives way.
+/// A pane cannot wrap a row, so if the columns still do not fit, the widest of them gives way.
 pub(super) fn widths_within(columns: &[Column], available: usize) -> Vec<usize> {
     let mut widths = column_widths(columns, available);
     let excess = total_width(&widths).saturating_sub(available);
