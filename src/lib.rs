@@ -8,6 +8,8 @@
 
 pub mod model;
 
+pub mod git;
+
 pub mod failure;
 
 pub mod ingest;

@@ -1,14 +1,13 @@
 //! Asks the user's checkout which of the history's commits descend from another, and what they say.
 
 use std::cell::{OnceCell, RefCell};
-use std::io::{Seek, Write};
 use std::path::Path;
-use std::process::{Command, Stdio};
 
 use foldhash::{HashMap, HashSet};
 
 use crate::analysis::Ancestry;
 use crate::failure::mask_secrets;
+use crate::git;
 use crate::model::History;
 use crate::model::text::is_hash;
 
@@ -19,35 +18,13 @@ pub struct GitAncestry<'a> {
     /// The full id of each of the history's commits that the checkout has.
     full_ids: OnceCell<HashMap<&'a str, String>>,
     is_shallow: OnceCell<bool>,
-    /// By ancestor: itself and its descendants, or `None` if the checkout lacks it.
+    /// For each ancestor that was asked about: itself and its descendants, or `None` if the checkout lacks it.
     descendants: RefCell<HashMap<String, Option<HashSet<String>>>>,
-}
-
-/// What git prints, or `None` where it is absent or fails.
-fn git(folder: &Path, arguments: &[&str], input: &str) -> Option<String> {
-    // Input from a file cannot deadlock with the output, as input from a pipe could.
-    let mut file = tempfile::tempfile().ok()?;
-    file.write_all(input.as_bytes()).ok()?;
-    file.rewind().ok()?;
-    let mut command = Command::new("git");
-    command.args(arguments).current_dir(folder).stdin(file).stderr(Stdio::null());
-    // A partial clone would otherwise ask its remote for each commit that it lacks.
-    command.env("GIT_NO_LAZY_FETCH", "1");
-    let output = command.output().ok().filter(|output| output.status.success())?;
-    // One commit with a badly encoded subject must not hide the others.
-    Some(String::from_utf8_lossy(&output.stdout).into_owned())
-}
-
-/// The full id of the commit that a name such as `HEAD` stands for.
-pub fn resolve_commit(folder: &Path, name: &str) -> Option<String> {
-    let commit = format!("{name}^{{commit}}");
-    let id = git(folder, &["rev-parse", "--verify", "--quiet", "--end-of-options", &commit], "")?;
-    Some(id.trim().to_owned()).filter(|id| is_hash(id))
 }
 
 pub struct Commit {
     pub id: String,
-    /// Known only where the checkout has the commit.
+    /// This is `None` where the checkout lacks the commit.
     pub subject: Option<String>,
 }
 
@@ -58,7 +35,7 @@ pub fn commits_between(folder: &Path, older: &str, newer: &str) -> Option<Vec<Co
     }
     let range = format!("{older}..{newer}");
     let options = ["rev-list", "--first-parent", "--no-commit-header", "--encoding=UTF-8", "--format=%H %s"];
-    let listed = git(folder, &[&options[..], &[&range, "--"]].concat(), "")?;
+    let listed = git::output(folder, &[&options[..], &[&range, "--"]].concat()).ok()?;
     let commit =
         |(id, subject): (&str, &str)| Commit { id: id.to_owned(), subject: Some(mask_secrets(subject).into()) };
     Some(listed.lines().filter_map(|line| line.split_once(' ')).map(commit).collect())
@@ -82,8 +59,9 @@ impl<'a> GitAncestry<'a> {
             commits.sort_unstable();
             commits.dedup();
             let questions: String = commits.iter().map(|commit| format!("{commit}\n")).collect();
-            let answers = git(self.folder, &["cat-file", "--batch-check=%(objecttype) %(objectname)"], &questions);
-            let answers = answers.unwrap_or_default();
+            let arguments = ["cat-file", "--batch-check=%(objecttype) %(objectname)"];
+            // Outside a checkout no commit is known, which is an answer and not an error.
+            let answers = git::output_for(&questions, self.folder, &arguments).unwrap_or_default();
             let full_id =
                 |(commit, answer): (&'a str, &str)| Some((commit, answer.strip_prefix("commit ")?.to_owned()));
             commits.into_iter().zip(answers.lines()).filter_map(full_id).collect()
@@ -91,14 +69,15 @@ impl<'a> GitAncestry<'a> {
     }
 
     fn find_descendants(&self, ancestor: &str) -> Option<HashSet<String>> {
-        let ancestor = resolve_commit(self.folder, ancestor)?;
+        let ancestor = git::resolve_commit(self.folder, ancestor)?;
         let tips: String = self.full_ids().values().map(|commit| format!("{commit}\n")).collect();
-        let listed = git(self.folder, &["rev-list", "--ancestry-path", "--stdin"], &format!("^{ancestor}\n{tips}"))?;
+        let range = format!("^{ancestor}\n{tips}");
+        let listed = git::output_for(&range, self.folder, &["rev-list", "--ancestry-path", "--stdin"]).ok()?;
         Some(listed.lines().map(String::from).chain([ancestor]).collect())
     }
 
     fn is_shallow(&self) -> bool {
-        let ask = || git(self.folder, &["rev-parse", "--is-shallow-repository"], "");
+        let ask = || git::output(self.folder, &["rev-parse", "--is-shallow-repository"]).ok();
         *self.is_shallow.get_or_init(|| ask().is_none_or(|answer| answer.trim() != "false"))
     }
 }

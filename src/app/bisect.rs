@@ -4,13 +4,13 @@ use std::sync::atomic::Ordering;
 
 use anyhow::{Context, Result, bail};
 
-use super::ancestry::resolve_commit;
 use super::rerun::{Rerun, Subject};
 use super::{Desk, RerunOptions, Trial, TrialOutcome};
 use crate::analysis::{Analysis, Line, Scope};
 use crate::bisect::{
     Answer, Belief, CONFIDENCE, Commits, Observation, Onset, Rates, Revision, Search, Tally, Workspace,
 };
+use crate::git::{require_commit, resolve_commit};
 use crate::model::text::{percent, short_commit};
 use crate::model::{Conditions, Execution, Selection, SignatureTitle};
 
@@ -124,8 +124,7 @@ impl Desk {
         };
 
         let mut workspace = Workspace::open(root, options.setup.clone())?;
-        let resolve =
-            |name: &str| resolve_commit(root, name).with_context(|| format!("the checkout has no commit `{name}`"));
+        let resolve = |name: &str| require_commit(root, name);
         let good = request.good.as_ref().or(record.good.as_ref());
         let good =
             resolve(good.context("the history has no commit of this checkout from before the failures; give --good")?)?;
@@ -196,7 +195,7 @@ struct Bench<'a> {
     workspace: Workspace,
     folder: std::path::PathBuf,
     test_id: &'a str,
-    polluters: &'a [String],
+    polluters: Vec<String>,
     /// What a polluter may be called on the commits that lack it. `None` until the search meets such a commit.
     stand_ins: Option<Vec<String>>,
     /// The key and the title of the only failure that counts.
@@ -227,7 +226,7 @@ impl Bench<'_> {
     /// `None` if it was stopped. A polluter may have had another name, and the commit that renamed it is no cause.
     fn run(&mut self) -> Result<Option<Trial>> {
         let Some(trial) = self.rerun.once()? else { return Ok(None) };
-        let lacking = Vec::from_iter(self.polluters.iter().filter(|id| trial.lacks(id)));
+        let lacking = Vec::from_iter(self.polluters.clone().into_iter().filter(|id| trial.lacks(id)));
         let Selection::InOrder(planned) = self.rerun.conditions.plan.tests.clone() else { return Ok(Some(trial)) };
         if lacking.is_empty() || trial.outcome(self.test_id) != TrialOutcome::Passed {
             return Ok(Some(trial));

@@ -3,7 +3,7 @@
 use anyhow::Result;
 
 use super::Desk;
-use super::stored_command::mask_command;
+use super::stored_command::{LocalPaths, mask_command};
 use crate::failure::MASK;
 use crate::ingest::masked_value;
 use crate::model::{Conditions, Culprit, Diagnosis, Runner};
@@ -13,21 +13,41 @@ impl Desk {
     /// disproves nothing.
     pub fn diagnosis(&self, test_id: &str) -> Result<Option<Diagnosis>> {
         let of_test = self.store.diagnoses()?.into_iter().filter(|diagnosis| diagnosis.test_id == test_id);
-        Ok(of_test.max_by_key(|diagnosis| diagnosis.findings.reproduction.is_some()))
+        let mut diagnosis = of_test.max_by_key(|diagnosis| diagnosis.findings.reproduction.is_some());
+        if let Some(reproduction) = diagnosis.as_mut().and_then(|diagnosis| diagnosis.findings.reproduction.as_mut()) {
+            let paths = LocalPaths::new(&self.settings.root);
+            rewrite_words(&mut reproduction.conditions, |word| paths.restore(word));
+        }
+        Ok(diagnosis)
     }
 
-    /// Credentials are masked, so a command that holds one has to be given again before it can be run.
+    /// Stores a diagnosis without this machine's paths and without credentials. A command that held a credential has to
+    /// be given again before it can be run.
     pub fn record_diagnosis(&self, diagnosis: &Diagnosis, runner: Option<Runner>) -> Result<()> {
+        let paths = LocalPaths::new(&self.settings.root);
         let mut diagnosis = diagnosis.clone();
         if let Some(reproduction) = &mut diagnosis.findings.reproduction {
             mask(&mut reproduction.conditions);
-            reproduction.repro = mask_command(&reproduction.repro);
+            reproduction.repro = mask_command(&paths.hide_in_line(&reproduction.repro));
             self.remember_having_run(&reproduction.conditions);
+            rewrite_words(&mut reproduction.conditions, |word| paths.hide_in_word(word));
         }
         if let Culprit::Variable { name, value } = &mut diagnosis.findings.cause {
+            *value = paths.hide_in_word(value);
             mask_variable(name, value);
         }
         Ok(self.store.transact(|| self.store.add_diagnosis(&diagnosis, runner))?)
+    }
+}
+
+/// Rewrites every part of the conditions that can hold a path.
+fn rewrite_words(conditions: &mut Conditions, rewrite: impl Fn(&str) -> String) {
+    let values = conditions.plan.variables.iter_mut().map(|(_, value)| value);
+    for word in conditions.command.iter_mut().chain(values) {
+        *word = rewrite(word);
+    }
+    if let Some(report) = &mut conditions.report {
+        *report = rewrite(&report.to_string_lossy()).into();
     }
 }
 

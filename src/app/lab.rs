@@ -140,6 +140,21 @@ impl Trial {
         Spellings::new(&self.history.tests).find(test_id, 0).ok()
     }
 
+    /// Whether the test passed or failed, as opposed to being skipped or missing.
+    pub fn has_result(&self, test_id: &str) -> bool {
+        matches!(self.outcome(test_id), TrialOutcome::Passed | TrialOutcome::Failed(_))
+    }
+
+    /// Lists the tests that ran before this one in its process, without those that were skipped.
+    pub fn tests_before(&self, test_id: &str) -> Vec<String> {
+        let Some(id) = self.find(test_id).map(|test| &self.history[test].id) else { return Vec::new() };
+        let lane = self.lanes.iter().map(|(_, ids)| ids).find(|ids| ids.contains(id));
+        let skipped = self.history.tests.iter().filter(|test| test.passes.is_empty() && !self.has_result(&test.id));
+        let skipped = foldhash::HashSet::from_iter(skipped.map(|test| &test.id));
+        let before = lane.into_iter().flatten().take_while(|other| *other != id);
+        before.filter(|other| !skipped.contains(other)).cloned().collect()
+    }
+
     pub fn has_build_failure(&self) -> bool {
         self.failures.iter().any(|(_, failure)| failure.is_build_failure())
     }

@@ -86,7 +86,7 @@ pub use self::sync::{Compacted, Obstacle, Publication, Skipped, SyncRequest, Syn
 pub use self::test_detail::TestDetail;
 pub use self::upkeep::RunSummary;
 pub use self::verify::{Baseline, Basis, Proof, VerifyRequest};
-pub use self::why::{Answer, Headway, Inquiry, InquiryOptions};
+pub use self::why::{Answer, Inquiry, InquiryOptions, InquiryProgress};
 use crate::analysis::{Analysis, Scope};
 use crate::failure::Failure;
 use crate::ingest::{Placement, Progress, Source};

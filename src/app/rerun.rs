@@ -9,7 +9,9 @@ use anyhow::{Context, Result, bail};
 use super::{Desk, Lab, Trial, TrialOutcome, find_test};
 use crate::bisect::Workspace;
 use crate::failure::MASK;
-use crate::model::{Conditions, Culprit, Diagnosis, History, Plan, Reproduction, Runner, Selection, TestId};
+use crate::model::{
+    Conditions, Culprit, Diagnosis, History, Plan, Reproduction, Runner, Selection, TestId, imported_file,
+};
 use crate::runner::{Abilities, Order};
 
 /// At most this many seeds are tried, which is enough to put four tests in one order.
@@ -47,10 +49,11 @@ impl Subject {
     }
 
     /// The tests that have to run before this one for it to fail.
-    pub fn polluters(&self) -> &[String] {
+    pub fn polluters(&self) -> Vec<String> {
         match self.diagnosis.as_ref().map(|diagnosis| &diagnosis.findings.cause) {
-            Some(Culprit::Polluters(ids)) => ids,
-            _ => &[],
+            // An import has no result to look for. If its file has moved, pytest imports every file in its place.
+            Some(Culprit::Polluters(ids)) => ids.iter().filter(|id| imported_file(id).is_none()).cloned().collect(),
+            _ => Vec::new(),
         }
     }
 

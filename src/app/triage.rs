@@ -3,9 +3,10 @@
 use anyhow::{Result, ensure};
 
 use super::Desk;
-use super::ancestry::{GitAncestry, resolve_commit};
+use super::ancestry::GitAncestry;
 use super::labels::clean_note;
 use crate::analysis::{Analysis, Triage};
+use crate::git::resolve_commit;
 use crate::model::text::{is_hash, one_line};
 use crate::model::{Fix, History, Period, Timestamp, TriageAction, Uid};
 

@@ -6,8 +6,8 @@ use anyhow::{Result, ensure};
 use foldhash::HashMap;
 
 use super::Range;
-use super::git::git;
 use crate::failure::mask_secrets;
+use crate::git;
 use crate::model::text::{grouped, one_line, short_commit};
 
 /// The search weighs every pair of commits.
@@ -44,7 +44,7 @@ impl Commits {
 
     /// Both are full ids.
     pub fn between(folder: &Path, good: &str, bad: &str) -> Result<Self> {
-        let is_ancestor = good != bad && git(folder, &["merge-base", "--is-ancestor", good, bad]).is_ok();
+        let is_ancestor = good != bad && git::output(folder, &["merge-base", "--is-ancestor", good, bad]).is_ok();
         ensure!(
             is_ancestor,
             "the good commit {} is no ancestor of the bad one, {}; give --good and --bad",
@@ -53,7 +53,7 @@ impl Commits {
         );
         let options = ["rev-list", "--topo-order", "--reverse", "--boundary", "--no-commit-header", "--encoding=UTF-8"];
         let rest = ["--format=%m%x09%H%x09%P%x09%s", &format!("{good}..{bad}"), "--"];
-        let text = git(folder, &[&options[..], &rest].concat())?;
+        let text = git::output(folder, &[&options[..], &rest].concat())?;
         let mut all = Vec::from_iter(text.lines().filter_map(listed));
         ensure!(
             all.len() <= MOST_COMMITS,

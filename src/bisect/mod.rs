@@ -1,7 +1,6 @@
 //! Finds the commit that made a test fail, and runs other commits away from the user's checkout.
 
 mod commits;
-mod git;
 mod packages;
 mod range;
 mod rates;

@@ -8,8 +8,8 @@ use std::time::Duration;
 use anyhow::{Context, Result, bail};
 use tempfile::TempDir;
 
-use super::git::{git, paths};
 use super::packages::{self, NODE_MODULES};
+use crate::git;
 use crate::hunt::{Ending, Process};
 use crate::model::Conditions;
 use crate::runner::Invocation;
@@ -37,19 +37,19 @@ pub struct Workspace {
 /// Objects are shared, not copied.
 fn clone(source: &Path, copy: &Path) -> Result<()> {
     let options = ["clone", "--quiet", "--shared", "--no-checkout", "--template=", "--"].map(OsStr::new);
-    git(source, &[&options[..], &[source.as_os_str(), copy.as_os_str()]].concat()).map(drop)
+    git::output(source, &[&options[..], &[source.as_os_str(), copy.as_os_str()]].concat()).map(drop)
 }
 
 /// Whatever an earlier commit left goes too, because a stale build product would run in place of this commit's code.
 /// Installed packages stay, and so does the cache of Cargo, which notices changes.
 fn check_out(source: &Path, copy: &Path, commit: &str) -> Result<()> {
-    git(copy, &["checkout", "--quiet", "--force", "--detach", commit, "--"])?;
+    git::output(copy, &["checkout", "--quiet", "--force", "--detach", commit, "--"])?;
     let mut clean = vec!["clean", "-ffdxq", "-e", NODE_MODULES, "-e", ".venv"];
     if copy.join("Cargo.toml").exists() {
         clean.extend(["-e", "/target"]);
     }
-    git(copy, &clean)?;
-    for entry in git(copy, &["ls-files", "--stage", "-z"])?.split('\0') {
+    git::output(copy, &clean)?;
+    for entry in git::output(copy, &["ls-files", "--stage", "-z"])?.split('\0') {
         let Some((about, path)) = entry.strip_prefix(SUBMODULE_MODE).and_then(|rest| rest.split_once('\t')) else {
             continue;
         };
@@ -66,10 +66,10 @@ fn check_out(source: &Path, copy: &Path, commit: &str) -> Result<()> {
 impl Workspace {
     /// `folder` is anywhere in the checkout.
     pub fn open(folder: &Path, setup: Option<String>) -> Result<Self> {
-        let top = git(folder, &["rev-parse", "--show-toplevel"]).context("this needs a git checkout")?;
+        let top = git::output(folder, &["rev-parse", "--show-toplevel"]).context("this needs a git checkout")?;
         let checkout = Path::new(top.trim_end_matches('\n')).canonicalize()?;
         let ignored =
-            paths(&checkout, &["ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory"])?;
+            git::paths(&checkout, &["ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory"])?;
         let scratch = tempfile::Builder::new().prefix("flakedesk-").tempdir()?;
         // Some tools take the project's name from its folder.
         let copy = scratch.path().canonicalize()?.join("copy").join(checkout.file_name().unwrap_or_default());
@@ -101,7 +101,7 @@ impl Workspace {
     /// The same conditions, with all that leads to the checkout's code leading to the clone's.
     pub fn adapt(&mut self, conditions: &Conditions, root: &Path) -> Result<Conditions> {
         let here = root.join(&conditions.folder).canonicalize()?;
-        let untracked = paths(&self.checkout, &["ls-files", "-z", "--others", "--exclude-standard"])?;
+        let untracked = git::paths(&self.checkout, &["ls-files", "-z", "--others", "--exclude-standard"])?;
         let mut adapted = conditions.clone();
         for word in &mut adapted.command {
             let path: PathBuf = here.join(&word).components().collect();
@@ -170,13 +170,13 @@ impl Workspace {
 
     /// Makes the clone what the checkout is now, with the changes that are not committed.
     pub fn switch_to_present(&self) -> Result<()> {
-        self.switch_to(git(&self.checkout, &["rev-parse", "HEAD"])?.trim())?;
+        self.switch_to(git::output(&self.checkout, &["rev-parse", "HEAD"])?.trim())?;
         self.changes()?.iter().try_for_each(|file| self.copy_file(file))
     }
 
     fn changes(&self) -> Result<Vec<PathBuf>> {
-        let changed = paths(&self.checkout, &["diff-index", "-z", "--name-only", "HEAD", "--"])?;
-        let new = paths(&self.checkout, &["ls-files", "-z", "--others", "--exclude-standard"])?;
+        let changed = git::paths(&self.checkout, &["diff-index", "-z", "--name-only", "HEAD", "--"])?;
+        let new = git::paths(&self.checkout, &["ls-files", "-z", "--others", "--exclude-standard"])?;
         Ok([changed, new].concat())
     }
 

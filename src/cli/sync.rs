@@ -48,6 +48,9 @@ impl Session {
             let level = if piece.is_damaged() { "warning" } else { "error" };
             note(format_args!("{level}: {}", report::skipped(piece)));
         }
+        if let Some(loss) = report::loss(&done) {
+            note(format_args!("warning: {loss}"));
+        }
         if let Some(remedy) = report::remedy(&done) {
             note(remedy);
         }

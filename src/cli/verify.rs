@@ -17,6 +17,9 @@ pub struct VerifyArgs {
     /// A commit without the fix, on which it is first made to fail [default, unless `why` or a hunt has made it fail: that of its newest failure]
     #[arg(long, value_name = "COMMIT")]
     before: Option<String>,
+    /// A test that need no longer run before it, because its removal is the fix or it plays no part; may be repeated
+    #[arg(long, value_name = "TEST")]
+    without: Vec<String>,
     /// Run it through this one of the [suites] in flakedesk.toml
     #[arg(long, value_name = "NAME", conflicts_with = "command")]
     suite: Option<String>,
@@ -27,7 +30,10 @@ pub struct VerifyArgs {
 }
 
 impl Session {
-    pub(super) fn verify(&mut self, VerifyArgs { test, before, suite, flags, rerun }: VerifyArgs) -> Result<Exit> {
+    pub(super) fn verify(
+        &mut self,
+        VerifyArgs { test, before, without, suite, flags, rerun }: VerifyArgs,
+    ) -> Result<Exit> {
         let as_json = self.wants_json()?;
         let stop = stop_flag()?;
         let suite = suite.map(|name| self.configured_suites(&[name])).transpose()?.and_then(|mut suites| suites.pop());
@@ -46,6 +52,7 @@ impl Session {
             test,
             suite,
             before,
+            without,
             runs: flags.runs,
             variables: flags.unusual_values(),
             jobs: flags.jobs(),

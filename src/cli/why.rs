@@ -13,7 +13,7 @@ use super::attended::{TICK, stop_flag, tell_workbench};
 use super::output::note;
 use super::{Exit, Session};
 use crate::analysis::Scope;
-use crate::app::{Answer, Desk, Headway, Inquiry, InquiryOptions};
+use crate::app::{Answer, Desk, Inquiry, InquiryOptions, InquiryProgress};
 use crate::hunt::Axis;
 use crate::model::text::{count, shell_words};
 use crate::model::{Conditions, Culprit, Diagnosis, Period};
@@ -75,7 +75,7 @@ fn pursue(inquiry: &Inquiry, options: &InquiryOptions) -> Result<Answer> {
     let spinner = ProgressBar::new_spinner();
     spinner.enable_steady_tick(TICK);
     let previous = RefCell::new(String::new());
-    let answer = inquiry.pursue(options, &stop, &|Headway { run, step }| {
+    let answer = inquiry.pursue(options, &stop, &|InquiryProgress { run, step }| {
         let step = report::step(step);
         let line = format!("Run {run}. {step}");
         tell_workbench(&line);

@@ -1,33 +1,31 @@
-//! The commit that a hunt runs on.
+//! The state of the checkout in which tests are about to run.
 
-use crate::runner::Invocation;
+use std::path::Path;
+
+use crate::git;
 
 #[derive(Clone, Debug, Default)]
 pub struct Checkout {
-    /// `None` outside a checkout, and in one with changes: their runs prove nothing about any commit.
+    /// This is `None` outside a checkout and in one with changes, because runs there prove nothing about any commit.
     pub commit: Option<String>,
     pub branch: Option<String>,
 }
 
-fn git(arguments: &[&str]) -> Option<String> {
-    Invocation::of(["git", "--no-optional-locks"].iter().chain(arguments))
-        .output()
-        .ok()
-        .map(|text| text.trim().to_owned())
-}
-
 impl Checkout {
+    /// Looks at the checkout that holds the current folder.
     pub fn here() -> Self {
-        let is_clean =
-            git(&["status", "--porcelain", "--untracked-files=normal"]).is_some_and(|changes| changes.is_empty());
+        let here = Path::new(".");
+        let changes = git::output(here, &["status", "--porcelain", "--untracked-files=normal"]);
+        let is_clean = changes.is_ok_and(|changes| changes.is_empty());
+        let branch = git::output(here, &["symbolic-ref", "--short", "HEAD"]).ok();
         Self {
-            commit: git(&["rev-parse", "HEAD"]).filter(|_| is_clean),
-            branch: git(&["symbolic-ref", "--short", "HEAD"]),
+            commit: git::resolve_commit(here, "HEAD").filter(|_| is_clean),
+            branch: branch.map(|name| name.trim().to_owned()),
         }
     }
-}
 
-/// New files are overlooked now, because the tests themselves leave some.
-pub fn is_unchanged(commit: &str) -> bool {
-    git(&["diff", "--quiet", commit, "--"]).is_some()
+    /// Forgets the commit if a tracked file has changed since. New files do not count, because tests leave some.
+    pub fn notice_changes(&mut self) {
+        self.commit.take_if(|commit| git::output(Path::new("."), &["diff", "--quiet", commit, "--"]).is_err());
+    }
 }

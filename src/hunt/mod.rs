@@ -11,7 +11,7 @@ use std::path::Path;
 
 use anyhow::Result;
 
-pub use self::checkout::{Checkout, is_unchanged};
+pub use self::checkout::Checkout;
 pub use self::matrix::{Axis, Config, Matrix};
 pub use self::process::{Ending, Process, RunningJob, run_all};
 pub use self::schedule::Schedule;

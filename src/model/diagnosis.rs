@@ -52,6 +52,19 @@ pub enum Culprit {
     NotReproduced,
 }
 
+/// In a plan or a cause, an id that ends with this stands for loading a file without running any of its tests.
+const IMPORT_SUFFIX: &str = "::(import)";
+
+/// Returns the id that stands for importing the file of this test, if the test's id names a file.
+pub fn import_of(test_id: &str) -> Option<String> {
+    test_id.split_once("::").map(|(file, _)| format!("{file}{IMPORT_SUFFIX}"))
+}
+
+/// Returns the file, if the id is one that [`import_of`] made.
+pub fn imported_file(id: &str) -> Option<&str> {
+    id.strip_suffix(IMPORT_SUFFIX)
+}
+
 impl Culprit {
     pub const HASH_SEED: &str = "PYTHONHASHSEED";
     pub const TIME_ZONE: &str = "TZ";

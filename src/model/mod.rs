@@ -30,7 +30,9 @@ pub use casts::{Cast, Casts, Counts};
 pub use cause::Cause;
 pub use chronology::{StoredRun, put_in_order};
 pub use commits::spell_out_commits;
-pub use diagnosis::{Conditions, Culprit, Diagnosis, Exclusion, Findings, Reproduction, Suspect};
+pub use diagnosis::{
+    Conditions, Culprit, Diagnosis, Exclusion, Findings, Reproduction, Suspect, import_of, imported_file,
+};
 pub use history::{Batch, BatchId, History, RunId, SignatureId, SignatureTitle, Test, TestId, VariantId};
 pub use label::{Flag, Judgement, Label, LabelSource, Occasion};
 pub use mentions::{Meaning, Mention, Mentions};

@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use super::markdown::{block, text};
 use super::wording;
 use crate::model::text::{count, shell_words, short_commit};
-use crate::model::{Culprit, Diagnosis, Exclusion, Findings, Reproduction, Suspect};
+use crate::model::{Culprit, Diagnosis, Exclusion, Findings, Reproduction, Suspect, imported_file};
 use crate::why::Step;
 
 pub const HEADING: &str = "Why it fails";
@@ -14,12 +14,17 @@ fn is_stressed(findings: &Findings) -> bool {
     findings.reproduction.as_ref().is_some_and(|reproduction| reproduction.conditions.is_stressed)
 }
 
+fn in_words(tests: &[String]) -> String {
+    let name = |id: &String| imported_file(id).map_or_else(|| id.clone(), |file| format!("the import of {file}"));
+    Vec::from_iter(tests.iter().map(name)).join(" and ")
+}
+
 pub fn headline(findings: &Findings) -> String {
     match &findings.cause {
-        Culprit::Polluters(tests) if tests.len() == 1 => format!("A polluter: it fails after {}.", tests.concat()),
-        Culprit::Polluters(tests) => format!("Polluters: it fails after {} together.", tests.join(" and ")),
+        Culprit::Polluters(tests) if tests.len() == 1 => format!("A polluter: it fails after {}.", in_words(tests)),
+        Culprit::Polluters(tests) => format!("Polluters: it fails after {} together.", in_words(tests)),
         Culprit::SetUp(tests) => {
-            format!("Missing set-up: it fails by itself, and passes after {}.", tests.join(" and "))
+            format!("Missing set-up: it fails by itself, and passes after {}.", in_words(tests))
         }
         Culprit::Load if is_stressed(findings) => "Load: it fails when the processors are busy.".to_owned(),
         Culprit::Load => "Load: it fails when other tests run at the same time.".to_owned(),

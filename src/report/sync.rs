@@ -47,9 +47,18 @@ pub fn skipped(Skipped { reference, obstacle }: &Skipped) -> String {
 /// What to do about damaged pieces, if there are any.
 pub fn remedy(done: &Synced) -> Option<&'static str> {
     done.skipped.iter().any(Skipped::is_damaged).then_some(
-        "What a damaged piece held is missing here. `git push REMOTE --delete REF refs/flakedesk/id` removes it, \
-         and has each history push all that it holds again.",
+        "What a damaged piece held is missing here. `git push REMOTE --delete REF` removes it, \
+         and each history that had read it then pushes all that it holds again.",
     )
+}
+
+/// Says that the remote has lost pieces, if it has.
+pub fn loss(done: &Synced) -> Option<String> {
+    let sequel = match done.has_unmended_loss() {
+        true => "The next sync that pushes will send this whole history again.",
+        false => "This whole history was sent again.",
+    };
+    (!done.lost.is_empty()).then(|| format!("{} has lost {}. {sequel}", done.remote, count(done.lost.len(), "piece")))
 }
 
 pub fn document(done: &Synced) -> Value {
@@ -65,6 +74,7 @@ pub fn document(done: &Synced) -> Value {
         "received": traffic(done.received),
         "sent": traffic(done.sent),
         "compacted": compacted,
+        "lost": done.lost.len(),
         "skipped": Vec::from_iter(skipped),
     })
 }

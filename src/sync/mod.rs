@@ -3,15 +3,15 @@
 //! Each file is a *piece*: a commit with no parent, under a ref of its own, so that pushes never collide.
 
 mod credentials;
-mod git;
 mod piece;
 mod remote;
+mod scratch;
 mod unattended;
 
 pub use self::credentials::without_credentials;
-pub use self::git::{Prompts, REPOSITORY_VARIABLES};
 pub use self::piece::{LARGEST_PIECE, Piece, PieceId, format_of, worth_compacting};
 pub use self::remote::{Listing, Remote};
+pub use self::scratch::Prompts;
 
 #[derive(Debug, thiserror::Error)]
 pub enum SyncError {

@@ -6,18 +6,28 @@ use std::io::{self, BufRead, BufReader};
 use std::path::Path;
 
 pub(super) const PIECES: &str = "refs/flakedesk/pieces/";
-/// In bytes.
+/// No piece may have more bytes than this.
 pub const LARGEST_PIECE: u64 = 1 << 30;
 /// Routine compacting reads no more bytes than this, so that no one sync takes long.
 const LARGEST_COMPACTION: u64 = 256 << 20;
 const FEWEST_TO_COMPACT: usize = 8;
-/// All of their names have to fit on one command line.
+/// No more pieces are compacted at once, because all of their names have to fit on one command line.
 const MOST_TO_COMPACT: usize = 100;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct PieceId(pub u128);
 
+impl std::fmt::Display for PieceId {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        write!(f, "{:032x}", self.0)
+    }
+}
+
 impl PieceId {
+    pub(super) fn parse(text: &str) -> Option<Self> {
+        u128::from_str_radix(text, 16).ok().map(Self)
+    }
+
     pub fn random() -> Self {
         let half = || u128::from(RandomState::new().hash_one(std::process::id()));
         Self(half() << 64 | half())
@@ -33,7 +43,7 @@ impl PieceId {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Piece {
-    /// That of the history file.
+    /// The format of the history file that it holds.
     pub format: usize,
     pub bytes: u64,
     /// Git guards against decay. This also shows a piece that was rewritten, as by a tool that scrubs a repository.
@@ -63,7 +73,7 @@ impl Piece {
     }
 
     pub fn reference(&self) -> String {
-        format!("{PIECES}{}-{}-{:016x}-{:032x}", self.format, self.bytes, self.checksum, self.id.0)
+        format!("{PIECES}{}-{}-{:016x}-{}", self.format, self.bytes, self.checksum, self.id)
     }
 
     pub(super) fn parse(reference: &str) -> Option<Self> {
@@ -72,7 +82,7 @@ impl Piece {
             format: parts.next()?.parse().ok()?,
             bytes: parts.next()?.parse().ok()?,
             checksum: u64::from_str_radix(parts.next()?, 16).ok()?,
-            id: PieceId(u128::from_str_radix(parts.next()?, 16).ok()?),
+            id: PieceId::parse(parts.next()?)?,
         };
         (piece.reference() == reference).then_some(piece)
     }

@@ -1,11 +1,12 @@
 //! Listing, fetching, pushing and replacing the pieces in a remote.
 
+use std::collections::BTreeSet;
 use std::fs::File;
 use std::io::{Read, Write};
 use std::path::{Path, PathBuf};
 
-use super::git::{Git, Prompts, REMOTE};
 use super::piece::{PIECES, Piece, PieceId, checksum};
+use super::scratch::{Prompts, REMOTE, ScratchRepository};
 use super::{Result, SyncError, without_credentials};
 use crate::model::text::one_line;
 
@@ -18,33 +19,33 @@ const PUSH: [&str; 6] =
     ["push", "--quiet", "--no-verify", "--no-signed", "--no-follow-tags", "--recurse-submodules=no"];
 
 pub struct Remote {
-    git: Git,
+    git: ScratchRepository,
 }
 
 /// What a remote holds.
 #[derive(Default, PartialEq)]
 pub struct Listing {
-    /// `None` until someone has pushed.
+    /// This is `None` until someone has pushed.
     pub identity: Option<String>,
     pub pieces: Vec<Piece>,
     /// The refs among the pieces whose names this program cannot read.
-    pub strangers: Vec<String>,
+    pub unreadable_refs: Vec<String>,
 }
 
 impl Remote {
     /// `name` is that of one of the checkout's remotes, a URL, or a path from `folder`.
     pub fn new(name: &str, checkout: &Path, folder: &Path, prompts: Prompts) -> Result<Self> {
-        Ok(Self { git: Git::new(name, checkout, folder, prompts)? })
+        Ok(Self { git: ScratchRepository::new(name, checkout, folder, prompts)? })
     }
 
-    /// Where pushes go, with no credentials.
+    /// The address to which pushes go, with no credentials.
     pub fn address(&self) -> String {
         without_credentials(self.git.push_address())
     }
 
-    /// A place for a file that goes when this does.
+    /// Returns a new path for a file that is removed when this is dropped.
     pub fn scratch_file(&self) -> PathBuf {
-        self.git.path(&format!("{:032x}.db", PieceId::random().0))
+        self.git.path(&format!("{}.db", PieceId::random()))
     }
 
     pub fn list(&self) -> Result<Listing> {
@@ -54,7 +55,7 @@ impl Remote {
             match Piece::parse(reference) {
                 Some(piece) => listing.pieces.push(piece),
                 None if reference == IDENTITY => listing.identity = Some(commit.to_owned()),
-                None if reference.starts_with(PIECES) => listing.strangers.push(one_line(reference).into_owned()),
+                None if reference.starts_with(PIECES) => listing.unreadable_refs.push(one_line(reference).into_owned()),
                 None => {}
             }
         }
@@ -63,8 +64,8 @@ impl Remote {
 
     /// Gives a remote that has no identity one, and returns it. Of several writers who try at once, one decides it.
     pub fn identify(&self) -> Result<String> {
-        let token = format!("{:032x}\n", PieceId::random().0);
-        self.commit(IDENTITY, token.as_bytes(), token.len() as u64)?;
+        let token = format!("{}\n", PieceId::random());
+        self.commit(IDENTITY, "", token.as_bytes(), token.len() as u64)?;
         let pushed = self.push(&[IDENTITY]);
         match self.list()?.identity {
             Some(identity) => Ok(identity),
@@ -105,15 +106,27 @@ impl Remote {
         if checksum(to)? == piece.checksum { Ok(()) } else { Err(SyncError::Misnamed) }
     }
 
+    /// Lists every piece that a fetched one stands for: those that it replaced, those that they replaced, and so on.
+    /// Its commit's message names them, so that a piece that was compacted can be told from one that was lost.
+    pub fn replaced_by(&self, piece: &Piece) -> Result<BTreeSet<PieceId>> {
+        let commit = self.git.run(&["cat-file", "commit", &piece.reference()])?;
+        Ok(commit.lines().filter_map(PieceId::parse).collect())
+    }
+
     pub fn add(&self, piece: &Piece, file: &Path) -> Result<()> {
-        self.commit(&piece.reference(), File::open(file)?, piece.bytes)?;
+        self.commit(&piece.reference(), "", File::open(file)?, piece.bytes)?;
         self.push(&[&piece.reference()])
     }
 
     /// Adds a piece, and deletes the fetched pieces that it replaces. At no moment does the remote hold neither.
     pub fn replace(&self, old: &[Piece], new: &Piece, file: &Path) -> Result<()> {
         let addition = new.reference();
-        self.commit(&addition, File::open(file)?, new.bytes)?;
+        let mut replaced = BTreeSet::from_iter(old.iter().map(|piece| piece.id));
+        for piece in old {
+            replaced.extend(self.replaced_by(piece)?);
+        }
+        let message: String = replaced.iter().map(|id| format!("{id}\n")).collect();
+        self.commit(&addition, &message, File::open(file)?, new.bytes)?;
         let old = Vec::from_iter(old.iter().map(Piece::reference));
         // With a lease on each, only one of two writers who compact at once succeeds, and nothing is stored twice.
         let leases = old.iter().map(|reference| format!("--force-with-lease={reference}:{reference}"));
@@ -134,9 +147,10 @@ impl Remote {
     }
 
     /// Makes a commit with no parent in the scratch repository. It names nobody, and has no date.
-    fn commit(&self, reference: &str, mut content: impl Read, bytes: u64) -> Result<()> {
+    fn commit(&self, reference: &str, message: &str, mut content: impl Read, bytes: u64) -> Result<()> {
         let mut script = tempfile::tempfile()?;
-        write!(script, "commit {reference}\ncommitter flakedesk <flakedesk@invalid> 0 +0000\ndata 0\n")?;
+        write!(script, "commit {reference}\ncommitter flakedesk <flakedesk@invalid> 0 +0000\n")?;
+        write!(script, "data {}\n{message}", message.len())?;
         for part in 0..bytes.div_ceil(PART_BYTES) {
             let length = PART_BYTES.min(bytes - part * PART_BYTES);
             write!(script, "M 100644 inline part-{part:03}\ndata {length}\n")?;

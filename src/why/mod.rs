@@ -30,7 +30,7 @@ pub struct Case {
     pub blamed: Vec<Lead>,
     /// What ran before it in runs that failed, newest first.
     pub failing_orders: Vec<Lead>,
-    /// The same, of a run that passed.
+    /// What ran before it in the newest run that passed.
     pub passing_order: Option<Lead>,
     pub knobs: Vec<Knob>,
     /// Each process picks its own hash seed, unless it is given one.
@@ -50,7 +50,7 @@ pub struct Lead {
 pub struct Knob {
     pub name: String,
     pub values: Vec<String>,
-    /// What it is on this machine. Empty where it is not set.
+    /// The variable's value on this machine, which is empty where it is not set.
     pub ambient: String,
 }
 
@@ -61,38 +61,47 @@ pub struct Setup {
     pub is_stressed: bool,
 }
 
+impl Setup {
+    /// The user's command as it was given.
+    pub fn whole_suite() -> Self {
+        Self::default()
+    }
+}
+
 /// What a run is for.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Step {
     Trying(Suspect),
-    /// So many other tests are still under suspicion.
+    /// This many other tests are still under suspicion.
     Narrowing(usize),
     CheckingTheOpposite,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Observation {
-    pub outcome: Seen,
-    /// The other tests that ran before it in its process. Needed only where the plan takes all tests.
+    pub outcome: Outcome,
+    /// The other tests that ran before it in its process. This is filled only where the plan takes all tests.
     pub before: Vec<String>,
-    /// The others that can share a process with it. Likewise.
+    /// The other tests that can share a process with it. This too is filled only where the plan takes all tests.
     pub peers: Vec<String>,
     /// The seed with which the runner shuffled, if it says.
     pub seed: Option<u64>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub enum Seen {
+pub enum Outcome {
     Passed,
     Failed { error_sig: String, title: String },
     NoResult,
 }
 
+/// Carries out the runs that the search asks for. The tests of the search have a simulated one.
 pub trait Bench {
     /// A [`Pause`] as the error ends the search with what it has so far.
     fn run(&mut self, step: &Step, setup: &Setup) -> Result<Observation>;
 }
 
+/// Why a search stopped before it had an answer.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum Pause {
     #[error("interrupted")]
@@ -105,6 +114,7 @@ pub struct Conclusion {
     pub cause: Result<Culprit, Pause>,
     /// The shortest way to make it fail, how often that did, and how.
     pub failing: Option<(Setup, Rate, Signature)>,
+    /// How often the test failed with the cause taken away.
     pub opposite: Option<Rate>,
     pub ruled_out: Vec<Exclusion>,
     /// The titles of its failures that did not count, because they had another signature.

@@ -3,7 +3,7 @@
 use anyhow::Result;
 use indexmap::{IndexMap, IndexSet};
 
-use super::{Bench, Case, Lead, Observation, Seen, Setup, Step};
+use super::{Bench, Case, Lead, Observation, Outcome, Setup, Step};
 use crate::failure::Signature;
 use crate::model::{Plan, Rate, Selection};
 use crate::runner::Order;
@@ -17,10 +17,10 @@ pub enum Goal {
 
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Tally {
-    /// With the signature that is being explained.
+    /// The runs that failed with the signature that is being explained.
     pub failed: usize,
     pub passed: usize,
-    /// Also those that failed in another way, or had no result.
+    /// All runs, also those that failed in another way or had no result.
     pub runs: usize,
 }
 
@@ -37,7 +37,7 @@ pub struct Notebook<'a> {
     pub case: &'a Case,
     bench: &'a mut dyn Bench,
     pub tallies: IndexMap<Setup, Tally>,
-    /// That of the first failure that counted. Later ones must have the same.
+    /// The signature of the first failure that counted. Later failures must have the same one.
     pub signature: Option<Signature>,
     pub other_failures: IndexSet<String>,
     /// The tests that can share its process, once a run has shown them.
@@ -68,13 +68,13 @@ impl<'a> Notebook<'a> {
         let mut tally = self.tally(setup);
         tally.runs += 1;
         match &observation.outcome {
-            Seen::Passed => tally.passed += 1,
-            Seen::Failed { error_sig, title } if self.counts(error_sig, title) => {
+            Outcome::Passed => tally.passed += 1,
+            Outcome::Failed { error_sig, title } if self.is_wanted_failure(error_sig, title) => {
                 tally.failed += 1;
                 self.signature.get_or_insert_with(|| Signature { key: error_sig.clone(), title: title.clone() });
             }
-            Seen::Failed { title, .. } => _ = self.other_failures.insert(title.clone()),
-            Seen::NoResult => {}
+            Outcome::Failed { title, .. } => _ = self.other_failures.insert(title.clone()),
+            Outcome::NoResult => {}
         }
         self.tallies.insert(setup.clone(), tally);
         if observation.peers.len() > self.peers.len() {
@@ -83,7 +83,8 @@ impl<'a> Notebook<'a> {
         Ok(observation)
     }
 
-    fn counts(&self, error_sig: &str, title: &str) -> bool {
+    /// Whether a failure is the one that is being explained.
+    fn is_wanted_failure(&self, error_sig: &str, title: &str) -> bool {
         // CI's report may have kept less of the trace than ours, which changes the key and not the title.
         let is_like = |known: &Signature| known.key == error_sig || known.title == title;
         match &self.signature {
@@ -92,7 +93,7 @@ impl<'a> Notebook<'a> {
         }
     }
 
-    /// Runs it up to so many times, and returns the first run that meets the goal.
+    /// Runs the setup up to `tries` times, and returns the first run that meets the goal.
     pub fn seek(&mut self, step: &Step, setup: &Setup, goal: Goal, tries: usize) -> Result<Option<Observation>> {
         let earlier = self.tally(setup).rate(goal).hits;
         for _ in 0..tries {

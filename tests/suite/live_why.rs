@@ -108,6 +108,21 @@ fn pytest_polluter_from_a_failing_run_in_the_history() {
 
 #[test]
 #[ignore = "needs pytest"]
+fn pytest_file_that_pollutes_when_it_is_imported() {
+    let sandbox = project();
+    sandbox.write("test_b.py", "import os\ndef test_victim(): assert 'MODE' not in os.environ\n");
+    sandbox.write("test_a.py", "import os\nos.environ['MODE'] = 'x'\ndef test_innocent(): pass\n");
+    let answer = diagnose(&sandbox, "test_b.py::test_victim --no-stress", "polluter");
+    assert_eq!(answer["text"], "A polluter: it fails after the import of test_a.py.");
+    assert!(sandbox.run("verify test_victim").out.contains("Not fixed"));
+
+    sandbox.write("test_a.py", "import os\ndef test_guilty(): os.environ['MODE'] = 'x'\n");
+    let answer = diagnose(&sandbox, "test_b.py::test_victim --no-stress", "polluter");
+    assert_eq!(names(&answer["polluters"]), ["test_guilty"]);
+}
+
+#[test]
+#[ignore = "needs pytest"]
 fn pytest_set_up() {
     let answer = in_python(&[("first", "STATE.add(1)"), ("victim", "assert STATE")], "set-up");
     assert_eq!(names(&answer["set_up"]), ["test_first"]);

@@ -122,7 +122,8 @@ fn a_polluter_that_is_only_moved_or_gone_is_not_fixed() {
     repository.commit("c1");
     let verify = "verify cache --no-store -- sh pair.sh";
     assert_has(&sandbox.write("order", "cache dirty").run(verify).out, "dirty ran before it whenever it failed");
-    assert_has(&sandbox.write("order", "cache").ok("verify cache --before c1 -- sh pair.sh"), "Verified");
+    assert_has(&sandbox.run("verify cache --no-store --before c1 -- sh pair.sh").out, "pass --without dirty");
+    assert_has(&sandbox.write("order", "cache").ok("verify cache --without dirty -- sh pair.sh"), "Verified");
 
     sandbox.write("order", "dirty cache").run("hunt -- sh pair.sh");
     assert_has(&sandbox.write("order", "cache").run(verify).out, "dirty ran before it whenever it failed");
@@ -167,6 +168,29 @@ fn a_diagnosis_stores_no_login() {
     repository.sandbox.ok("why cache --no-stress -- sh s.sh -u ann:hunter2");
     let stored = format!("{:?}", desk(&repository).diagnosis("cache").unwrap().unwrap());
     assert!(stored.contains("-u ann:[masked]") && !stored.contains("hunter2"), "{stored}");
+}
+
+#[test]
+fn a_diagnosis_stores_no_local_path_and_can_still_be_repeated() {
+    let mut repository = Repository::of("red");
+    repository.sandbox = repository.sandbox.with("HOME", "/home/ann");
+    let state = repository.sandbox.path(".git/state").display().to_string();
+    repository.sandbox = repository.sandbox.with("XDG_STATE_HOME", &state);
+    let sandbox = &repository.sandbox;
+    let project = sandbox.path("").canonicalize().unwrap().display().to_string();
+    sandbox.ok(&format!("why cache --no-stress -- sh {project}/s.sh --data=/home/ann/data"));
+    let stored = format!("{:?}", flakedesk::store::Store::open(&sandbox.db()).unwrap().diagnoses().unwrap());
+    assert_has(&stored, "sh ./s.sh --data=$HOME/data");
+    assert!(!stored.contains("/home/ann") && !stored.contains(&project), "{stored}");
+    assert_has(&sandbox.write("state", "ok").ok("verify cache --yes"), "under `why`");
+}
+
+#[test]
+fn the_variables_of_a_git_hook_do_not_hide_the_checkout() {
+    let mut repository = Repository::of("red");
+    let commit = repository.id("c0");
+    repository.sandbox = repository.sandbox.with("GIT_DIR", "elsewhere").with("GIT_INDEX_FILE", "elsewhere");
+    assert_eq!(repository.json("why", "cache --no-stress -- sh s.sh").1["commit_sha"], commit);
 }
 
 #[test]

@@ -6,7 +6,7 @@ use serde_json::json;
 use super::{JOB_ITSELF, Ticket};
 use crate::app::Desk;
 use crate::app::stored_command::{LocalPaths, mask_command};
-use crate::hunt::{Checkout, Ending, RunningJob, is_unchanged};
+use crate::hunt::{Checkout, Ending, RunningJob};
 use crate::ingest::{Placement, Progress, RunFacts, Source, masked_value};
 use crate::model::text::{GO_PACKAGE, own_name};
 use crate::model::{Timestamp, knob};
@@ -32,8 +32,10 @@ impl<'a> Filing<'a> {
     }
 
     fn placement(&mut self, Ticket { suite, part, config, hunt, run }: &Ticket) -> Placement {
-        self.checkout.commit.take_if(|commit| !suite.is_prebuilt() && !is_unchanged(commit));
-        let paths = LocalPaths::here(&self.history.settings.root);
+        if !suite.is_prebuilt() {
+            self.checkout.notice_changes();
+        }
+        let paths = LocalPaths::new(&self.history.settings.root);
         let arguments = Vec::from_iter(suite.arguments().iter().map(|word| paths.hide_in_word(word)));
         let own = [
             (knob::HUNT, hunt.clone()),

@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 
-use super::{Exchange, Traffic, describe};
+use super::{Exchange, Traffic, piece_for};
 use crate::app::merge::{Mark, MergeSource};
 use crate::app::{Desk, Settings};
 use crate::model::Period;
@@ -71,15 +71,10 @@ impl Exchange<'_> {
         if !is_worthwhile || union.write_changes(Mark(0), &self.state.identity, &file)?.is_none() {
             return Ok(());
         }
-        let new = describe(&file, PieceId::replacing(merged.iter().map(|piece| piece.id)))?;
+        let new = piece_for(&file, PieceId::replacing(merged.iter().map(|piece| piece.id)))?;
         self.remote.replace(&merged, &new, &file)?;
 
-        let store = &self.desk.store;
-        let identity = &self.state.identity;
-        store.transact(|| {
-            store.add_known_piece(identity, new.id.0)?;
-            merged.iter().try_for_each(|piece| store.forget_piece(identity, piece.id.0))
-        })?;
+        self.remember(new.id, merged.iter().map(|piece| piece.id))?;
         let mut before = Traffic::default();
         merged.iter().for_each(|piece| before.add(piece));
         self.done.compacted = Some(Compacted { before, bytes_after: new.bytes, pruned_runs });

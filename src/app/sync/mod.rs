@@ -3,6 +3,7 @@
 mod compaction;
 mod receiving;
 
+use std::collections::BTreeSet;
 use std::path::Path;
 
 use anyhow::{Context, Result, bail, ensure};
@@ -16,6 +17,9 @@ use crate::sync::{LARGEST_PIECE, Listing, Piece, PieceId, Prompts, Remote, witho
 
 /// Reading publishes nothing, so it may go to a remote that nobody named.
 const USUAL_REMOTE: &str = "origin";
+
+/// No remote has this identity, so the changes that it lacks are all that a history holds.
+const NO_REMOTE: &str = "nobody";
 
 pub struct SyncRequest<'a> {
     /// A remote to use in place of the one in the settings, with the folder that a path starts from.
@@ -43,6 +47,8 @@ pub struct Synced {
     pub received: Traffic,
     pub sent: Traffic,
     pub skipped: Vec<Skipped>,
+    /// The pieces that the remote once had and has lost, as when it is restored from a backup.
+    pub lost: BTreeSet<PieceId>,
     pub compacted: Option<Compacted>,
     /// Why routine compacting failed, which loses nothing.
     pub not_compacted: Option<String>,
@@ -52,7 +58,12 @@ pub struct Synced {
 
 impl Synced {
     pub fn is_complete(&self) -> bool {
-        self.error.is_none() && self.skipped.is_empty()
+        self.error.is_none() && self.skipped.is_empty() && !self.has_unmended_loss()
+    }
+
+    /// Whether the remote has lost pieces, and this history has not been pushed again in their place.
+    pub fn has_unmended_loss(&self) -> bool {
+        !self.lost.is_empty() && self.sent.pieces == 0
     }
 
     /// Whether the sync should be reported as failed. A damaged piece does not count, because it would fail every sync
@@ -100,7 +111,7 @@ pub fn sync(path: &Path, settings: &Settings, request: &SyncRequest) -> Result<S
     let remote = Remote::new(name, &settings.root, folder, request.prompts)?;
     let listing = remote.list().with_context(|| format!("could not reach {shown}, and the history is as it was"))?;
 
-    let was_empty = listing.pieces.is_empty() && listing.strangers.is_empty();
+    let was_empty = listing.pieces.is_empty() && listing.unreadable_refs.is_empty();
     let done = Synced { remote: shown, was_empty, ..Synced::default() };
     if was_empty && !path.exists() {
         return Ok(done);
@@ -139,10 +150,13 @@ impl Exchange<'_> {
     fn send(&mut self, on_first_push: &dyn Fn(Publication)) -> Result<Option<Piece>> {
         let RemoteState { identity, pushed } = &self.state;
         let file = self.remote.scratch_file();
-        let Some((mark, _)) = self.desk.write_changes(Mark(pushed.unwrap_or(0)), identity, &file)? else {
-            return Ok(None);
+        // Nothing records which rows came in which piece, so after a loss the whole history is sent.
+        let written = match self.done.lost.is_empty() {
+            true => self.desk.write_changes(Mark(pushed.unwrap_or(0)), identity, &file)?,
+            false => self.desk.write_changes(Mark(0), NO_REMOTE, &file)?,
         };
-        let piece = describe(&file, PieceId::random())?;
+        let Some((mark, _)) = written else { return Ok(None) };
+        let piece = piece_for(&file, PieceId::random())?;
         if pushed.is_none() {
             let shares_output = self.desk.settings.sync.share_output;
             on_first_push(Publication { address: self.remote.address(), shares_output });
@@ -152,6 +166,7 @@ impl Exchange<'_> {
         let store = &self.desk.store;
         store.transact(|| {
             store.add_known_piece(identity, piece.id.0)?;
+            self.done.lost.iter().try_for_each(|id| store.forget_piece(identity, id.0))?;
             store.set_pushed(identity, mark.0)
         })?;
         self.done.sent.add(&piece);
@@ -159,7 +174,7 @@ impl Exchange<'_> {
     }
 }
 
-fn describe(file: &Path, id: PieceId) -> Result<Piece> {
+fn piece_for(file: &Path, id: PieceId) -> Result<Piece> {
     let piece = Piece::of(file, FORMAT, id)?;
     ensure!(
         piece.bytes <= LARGEST_PIECE,

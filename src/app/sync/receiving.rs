@@ -58,16 +58,27 @@ impl Exchange<'_> {
                     Err(error) => self.skip(piece.reference(), Obstacle::Undelivered(error.to_string())),
                 }
             }
+            let lost = self.lost_pieces()?;
+            if !lost.is_empty() {
+                // A listing that was taken while someone compacted may lack both the old pieces and the new one.
+                let listing = self.remote.list()?;
+                if listing != self.listing {
+                    self.listing = listing;
+                    continue;
+                }
+            }
+            self.done.lost = lost;
             return Ok(());
         }
         bail!("it keeps changing; try again")
     }
 
-    /// The pieces to fetch, largest first. Those that could not be read are skipped unfetched.
+    /// Lists the pieces to fetch, largest first. Those that this program could not read are skipped without being
+    /// fetched.
     fn wanted(&mut self) -> Result<Vec<Piece>> {
         let known = self.known_pieces()?;
         self.done.skipped.clear();
-        for reference in self.listing.strangers.clone() {
+        for reference in self.listing.unreadable_refs.clone() {
             let obstacle = match format_of(&reference) {
                 Some(format) if format > FORMAT => Obstacle::Newer,
                 _ => Obstacle::Damaged("its name is not that of a piece".to_owned()),
@@ -89,25 +100,51 @@ impl Exchange<'_> {
         Ok(wanted)
     }
 
-    /// Brings the memory of merged pieces up to date with the listing, and returns it.
+    /// Returns the pieces whose content this history has. A new piece that replaces only such pieces joins them
+    /// without being fetched.
     fn known_pieces(&self) -> Result<BTreeSet<PieceId>> {
+        let gone = self.gone_pieces()?;
+        let successor = PieceId::replacing(gone.iter().copied());
+        if self.listing.pieces.iter().any(|piece| piece.id == successor) {
+            self.remember(successor, gone)?;
+        }
+        Ok(self.desk.store.known_pieces(&self.state.identity)?.into_iter().map(PieceId).collect())
+    }
+
+    /// Returns the pieces that the remote once had, and that no piece is yet known to have replaced.
+    fn gone_pieces(&self) -> Result<BTreeSet<PieceId>> {
+        let listed = BTreeSet::from_iter(self.listing.pieces.iter().map(|piece| piece.id));
+        let known = self.desk.store.known_pieces(&self.state.identity)?.into_iter().map(PieceId);
+        Ok(known.filter(|id| !listed.contains(id)).collect())
+    }
+
+    /// Once every new piece is merged, those that are still gone have been lost.
+    fn lost_pieces(&self) -> Result<BTreeSet<PieceId>> {
+        // A piece that could not be read this time may be the one that replaced them.
+        let has_read_all = self.done.skipped.iter().all(Skipped::is_damaged);
+        // With no identity, the pieces may have been those of another remote.
+        let is_identified = !self.state.identity.is_empty();
+        if has_read_all && is_identified { self.gone_pieces() } else { Ok(BTreeSet::new()) }
+    }
+
+    /// Notes that this history has the content of a piece, which takes the place of some others.
+    pub(super) fn remember(&self, piece: PieceId, replaced: impl IntoIterator<Item = PieceId>) -> Result<()> {
         let store = &self.desk.store;
         let identity = &self.state.identity;
-        let mut known: BTreeSet<PieceId> = store.known_pieces(identity)?.into_iter().map(PieceId).collect();
-        let listed: BTreeSet<PieceId> = self.listing.pieces.iter().map(|piece| piece.id).collect();
-        let gone = &known - &listed;
-        let successor = PieceId::replacing(gone.iter().copied());
-        if listed.contains(&successor) {
-            store.add_known_piece(identity, successor.0)?;
-            known.insert(successor);
-        }
-        gone.iter().try_for_each(|id| store.forget_piece(identity, id.0))?;
-        Ok(known)
+        let note = || {
+            store.add_known_piece(identity, piece.0)?;
+            replaced.into_iter().try_for_each(|id| store.forget_piece(identity, id.0))
+        };
+        Ok(store.transact(note)?)
     }
 
     fn take(&mut self, piece: &Piece) -> Result<()> {
         if self.merge_into(self.desk, piece, MergeSource::Remote(self.state.identity.clone()))? {
-            self.desk.store.add_known_piece(&self.state.identity, piece.id.0)?;
+            let mut replaced = self.gone_pieces()?;
+            if !replaced.is_empty() {
+                replaced = &replaced & &self.remote.replaced_by(piece)?;
+            }
+            self.remember(piece.id, replaced)?;
             self.done.received.add(piece);
         }
         Ok(())

@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 
-use super::company::Company;
+use super::predecessors::Predecessors;
 use super::{Baseline, Basis, Proof, Verification};
 use crate::app::rerun::{Rerun, is_same_command};
 use crate::model::{Culprit, Plan};
@@ -13,7 +13,7 @@ fn reseeded(plan: &Plan, cause: &Culprit, seed: u64) -> Option<Plan> {
     match cause {
         Culprit::Chance => *plan.shuffle.as_mut()? = seed,
         Culprit::Variable { name, .. } if name == Culprit::HASH_SEED => {
-            plan.variables.iter_mut().rfind(|(own, _)| own == name)?.1 = seed.to_string();
+            plan.variables.iter_mut().rfind(|(planned, _)| planned == name)?.1 = seed.to_string();
         }
         _ => return None,
     }
@@ -21,13 +21,18 @@ fn reseeded(plan: &Plan, cause: &Culprit, seed: u64) -> Option<Plan> {
 }
 
 impl Verification<'_> {
-    /// `None` with no diagnosis, or where the user asks for other conditions than those in which the test failed.
+    /// Returns `None` with no diagnosis, or where the user asks for other conditions than those in which the test
+    /// failed.
     pub(super) fn after_why(&self) -> Result<Option<Proof>> {
         let Self { desk, subject, request, .. } = *self;
         let options = &request.options;
         let Some((diagnosis, found)) = subject.diagnosis.as_ref().zip(subject.reproduction()) else { return Ok(None) };
         let is_same = options.command.is_empty() || is_same_command(&found.conditions.command, &options.command);
         if !is_same || request.suite.is_some() || !request.variables.is_empty() {
+            return Ok(None);
+        }
+        // Without its polluter the plan would run the test alone, which never failed and so proves nothing.
+        if subject.polluters().iter().any(|id| self.is_waived(id)) {
             return Ok(None);
         }
         let Some(conditions) = desk.diagnosed_conditions(subject, options)? else { return Ok(None) };
@@ -45,7 +50,7 @@ impl Verification<'_> {
                 rerun.conditions.plan = plan;
             }
         };
-        self.run_present_code(&mut proof, &mut rerun, Company::default(), prepare)?;
+        self.run_present_code(&mut proof, &mut rerun, Predecessors::default(), prepare)?;
         proof.repro = (proof.now.hits > 0).then(|| rerun.repro());
         Ok(Some(proof))
     }

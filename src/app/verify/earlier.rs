@@ -2,19 +2,19 @@
 //!
 //! Both sides run in one clone, so that nothing but the code differs between them.
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
 
-use super::company::{Company, predecessors};
+use super::predecessors::Predecessors;
 use super::{Baseline, Basis, Proof, Verification, runs_to_rule_out};
-use crate::app::ancestry::resolve_commit;
 use crate::app::rerun::Rerun;
 use crate::app::{SuiteKind, TrialOutcome};
 use crate::bisect::Workspace;
 use crate::failure::Signature;
+use crate::git::{require_commit, resolve_commit};
 use crate::model::text::{count, short_commit};
 use crate::model::{Conditions, Plan, Rate, Selection};
 
-/// So many failures pin the rate well enough that the proof stays short.
+/// This many failures pin the rate well enough that the proof stays short.
 const ENOUGH_FAILURES: usize = 5;
 
 /// One way of running the test.
@@ -27,10 +27,10 @@ struct Approach {
 }
 
 /// How the earlier commit fared.
-enum Provocation {
-    Failed(Approach, Rate, Company),
-    /// With a sentence that says what happened instead.
-    InVain(String),
+enum EarlierResult {
+    Failed(Approach, Rate, Predecessors),
+    /// The test did not fail, and this sentence says what happened instead.
+    NotReproduced(String),
 }
 
 impl Verification<'_> {
@@ -48,17 +48,19 @@ impl Verification<'_> {
         Ok(Conditions { command, report: suite.report.clone(), ..Conditions::default() })
     }
 
-    /// The likeliest and cheapest come first.
+    /// Lists the ways of running the test, with the likeliest and cheapest first.
     fn approaches(&self, rerun: &Rerun) -> Vec<Approach> {
         let abilities = rerun.abilities();
         let of = |plan| Approach { plan, ..Approach::default() };
         let diagnosed = self.subject.reproduction().map(|found| &found.conditions);
-        let diagnosed = diagnosed.filter(|own| crate::app::consent::is_harmless(&own.plan));
+        let diagnosed = diagnosed.filter(|conditions| crate::app::consent::is_harmless(&conditions.plan));
         let mut approaches = Vec::new();
         approaches.extend(abilities.can_select.then(|| of(self.subject.alone())));
         approaches.push(of(Plan::of(Selection::All)));
         approaches.extend(abilities.can_shuffle.then(|| Approach { is_shuffled: true, ..Approach::default() }));
-        approaches.extend(diagnosed.map(|own| Approach { is_stressed: own.is_stressed, ..of(own.plan.clone()) }));
+        approaches.extend(
+            diagnosed.map(|conditions| Approach { is_stressed: conditions.is_stressed, ..of(conditions.plan.clone()) }),
+        );
         approaches
     }
 
@@ -73,13 +75,12 @@ impl Verification<'_> {
         rerun.conditions.is_stressed = approach.is_stressed;
     }
 
-    /// The commit of its newest failure in CI, or else the one before the present code.
+    /// Returns the commit that the user named, or that of the test's newest failure in CI, or else the one before the
+    /// present code.
     fn earlier_commit(&self, present: Option<&str>) -> Result<Option<String>> {
         let root = &self.desk.settings.root;
         if let Some(name) = &self.request.before {
-            return resolve_commit(root, name)
-                .map(Some)
-                .with_context(|| format!("the checkout has no commit `{name}`"));
+            return require_commit(root, name).map(Some);
         }
         let history = &self.analysis.history;
         let runs = self.subject.test.map(|test| self.analysis.executions(test)).unwrap_or_default();
@@ -94,19 +95,19 @@ impl Verification<'_> {
         let history = &self.analysis.history;
         let attempts = self.subject.test.into_iter().flat_map(|test| &history[test].attempts);
         let stored = attempts.filter_map(|attempt| Some(&history[attempt.failure?.signature]));
-        let stored = stored.map(|own| (&own.key, &own.title));
+        let stored = stored.map(|known| (&known.key, &known.title));
         let diagnosed = self.subject.reproduction().map(|found| (&found.error_sig, &found.title));
         let mut known = stored.chain(diagnosed).peekable();
         known.peek().is_none() || known.any(|(key, title)| *key == signature.key || *title == signature.title)
     }
 
     /// Tries the approaches in turn, and keeps to the first that fails until its rate is known.
-    fn provoke(&self, rerun: &mut Rerun, variables: &[(String, String)], commit: &str) -> Result<Provocation> {
+    fn reproduce(&self, rerun: &mut Rerun, variables: &[(String, String)], commit: &str) -> Result<EarlierResult> {
         let approaches = self.approaches(rerun);
         let most_runs = runs_to_rule_out(self.rate_in_ci()).min(super::MOST_RUNS) * approaches.len();
         let mut rates = vec![Rate::default(); approaches.len()];
         let mut chosen = None;
-        let mut company = Company::default();
+        let mut predecessors = Predecessors::default();
         let mut other_failure = String::new();
         let mut run = 0;
         // A first failure near the end still gets the runs that measure it.
@@ -120,12 +121,12 @@ impl Verification<'_> {
                 TrialOutcome::Failed(signature) if self.is_known_failure(&signature) => {
                     rates[place].record(true);
                     chosen = Some(place);
-                    company.failed_after(predecessors(&trial, &self.subject.id));
+                    predecessors.failed_after(trial.tests_before(&self.subject.id));
                 }
                 TrialOutcome::Failed(signature) => other_failure = format!(", only with `{}`", signature.title),
                 TrialOutcome::Passed => rates[place].record(false),
                 TrialOutcome::NotRun(reason) if run == 0 => {
-                    return Ok(Provocation::InVain(format!("It does not run on {commit}: {reason}\n")));
+                    return Ok(EarlierResult::NotReproduced(format!("It does not run on {commit}: {reason}\n")));
                 }
                 TrialOutcome::NotRun(_) | TrialOutcome::TimedOut => {}
             }
@@ -135,8 +136,8 @@ impl Verification<'_> {
             }
         }
         Ok(match chosen {
-            Some(place) => Provocation::Failed(approaches[place].clone(), rates[place], company),
-            None => Provocation::InVain(format!(
+            Some(place) => EarlierResult::Failed(approaches[place].clone(), rates[place], predecessors),
+            None => EarlierResult::NotReproduced(format!(
                 "It did not fail as before in {} on {commit}{other_failure}.",
                 count(run, "run")
             )),
@@ -164,22 +165,22 @@ impl Verification<'_> {
         let variables = rerun.conditions.plan.variables.clone();
         workspace.switch_to(&earlier)?;
         workspace.set_up(&folder, options.timeout, options.stop)?;
-        let (approach, rate, company) = match self.provoke(&mut rerun, &variables, short_commit(&earlier))? {
-            Provocation::Failed(approach, rate, company) => (approach, rate, company),
-            Provocation::InVain(reason) => return self.without_baseline(&conditions, reason + &workspace.advice()),
+        let (approach, rate, predecessors) = match self.reproduce(&mut rerun, &variables, short_commit(&earlier))? {
+            EarlierResult::Failed(approach, rate, predecessors) => (approach, rate, predecessors),
+            EarlierResult::NotReproduced(reason) => {
+                return self.without_baseline(&conditions, reason + &workspace.advice());
+            }
         };
 
         workspace.switch_to_present()?;
         workspace.set_up(&folder, options.timeout, options.stop)?;
         let mut proof = Proof::new(subject, Baseline { basis: Basis::EarlierCommit, rate, commit: Some(earlier) });
         let prepare = |rerun: &mut Rerun, run| self.apply(&approach, &variables, rerun, run);
-        // Whoever names the commit vouches for the tests that have moved or gone since.
-        let company = if request.before.is_some() { Company::default() } else { company };
-        self.run_present_code(&mut proof, &mut rerun, company, prepare)?;
+        self.run_present_code(&mut proof, &mut rerun, predecessors, prepare)?;
         if proof.now.hits > 0 {
-            let mut at_home = Rerun::new(desk, None, subject, &conditions, options)?;
-            self.apply(&approach, &request.variables, &mut at_home, proof.now.total - 1);
-            proof.repro = Some(at_home.repro());
+            let mut in_checkout = Rerun::new(desk, None, subject, &conditions, options)?;
+            self.apply(&approach, &request.variables, &mut in_checkout, proof.now.total - 1);
+            proof.repro = Some(in_checkout.repro());
         }
         Ok(proof)
     }
@@ -193,7 +194,7 @@ impl Verification<'_> {
         let prepare = |rerun: &mut Rerun, run: usize| {
             self.apply(&approaches[run % approaches.len()], &self.request.variables, rerun, run)
         };
-        self.run_present_code(&mut proof, &mut rerun, Company::default(), prepare)?;
+        self.run_present_code(&mut proof, &mut rerun, Predecessors::default(), prepare)?;
         proof.repro = (proof.now.hits > 0).then(|| rerun.repro());
         proof.doubts.push("Its failure was never reproduced here.".to_owned());
         proof.doubts.push(reason);

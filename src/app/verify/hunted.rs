@@ -2,7 +2,7 @@
 
 use anyhow::{Context, Result, bail, ensure};
 
-use super::company::Company;
+use super::predecessors::Predecessors;
 use super::{Baseline, Basis, Proof, Verification, lost_runs};
 use crate::analysis::{Experiment, Repro, Verdict};
 use crate::app::stored_command::{LocalPaths, mask_command};
@@ -12,7 +12,7 @@ use crate::hunt::Axis;
 use crate::ingest::masked_value;
 use crate::model::{Dimensions, Execution, History, Runner, Selection, TestId, Timestamp, knob};
 
-/// A history may come from anywhere, and some options run programs.
+/// Whether a stored argument may be repeated unasked. A history may come from anywhere, and some options run programs.
 fn is_harmless(argument: &str) -> bool {
     !argument.starts_with(['-', '@'])
         || argument.starts_with("-tags")
@@ -25,8 +25,9 @@ fn check_knobs(hunt_target: &HuntTarget, earlier: &Dimensions) -> Result<()> {
     let needs_nothing = [(knob::RACE, "off"), (knob::ORDER, "fixed"), (knob::WORKERS, "0")];
     for (name, value) in knob::settings(earlier).filter(|setting| !needs_nothing.contains(setting)) {
         let is_secret = value.contains(MASK);
-        let is_offered =
-            axes.iter().any(|axis| axis.name == name && axis.values.iter().any(|own| own == value || is_secret));
+        let is_offered = axes
+            .iter()
+            .any(|axis| axis.name == name && axis.values.iter().any(|offered| offered == value || is_secret));
         let advice = match Axis::variable(name, [value]) {
             Ok(_) => format!(
                 "pass --axis {name}={}, since a history is not trusted to set variables",
@@ -40,7 +41,7 @@ fn check_knobs(hunt_target: &HuntTarget, earlier: &Dimensions) -> Result<()> {
 }
 
 /// Whether the suite would run the very command that failed. Another might leave out the test that pollutes.
-fn repeats(hunt_target: &HuntTarget, repro: &Repro, paths: &LocalPaths) -> bool {
+fn repeats_the_command(hunt_target: &HuntTarget, repro: &Repro, paths: &LocalPaths) -> bool {
     let config = hunt_target.matrix(0).repeat(&repro.dimensions, 0);
     // An older version stored commands as they were typed, so both sides are brought to one form.
     let as_stored = |line: &str| masked_value(knob::REPRO, &mask_command(&paths.hide_in_line(line)));
@@ -49,7 +50,7 @@ fn repeats(hunt_target: &HuntTarget, repro: &Repro, paths: &LocalPaths) -> bool 
 }
 
 impl Verification<'_> {
-    /// The newest in which the test failed, after `since`.
+    /// Finds the newest hunt after `since` in which the test failed.
     fn failing_hunt(&self, since: Option<Timestamp>) -> Option<Experiment> {
         let history = &self.analysis.history;
         let is_recent =
@@ -76,7 +77,8 @@ impl Verification<'_> {
                 .context("the hunt's stored arguments cannot be read; give the test command after `--`")?,
             None => Vec::new(),
         };
-        let arguments = Vec::from_iter(arguments.iter().map(|word| LocalPaths::restore(word)));
+        let paths = LocalPaths::new(&self.desk.settings.root);
+        let arguments = Vec::from_iter(arguments.iter().map(|word| paths.restore(word)));
         if let Some(option) = arguments.iter().find(|argument| !is_harmless(argument)) {
             bail!(
                 "it failed under `{option}`, which is not repeated on a history's word; put it in one of the [suites], and pass --suite"
@@ -106,22 +108,23 @@ impl Verification<'_> {
     }
 
     /// Compares the hunt's failures with the newest verification, which has just been stored.
-    fn company_since(&self, hunt: &Experiment) -> Result<Company> {
-        let mut company = Company::default();
+    fn compare_predecessors(&self, hunt: &Experiment) -> Result<Predecessors> {
+        let mut predecessors = Predecessors::default();
         for run in hunt.executions.iter().filter(|run| run.failed()) {
-            company.failed_after(self.predecessors_in(&self.analysis.history, hunt.test, run)?);
+            predecessors.failed_after(self.predecessors_in(&self.analysis.history, hunt.test, run)?);
         }
         let history = self.desk.history()?;
         let test = history.test_ids().find(|&test| history[test].id == self.subject.id);
-        let newest = test.and_then(|test| Experiment::all(&history, test).into_iter().find(|own| own.is_verification));
+        let newest =
+            test.and_then(|test| Experiment::all(&history, test).into_iter().find(|hunt| hunt.is_verification));
         let newest = newest.context("the runs were not stored")?;
         for run in &newest.executions {
-            company.passed_after(self.predecessors_in(&history, newest.test, run)?);
+            predecessors.passed_after(self.predecessors_in(&history, newest.test, run)?);
         }
-        Ok(company)
+        Ok(predecessors)
     }
 
-    /// `None` if no hunt has made it fail with this command.
+    /// Returns `None` if no hunt has made the test fail with this command.
     pub(super) fn after_hunt(&self, since: Option<Timestamp>) -> Result<Option<Proof>> {
         let Self { desk, subject, request, analysis } = *self;
         let Some(hunt) = self.failing_hunt(since) else { return Ok(None) };
@@ -130,11 +133,11 @@ impl Verification<'_> {
         let with_race = earlier.get(knob::RACE).is_some_and(|race| race == "on");
         let hunt_target = (request.hunt_target)(&self.suite(repro)?, Selection::All, with_race)?;
         // Another kind of command lacks the hunt's own knobs, and has to show its failure on the earlier commit.
-        let has_own_knobs = earlier.contains_key(knob::HASH_SEED) || earlier.contains_key(knob::PROCESSORS);
-        if !has_own_knobs || request.options.command.is_empty() {
+        let is_from_known_runner = earlier.contains_key(knob::HASH_SEED) || earlier.contains_key(knob::PROCESSORS);
+        if !is_from_known_runner || request.options.command.is_empty() {
             check_knobs(&hunt_target, earlier)?;
         }
-        if !repeats(&hunt_target, repro, &LocalPaths::here(&desk.settings.root)) {
+        if !repeats_the_command(&hunt_target, repro, &LocalPaths::new(&desk.settings.root)) {
             return Ok(None);
         }
 
@@ -152,18 +155,18 @@ impl Verification<'_> {
         let progress =
             |ended: usize, all: usize| (request.options.progress)(&format!("run {} of {all}", all.min(ended + 1)));
         let hunted = desk.hunt(&again, progress)?;
-        let own = hunted.tests.iter().find(|own| hunted.history[own.test].id == subject.id);
-        let own =
-            own.with_context(|| format!("{} did not run; check the command, and that it is not skipped", subject.id))?;
-        proof.now = own.rate;
-        if let Some(failure) = own.repros.first() {
+        let result = hunted.tests.iter().find(|result| hunted.history[result.test].id == subject.id);
+        let result = result
+            .with_context(|| format!("{} did not run; check the command, and that it is not skipped", subject.id))?;
+        proof.now = result.rate;
+        if let Some(failure) = result.repros.first() {
             proof.failure = failure.signature.map(|signature| hunted.history[signature].title.clone());
             proof.repro = Some(failure.command.clone());
         }
         let lost: usize = hunted.jobs.iter().map(|job| job.rate.hits).sum();
         proof.doubts.extend((lost > 0).then(|| lost_runs(lost)));
         if proof.is_verified() {
-            proof.doubts.extend(self.company_since(&hunt)?.doubt());
+            proof.doubts.extend(self.compare_predecessors(&hunt)?.doubt(|id| self.is_waived(id)));
         }
         Ok(Some(proof))
     }

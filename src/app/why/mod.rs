@@ -19,7 +19,7 @@ use crate::model::{Conditions, Culprit, Diagnosis, Findings, Plan, Reproduction,
 use crate::runner::TestCommand;
 use crate::why::{Case, Conclusion, Knob, Pause, Step, search};
 
-/// The two ends of the day, a zone that is off by a half hour, and that of most CI machines.
+/// These are the zone of most CI machines, the two ends of the day, and a zone that is off by a half hour.
 const TIME_ZONES: [&str; 4] = ["UTC", "Pacific/Kiritimati", "Pacific/Pago_Pago", "Asia/Kolkata"];
 const HASH_SEEDS: [&str; 4] = ["1", "2", "3", "4"];
 const LOCALE: &str = "LC_ALL";
@@ -29,7 +29,7 @@ pub struct Inquiry {
     /// What will be run. It is the user's own command or the runner's usual one, and never a stored one.
     pub conditions: Conditions,
     case: Case,
-    /// Otherwise its id is as the user typed it, and the runner has yet to confirm it.
+    /// Whether the history has the test. If not, its id is as the user typed it, and the runner has yet to confirm it.
     is_known: bool,
     root: PathBuf,
     state_folder: Option<PathBuf>,
@@ -38,9 +38,9 @@ pub struct Inquiry {
 }
 
 pub struct InquiryOptions {
-    /// No run starts after it.
+    /// No run starts once this much time has passed.
     pub budget: Duration,
-    /// For each run.
+    /// The time limit for each run.
     pub timeout: Duration,
     /// Variables to try, beside the usual ones.
     pub axes: Vec<Axis>,
@@ -64,9 +64,9 @@ impl Default for InquiryOptions {
     }
 }
 
-/// Told before each run.
-pub struct Headway<'a> {
-    /// Counts from 1, and goes on counting in a resumed search.
+/// How far the search has come. It is reported before each run.
+pub struct InquiryProgress<'a> {
+    /// The run's number. It counts from 1, and goes on counting in a resumed search.
     pub run: usize,
     pub step: &'a Step,
 }
@@ -84,14 +84,14 @@ pub struct Answer {
 
 impl Desk {
     /// `given` has the user's command, which may be empty, and `here` is where it starts.
-    pub fn inquiry(&self, analysis: &Analysis, part: &str, given: Conditions, here: &Path) -> Result<Inquiry> {
+    pub fn inquiry(&self, analysis: &Analysis, name: &str, given: Conditions, here: &Path) -> Result<Inquiry> {
         let tests = &analysis.history.tests;
-        let is_mentioned = tests.iter().any(|test| test.id.to_lowercase().contains(&part.to_lowercase()));
-        let known = match find_test(tests, part) {
+        let is_mentioned = tests.iter().any(|test| test.id.to_lowercase().contains(&name.to_lowercase()));
+        let known = match find_test(tests, name) {
             Err(error) if is_mentioned => return Err(error),
             found => found.ok(),
         };
-        let test_id = known.map_or(part, |test| &analysis.history[test].id);
+        let test_id = known.map_or(name, |test| &analysis.history[test].id);
 
         let root = if here.starts_with(&self.settings.root) { &self.settings.root } else { here };
         let mut conditions = Conditions { folder: here.strip_prefix(root)?.to_owned(), ..given };
@@ -127,6 +127,7 @@ fn usual_command(runner: Runner, test_id: &str) -> Vec<String> {
     words
 }
 
+/// Adds values to try for a variable, leaving out the one that it has on this machine anyway.
 fn add_knob(knobs: &mut Vec<Knob>, name: &str, values: &[impl ToString]) {
     let ambient = variable(name).unwrap_or_default();
     let earlier = knobs.extract_if(.., |knob| knob.name == name).flat_map(|knob| knob.values);
@@ -137,7 +138,12 @@ fn add_knob(knobs: &mut Vec<Knob>, name: &str, values: &[impl ToString]) {
 
 impl Inquiry {
     /// Runs tests until there is an answer, the budget is spent or `stop` is set. Nothing is stored in the history.
-    pub fn pursue(&self, options: &InquiryOptions, stop: &AtomicBool, progress: &dyn Fn(&Headway)) -> Result<Answer> {
+    pub fn pursue(
+        &self,
+        options: &InquiryOptions,
+        stop: &AtomicBool,
+        progress: &dyn Fn(&InquiryProgress),
+    ) -> Result<Answer> {
         let lab = Lab::new(&self.conditions, &self.root, options.timeout)?;
         let checkout = Checkout::here();
         let mut journal = Journal::new(self.state_folder.as_deref(), &self.root, &self.case.test_id, &self.conditions);

@@ -14,6 +14,7 @@ use super::{
     Abilities, Driver, Invocation, Order, Plan, Results, RunnerExit, TestCommand, checks, from_folder, strings,
 };
 use crate::ingest::pytest_id;
+use crate::model::imported_file;
 use crate::model::text::{count, split_ordinal};
 
 const PLUGIN: &str = include_str!("plugin.py");
@@ -74,7 +75,7 @@ impl PytestPlugins {
 
 /// pytest has no wildcards, so where a parameter was masked, the function is selected with all its parameters.
 fn node(id: &str) -> &str {
-    let (node, _) = split_ordinal(id);
+    let (node, _) = split_ordinal(imported_file(id).unwrap_or(id));
     node.split_once('[').filter(|_| is_masked(node)).map_or(node, |(function, _)| function)
 }
 
@@ -153,6 +154,8 @@ impl Driver for Pytest {
         run.add(plan.ids().is_none_or(|ids| ids.len() > 1).then_some("--maxfail=0"));
         match plan.ids() {
             Some(ids) => {
+                // A file that is only to be imported is selected whole, and then loses all of its tests.
+                run.add(ids.iter().filter_map(|id| imported_file(id)).map(|file| format!("--deselect={file}::")));
                 let here = command.here();
                 let local = Vec::from_iter(ids.iter().map(|id| from_folder(id, &here).unwrap_or(id.to_string())));
                 run.add(self.selectors(&Vec::from_iter(local.iter().map(String::as_str))).concat());

@@ -3,7 +3,7 @@
 use flakedesk::failure::Signature;
 use flakedesk::model::{Culprit, Runner, Selection};
 use flakedesk::runner::{Order, TestCommand};
-use flakedesk::why::{Bench, Case, Conclusion, Knob, Lead, Observation, Seen, Setup, Step, search};
+use flakedesk::why::{Bench, Case, Conclusion, Knob, Lead, Observation, Outcome, Setup, Step, search};
 
 use super::Rng;
 
@@ -149,13 +149,13 @@ impl Bench for World {
     fn run(&mut self, _: &Step, setup: &Setup) -> anyhow::Result<Observation> {
         let tests = self.sequence(setup);
         let before = Vec::from_iter(tests.iter().copied().take_while(|&test| test != VICTIM));
-        let failed = |how: &str| Seen::Failed { error_sig: how.into(), title: how.into() };
+        let failed = |how: &str| Outcome::Failed { error_sig: how.into(), title: how.into() };
         let outcome = if self.rng.percent(self.noise) {
             failed("another")
         } else if self.fails(setup, &before) || self.rng.percent(self.noise) {
             failed("ours")
         } else {
-            Seen::Passed
+            Outcome::Passed
         };
         let listed = |tests: &[usize]| {
             tests.iter().filter(|&&test| test != VICTIM && !setup.plan.selects()).map(|&test| id(test)).collect()

@@ -193,11 +193,11 @@ fn a_rewritten_piece_fails_no_sync_and_its_author_can_send_it_again() {
     let ran = bob.run("sync");
     assert_eq!(ran.code, 0, "{}", ran.err);
     assert_has(&ran.err, &format!("warning: skipped {piece}"));
-    assert_has(&ran.err, "--delete REF refs/flakedesk/id");
+    assert_has(&ran.err, "--delete REF");
     assert_eq!(bob.json("sync")["complete"], false);
     assert_eq!(runs(&bob), [2]);
 
-    team.git(&format!("push --quiet {} --delete {piece} refs/flakedesk/id", team.address()));
+    team.git(&format!("push --quiet {} --delete {piece}", team.address()));
     ann.ok("sync");
     assert_eq!(bob.json("sync")["complete"], true);
     assert_eq!(bob.rows("run_id test_id"), ["1 C::a", "1 C::b", "2 C::a", "2 C::b"]);
@@ -233,4 +233,38 @@ fn a_note_of_any_length_holds_back_no_push() {
     assert_eq!(runs(&bob), [1]);
     assert!((1_000_000..1_100_000).contains(&bob.ok("label export").len()));
     assert_has(&ann.ok(&format!("ingest {}", bob.db().display())), "nothing new");
+}
+
+#[test]
+fn a_lost_piece_is_noticed_and_sent_again_by_anyone_who_had_read_it() {
+    let team = Team::new();
+    let ann = team.member();
+    store_run(&ann, 1);
+    ann.ok("sync");
+    let lost = team.pieces().remove(0);
+    store_run(&ann, 2);
+    ann.ok("sync");
+    let bob = team.newcomer();
+    team.git(&format!("update-ref -d {lost}"));
+
+    assert_has(&bob.run("sync --no-push").err, "has lost 1 piece");
+    assert_eq!(bob.json("sync --no-push")["complete"], false);
+    assert_has(&bob.run("sync").err, "was sent again");
+    assert_eq!(runs(&team.newcomer()), [1, 2]);
+    assert_eq!(sync(&bob), [0, 0]);
+}
+
+#[test]
+fn a_piece_that_was_compacted_twice_is_not_taken_for_lost() {
+    let team = Team::new();
+    let ann = team.member();
+    store_run(&ann, 1);
+    ann.ok("sync");
+    let bob = team.newcomer();
+    for run in [2, 3] {
+        store_run(&ann, run);
+        ann.ok("sync --compact");
+    }
+    assert_eq!(sync(&bob), [1, 0]);
+    assert_eq!(sync(&ann), [0, 0]);
 }

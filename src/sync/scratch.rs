@@ -19,16 +19,6 @@ const CONNECTION_SETTINGS: [&str; 8] =
     ["credential.", "http.", "url.", "protocol.", "ssh.", "core.sshcommand", "core.askpass", "core.gitproxy"];
 /// The settings of a named remote that say where it is. Its refspecs and filters are for the user's own refs.
 const REMOTE_SETTINGS: [&str; 7] = ["url", "pushurl", "proxy", "proxyauthmethod", "uploadpack", "receivepack", "vcs"];
-/// A git hook that calls flakedesk has these, and they point into the user's repository.
-pub const REPOSITORY_VARIABLES: [&str; 7] = [
-    "GIT_WORK_TREE",
-    "GIT_COMMON_DIR",
-    "GIT_INDEX_FILE",
-    "GIT_OBJECT_DIRECTORY",
-    "GIT_ALTERNATE_OBJECT_DIRECTORIES",
-    "GIT_QUARANTINE_PATH",
-    "GIT_SHALLOW_FILE",
-];
 
 /// Whether git and ssh may ask for a password on the terminal.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -40,8 +30,8 @@ pub enum Prompts {
 /// A key of git's configuration, and its value.
 type Setting = (String, String);
 
-pub struct Git {
-    scratch: TempDir,
+pub struct ScratchRepository {
+    folder: TempDir,
     checkout: PathBuf,
     prompts: Prompts,
     settings: Vec<Setting>,
@@ -49,20 +39,18 @@ pub struct Git {
     addresses: Vec<String>,
 }
 
-impl Git {
+impl ScratchRepository {
     /// `remote` is the name of one of the checkout's remotes, a URL, or a path from `folder`.
     pub fn new(remote: &str, checkout: &Path, folder: &Path, prompts: Prompts) -> Result<Self> {
         let mut git = Self {
-            scratch: private_folder()?,
+            folder: private_folder()?,
             checkout: checkout.to_owned(),
             prompts,
             settings: Vec::new(),
             addresses: Vec::new(),
         };
         git.run(&["init", "--quiet", "--bare", "--template=", "--object-format=sha1"])?;
-        let mut in_checkout = Command::new("git");
-        in_checkout.current_dir(checkout);
-        let theirs = git.settings_of(in_checkout)?;
+        let of_checkout = git.settings_of(crate::git::command(checkout))?;
         let inherited = git.settings_of(git.command())?;
 
         let prefix = format!("remote.{remote}.");
@@ -70,7 +58,7 @@ impl Git {
             let name = key.strip_prefix(&prefix).filter(|name| REMOTE_SETTINGS.contains(name))?;
             Some((format!("remote.{REMOTE}.{name}"), value.clone()))
         };
-        git.settings.extend(theirs.iter().filter_map(of_remote));
+        git.settings.extend(of_checkout.iter().filter_map(of_remote));
         if git.settings.is_empty() {
             let path = folder.join(remote);
             let address = if path.exists() { path.display().to_string() } else { remote.to_owned() };
@@ -83,20 +71,20 @@ impl Git {
         let is_missing = |setting: &Setting| {
             CONNECTION_SETTINGS.iter().any(|start| setting.0.starts_with(start)) && !inherited.contains(setting)
         };
-        git.settings.extend(theirs.into_iter().filter(is_missing));
+        git.settings.extend(of_checkout.into_iter().filter(is_missing));
         git.settings.push(("core.hooksPath".to_owned(), git.path("no-hooks").display().to_string()));
         Ok(git)
     }
 
-    /// Where a push goes.
+    /// The address to which a push goes.
     pub fn push_address(&self) -> &str {
         let named = self.settings.iter().find(|(key, _)| key.ends_with(".pushurl"));
         named.map(|(_, address)| address).or(self.addresses.first()).map_or("", String::as_str)
     }
 
-    /// A place for a file that goes when this does.
+    /// Returns the path for a file that is removed with this repository.
     pub fn path(&self, name: &str) -> PathBuf {
-        self.scratch.path().join(name)
+        self.folder.path().join(name)
     }
 
     /// Returns what git prints.
@@ -121,11 +109,8 @@ impl Git {
     }
 
     fn command(&self) -> Command {
-        let mut git = Command::new("git");
-        git.current_dir(&self.checkout).env("GIT_DIR", self.path("repository")).env("LC_ALL", "C");
-        for name in REPOSITORY_VARIABLES {
-            git.env_remove(name);
-        }
+        let mut git = crate::git::command(&self.checkout);
+        git.env("GIT_DIR", self.path("repository")).env("LC_ALL", "C");
         // Settings may be credentials. Unlike arguments and files, the environment is private and leaves no trace.
         let first = std::env::var("GIT_CONFIG_COUNT").ok().and_then(|count| count.parse::<u16>().ok());
         let first = usize::from(first.unwrap_or(0));
