@@ -61,14 +61,29 @@ impl Subject {
         Plan::of(Selection::Only(vec![self.id.clone()]))
     }
 
+    /// Only pytest and Go have a command that is the same in every project.
     fn usual_command(&self) -> Option<Vec<String>> {
-        let (scope, _) = self.id.split_once("::").filter(|_| !self.id.starts_with(['-', '@']))?;
-        match self.runner? {
-            Runner::Pytest => Some(vec!["pytest".to_owned()]),
-            Runner::Go => Some(["go", "test", scope].map(String::from).into()),
-            _ => None,
-        }
+        let runner = self.runner.filter(|runner| matches!(runner, Runner::Pytest | Runner::Go))?;
+        let is_selectable = self.id.contains("::") && !self.id.starts_with(['-', '@']);
+        is_selectable.then(|| usual_command(runner, &self.id))
     }
+}
+
+/// Returns the runner's usual command, for the tests that can share a process with this one.
+pub(super) fn usual_command(runner: Runner, test_id: &str) -> Vec<String> {
+    let mut words = Vec::from_iter(runner.command().split(' ').map(String::from));
+    if runner == Runner::Go {
+        // Each package is a process of its own. An id may come from anywhere, and must not pass for an option.
+        let package = test_id.split_once("::").map(|(package, _)| package);
+        words.push(package.filter(|name| !name.starts_with('-')).unwrap_or("./...").to_owned());
+    }
+    words
+}
+
+/// Whether the name is part of any id in the history. If not, it may still be the runner's id for a test.
+pub(super) fn is_part_of_an_id(name: &str, history: &History) -> bool {
+    let name = name.to_lowercase();
+    history.tests.iter().any(|test| test.id.to_lowercase().contains(&name))
 }
 
 /// Whether a typed command is the stored one, in which credentials are masked.
@@ -83,8 +98,7 @@ impl Desk {
         let test = match find_test(&history.tests, name) {
             Ok(test) => test,
             Err(error) => {
-                let lower = name.to_lowercase();
-                let is_ambiguous = history.tests.iter().any(|test| test.id.to_lowercase().contains(&lower));
+                let is_ambiguous = is_part_of_an_id(name, history);
                 let fits = |runner: &Runner| name.contains("::") && runner.can_select(name);
                 let runner = [Runner::Pytest, Runner::Go].into_iter().find(fits);
                 if is_ambiguous || runner.is_none() && options.command.is_empty() {
@@ -121,7 +135,8 @@ impl Desk {
             },
         };
         let is_known_command = !options.command.is_empty() || Some(&stored.command) == subject.usual_command().as_ref();
-        if !self.has_run_before(stored) && !(is_known_command && super::consent::is_harmless(&stored.plan)) {
+        let is_safe = is_known_command && super::consent::is_harmless(&stored.plan);
+        if !is_safe && !self.has_run_before(stored) {
             (options.consent)(&super::describe_conditions(&conditions))?;
         }
         Ok(Some(conditions))
@@ -147,7 +162,7 @@ impl<'a> Rerun<'a> {
     ) -> Result<Self> {
         let root = &desk.settings.root;
         let (root, conditions) = match workspace {
-            Some(workspace) => (workspace.place_of(root), workspace.adapt(conditions, root)?),
+            Some(workspace) => (workspace.place_of(root), workspace.redirect(conditions, root)?),
             None => (root.clone(), conditions.clone()),
         };
         Ok(Self { lab: Lab::new(&conditions, &root, options.timeout)?, conditions, subject, stop: options.stop })

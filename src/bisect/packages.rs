@@ -5,6 +5,10 @@ use std::path::Path;
 
 pub const NODE_MODULES: &str = "node_modules";
 
+pub fn is_installed_package(path: &Path) -> bool {
+    path.iter().any(|part| part == NODE_MODULES)
+}
+
 #[cfg(unix)]
 fn link(target: &Path, place: &Path) -> io::Result<()> {
     std::os::unix::fs::symlink(target, place)
@@ -22,15 +26,14 @@ pub fn lend(folder: &Path, checkout: &Path, copy: &Path) -> io::Result<()> {
     std::fs::create_dir_all(copy.join(folder))?;
     for entry in std::fs::read_dir(checkout.join(folder))? {
         let name = entry?.file_name();
-        let own = folder.join(&name);
+        let package = folder.join(&name);
         let name = name.to_string_lossy();
-        let Ok(target) = checkout.join(&own).canonicalize() else { continue };
+        let Ok(target) = checkout.join(&package).canonicalize() else { continue };
         if target.is_dir() && (name.starts_with('@') || name == ".bin") {
-            lend(&own, checkout, copy)?;
+            lend(&package, checkout, copy)?;
         } else if !name.starts_with('.') || name == ".pnpm" {
-            let in_project =
-                target.strip_prefix(checkout).ok().filter(|path| !path.iter().any(|part| part == NODE_MODULES));
-            link(&in_project.map_or_else(|| target.clone(), |path| copy.join(path)), &copy.join(own))?;
+            let in_project = target.strip_prefix(checkout).ok().filter(|path| !is_installed_package(path));
+            link(&in_project.map_or_else(|| target.clone(), |path| copy.join(path)), &copy.join(package))?;
         }
     }
     Ok(())

@@ -3,7 +3,7 @@
 /// Commits are known by their places, and a parent comes before its children.
 #[derive(Clone, Debug, Default)]
 pub struct Range {
-    /// By commit, then by each place up to its own: whether it has the commit in that place.
+    /// `contents[a][b]` says whether commit `a` is `b` or descends from it. Each row ends at its row commit.
     contents: Vec<Vec<bool>>,
     /// The commits before this place are the good one and some of its ancestors.
     first_suspect: usize,
@@ -14,17 +14,17 @@ impl Range {
     pub fn new(parents: &[Vec<usize>], first_suspect: usize) -> Self {
         let mut contents: Vec<Vec<bool>> = Vec::new();
         for (commit, parents) in parents.iter().enumerate() {
-            let mut own = vec![false; commit];
+            let mut row = vec![false; commit];
             for of_parent in parents.iter().filter_map(|&parent| contents.get(parent)) {
-                own.iter_mut().zip(of_parent).for_each(|(has, parent_has)| *has |= parent_has);
+                row.iter_mut().zip(of_parent).for_each(|(has, parent_has)| *has |= parent_has);
             }
-            own.push(true);
-            contents.push(own);
+            row.push(true);
+            contents.push(row);
         }
         Self { contents, first_suspect }
     }
 
-    /// A good commit in place 0, and so many after it with no merge.
+    /// Makes a range with no merge: a good commit in place 0, and this many commits after it.
     pub fn straight(suspects: usize) -> Self {
         let parents = (0..=suspects).map(|commit| Vec::from_iter(commit.checked_sub(1)));
         Self::new(&Vec::from_iter(parents), 1)

@@ -8,13 +8,13 @@ const WITH_CAUSE: [f64; 9] = [0.02, 0.05, 0.1, 0.2, 0.3, 0.45, 0.6, 0.8, 0.99];
 const SHARES_WITHOUT: [(f64, f64); 3] = [(0.0, 0.9), (0.1, 0.05), (0.3, 0.05)];
 /// No failure is impossible, so that one stray failure cannot decide the search.
 pub(super) const STRAY_RATE: f64 = 0.0005;
-/// This machine is not CI, so a long record counts for no more runs than these.
+/// This machine is not CI, so a long record counts for no more than this many runs.
 const MOST_RUNS_BELIEVED: f64 = 60.0;
 /// The chance that the recorded rate of the bad commits says nothing about this machine. Too much trust would take a
 /// few passes for a clean commit.
-const DOUBT: f64 = 0.2;
+const CHANCE_OF_MISLEADING_RECORD: f64 = 0.2;
 
-/// What is on record about the test. Either may be empty.
+/// How often the test failed in CI before and after its failures began. Either rate may have no runs.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Rates {
     pub before: Rate,
@@ -39,13 +39,14 @@ fn likelihood(record: Rate, rate: f64) -> f64 {
 }
 
 impl Rates {
-    /// Their chances add up to 1.
+    /// Lists every guess at the two rates, with chances that add up to 1.
     pub(super) fn guesses(self) -> Vec<Guess> {
         let fit = |rate| likelihood(self.after, rate);
         let usual_fit = WITH_CAUSE.map(fit).iter().sum::<f64>() / WITH_CAUSE.len() as f64;
         let mut guesses = Vec::new();
         for with_cause in WITH_CAUSE {
-            let support = DOUBT + (1.0 - DOUBT) * fit(with_cause) / usual_fit;
+            let support =
+                CHANCE_OF_MISLEADING_RECORD + (1.0 - CHANCE_OF_MISLEADING_RECORD) * fit(with_cause) / usual_fit;
             let guess = |(share, chance): (f64, f64)| {
                 let without = STRAY_RATE.max(share * with_cause);
                 Guess { with_cause, without, chance: chance * likelihood(self.before, without), support }

@@ -3,10 +3,10 @@
 use super::Rates;
 use crate::model::Rate;
 
-/// The failures may have begun at any run that is at most so many times less likely than the likeliest.
+/// The failures may have begun at any run that is at most this many times less likely than the likeliest.
 const WIDEST_ODDS: f64 = 200.0;
 
-/// Places are those of the runs.
+/// When the failures began, in places of the series of runs.
 #[derive(Clone, Copy, Debug)]
 pub struct Onset {
     /// The runs before this one are surely from before the cause. With a flake, a pass alone does not show that.
@@ -16,8 +16,15 @@ pub struct Onset {
     pub rates: Rates,
 }
 
+/// One place at which the failures may have begun.
+struct Split {
+    place: usize,
+    rates: Rates,
+    log_likelihood: f64,
+}
+
 impl Onset {
-    /// `failed` is oldest first. `None` if no run failed.
+    /// `failed` says whether each run failed, oldest first. Returns `None` if none did.
     pub fn find(failed: &[bool]) -> Option<Self> {
         let all: Rate = failed.iter().copied().collect();
         let mut before = Rate::default();
@@ -25,12 +32,14 @@ impl Onset {
         for (place, &has_failed) in failed.iter().enumerate() {
             let after = Rate::new(all.hits - before.hits, all.total - before.total);
             if after.hits > 0 && after.value() > before.value() {
-                splits.push((place, Rates { before, after }, before.log_likelihood() + after.log_likelihood()));
+                let log_likelihood = before.log_likelihood() + after.log_likelihood();
+                splits.push(Split { place, rates: Rates { before, after }, log_likelihood });
             }
             before.record(has_failed);
         }
-        let &(_, rates, best) = splits.iter().max_by(|a, b| a.2.total_cmp(&b.2))?;
-        splits.retain(|&(.., fit)| fit >= best - WIDEST_ODDS.ln());
-        Some(Self { earliest: splits.first()?.0, latest: splits.last()?.0, rates })
+        let best = splits.iter().max_by(|a, b| a.log_likelihood.total_cmp(&b.log_likelihood))?;
+        let least_likelihood = best.log_likelihood - WIDEST_ODDS.ln();
+        let plausible = Vec::from_iter(splits.iter().filter(|split| split.log_likelihood >= least_likelihood));
+        Some(Self { earliest: plausible.first()?.place, latest: plausible.last()?.place, rates: best.rates })
     }
 }

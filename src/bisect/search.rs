@@ -6,21 +6,23 @@ use crate::model::Rate;
 
 /// The search ends when one answer has this chance.
 pub const CONFIDENCE: f64 = 0.95;
-/// The recorded rate may be wrong for this machine, so an answer must also have this chance without it...
+/// The recorded rate may be wrong for this machine, so an answer must also have this chance without it.
 const CONFIDENCE_UNAIDED: f64 = 0.82;
-/// ...and this one, once the search has taken longer than it should at that rate. It is then probably wrong.
+/// An answer needs this chance without the recorded rate once the search has taken longer than it should at that rate,
+/// because the rate is then probably wrong.
 const CONFIDENCE_WHEN_LATE: f64 = 0.97;
-/// Each halving of the range usually takes the runs in which a bad commit would fail so many times.
+/// Each halving of the range usually takes as many runs as a bad commit needs to fail this often.
 const FAILURES_A_HALVING: f64 = 2.5;
 /// The prior chance that the cause is older than the range, and again that the test does not fail here at all.
 /// It is large enough that no commit is named before a failure has been seen.
 const CHANCE_OF_NONE: f64 = 0.05;
 /// A test that is always red in CI may pass now and then here. A quick answer gets a few more runs, which would show that.
 const FEWEST_RUNS: usize = 16;
-/// Another commit needs a checkout and a build, so the search stays where it learns this share of the most.
+/// Another commit needs a checkout and a build, so the search stays put while a run there teaches this share of what
+/// the best run would.
 const WORTH_STAYING: f64 = 0.95;
-/// So many runs in a row with no result set a commit aside.
-const MOST_IN_VAIN: usize = 3;
+/// A commit is set aside after this many runs in a row with no result.
+const MOST_UNCLEAR_RUNS: usize = 3;
 
 /// What one run showed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -29,7 +31,7 @@ pub enum Observation {
     Failed,
     /// The commit has no such test, so the cause is not in it.
     Absent,
-    /// No result this time, such as after a failure of another kind.
+    /// The run gave no result this time, as after a failure of another kind.
     Unclear,
     /// No run of this commit can have a result: it does not build, or it skips the test.
     Untestable,
@@ -57,7 +59,7 @@ pub struct Tally {
     pub failures: Rate,
     pub is_absent: bool,
     pub is_untestable: bool,
-    in_vain: usize,
+    unclear_in_a_row: usize,
 }
 
 pub struct Search {
@@ -67,22 +69,24 @@ pub struct Search {
     chances: Vec<Vec<f64>>,
     chance_of_no_failures: f64,
     tallies: Vec<Tally>,
-    last: Option<usize>,
+    last_run: Option<usize>,
     runs: usize,
     /// How many runs the search should take at the recorded rate. `None` with no record.
     usual_runs: Option<f64>,
 }
 
-/// Of the outcome of a run that fails at this rate.
+/// How uncertain the outcome is of a run that fails at this rate.
 fn entropy(rate: f64) -> f64 {
     let part = |chance: f64| if chance > 0.0 { -chance * chance.ln() } else { 0.0 };
     part(rate) + part(1.0 - rate)
 }
 
-/// The share that some causes have in the next run's chance of failing, and in the doubt that knowing them would leave.
+/// What some possible causes contribute to the forecast for one run.
 #[derive(Clone, Copy, Default)]
 struct Forecast {
+    /// Their part of the chance that the run fails.
     failure: f64,
+    /// Their part of the uncertainty that would remain even if the cause were known.
     noise: f64,
 }
 
@@ -111,7 +115,7 @@ impl Search {
             chances,
             chance_of_no_failures: CHANCE_OF_NONE,
             tallies,
-            last: None,
+            last_run: None,
             runs: 0,
             usual_runs,
         }
@@ -121,21 +125,21 @@ impl Search {
         self.runs
     }
 
-    /// By commit.
+    /// What has been seen of each commit, by its place.
     pub fn tallies(&self) -> &[Tally] {
         &self.tallies
     }
 
-    /// It stays a suspect, but is never run.
+    /// Keeps a commit from being run. It stays a suspect.
     pub fn set_aside(&mut self, commit: usize) {
         self.tallies[commit].is_untestable = true;
     }
 
     pub fn record(&mut self, commit: usize, observation: Observation) {
         self.runs += 1;
-        self.last = Some(commit);
+        self.last_run = Some(commit);
         let tally = &mut self.tallies[commit];
-        tally.in_vain = if observation == Observation::Unclear { tally.in_vain + 1 } else { 0 };
+        tally.unclear_in_a_row = if observation == Observation::Unclear { tally.unclear_in_a_row + 1 } else { 0 };
         match observation {
             Observation::Passed => {
                 tally.failures.record(false);
@@ -149,12 +153,13 @@ impl Search {
                 tally.is_absent = true;
                 self.weigh(commit, |_| STRAY_RATE * STRAY_RATE, |_| 1.0);
             }
-            Observation::Unclear => tally.is_untestable = tally.in_vain >= MOST_IN_VAIN,
+            Observation::Unclear => tally.is_untestable = tally.unclear_in_a_row >= MOST_UNCLEAR_RUNS,
             Observation::Untestable => tally.is_untestable = true,
         }
     }
 
-    /// Bayes' rule. Each function gives the chance of what was seen, from the commit's failure rate.
+    /// Updates every chance by Bayes' rule. Each function turns the commit's failure rate into the chance of what was
+    /// seen.
     fn weigh(&mut self, commit: usize, with_cause: fn(f64) -> f64, without: fn(f64) -> f64) {
         let if_inside = Vec::from_iter(self.guesses.iter().map(|guess| with_cause(guess.with_cause)));
         let if_outside = Vec::from_iter(self.guesses.iter().map(|guess| without(guess.without)));
@@ -180,22 +185,22 @@ impl Search {
         let can_run = |commit: &usize| !self.tallies[*commit].is_untestable && !self.tallies[*commit].is_absent;
         let best = self.range.commits().filter(can_run).max_by(|&a, &b| gains[a].total_cmp(&gains[b]))?;
         let stays = |last: &usize| gains[*last] >= WORTH_STAYING * gains[best];
-        Some(self.last.filter(can_run).filter(stays).unwrap_or(best))
+        Some(self.last_run.filter(can_run).filter(stays).unwrap_or(best))
     }
 
-    /// By commit: the mutual information between a run of it and the cause.
+    /// Says how much a run of each commit would teach, as the mutual information between its outcome and the cause.
     fn gains(&self) -> Vec<f64> {
         let mut of_clean_commit = Forecast::of(self.chance_of_no_failures, self.chance_of_no_failures * STRAY_RATE);
-        // By cause: what changes in the forecast for a commit that has it.
+        // For each possible cause, this is what changes in the forecast for a commit that has it.
         let mut changes = Vec::new();
         for chances in &self.chances {
             let mut chance = 0.0;
             let mut failure_with = 0.0;
             let mut failure_without = 0.0;
-            for (own, guess) in chances.iter().zip(&self.guesses) {
-                chance += own;
-                failure_with += own * guess.with_cause;
-                failure_without += own * guess.without;
+            for (chance_of_guess, guess) in chances.iter().zip(&self.guesses) {
+                chance += chance_of_guess;
+                failure_with += chance_of_guess * guess.with_cause;
+                failure_without += chance_of_guess * guess.without;
             }
             let with = Forecast::of(chance, failure_with);
             let without = Forecast::of(chance, failure_without);
@@ -214,7 +219,7 @@ impl Search {
         self.range.commits().map(gain).collect()
     }
 
-    /// The likeliest answer so far. It is not sure until this machine's own runs bear the recorded rate out.
+    /// The likeliest answer so far. It is not sure until this machine's chance_of_guess runs bear the recorded rate out.
     pub fn belief(&self) -> Belief {
         let aided = self.belief_with(|_| 1.0);
         let Some(usual_runs) = self.usual_runs.filter(|_| aided.chance >= CONFIDENCE) else { return aided };
@@ -223,32 +228,35 @@ impl Search {
         if unaided.answer == aided.answer && unaided.chance >= needed {
             return aided;
         }
-        // The doubt about the rate is taken off, so this stays short of sure.
+        // The chance is scaled down for the doubt about the rate, so that it stays short of sure.
         Belief { chance: unaided.chance * CONFIDENCE, ..unaided }
     }
 
-    /// `weight` changes the prior chance of each guess.
+    /// Finds the likeliest answer, with the prior chance of each guess multiplied by `weight`.
     fn belief_with(&self, weight: fn(&Guess) -> f64) -> Belief {
-        let of_commit =
-            |chances: &Vec<f64>| chances.iter().zip(&self.guesses).map(|(own, guess)| own * weight(guess)).sum();
+        let of_commit = |chances: &Vec<f64>| {
+            chances.iter().zip(&self.guesses).map(|(chance_of_guess, guess)| chance_of_guess * weight(guess)).sum()
+        };
         let chances: Vec<f64> = self.chances.iter().map(of_commit).collect();
         let total = self.chance_of_no_failures + chances.iter().sum::<f64>();
         let suspects = self.range.suspects();
         let likeliest = suspects.clone().max_by(|&a, &b| chances[a].total_cmp(&chances[b])).unwrap_or_default();
         let alike = Vec::from_iter(self.range.commits().filter(|&other| self.are_alike(likeliest, other)));
         let older = (0..suspects.start).filter(|commit| !alike.contains(commit));
-        let beliefs = [
+        let rivals = [
             Belief { answer: Answer::Older, chance: older.map(|commit| chances[commit]).sum() },
             Belief { chance: alike.iter().map(|&commit| chances[commit]).sum(), answer: Answer::Among(alike) },
         ];
-        let not_reproduced = Belief { answer: Answer::NotReproduced, chance: self.chance_of_no_failures };
-        let best = beliefs
-            .into_iter()
-            .fold(not_reproduced, |best, other| if other.chance > best.chance { other } else { best });
+        let mut best = Belief { answer: Answer::NotReproduced, chance: self.chance_of_no_failures };
+        for rival in rivals {
+            if rival.chance > best.chance {
+                best = rival;
+            }
+        }
         Belief { chance: best.chance / total, ..best }
     }
 
-    /// Whether every commit that can be tested has both or neither.
+    /// Whether no run could tell two commits apart, because every commit that can be tested has both or neither.
     fn are_alike(&self, a: usize, b: usize) -> bool {
         let mut testable = (a.min(b)..self.tallies.len()).filter(|&commit| !self.tallies[commit].is_untestable);
         testable.all(|commit| self.range.contains(commit, a) == self.range.contains(commit, b))

@@ -10,6 +10,8 @@ use super::{GitHubError, Result};
 use crate::failure::built_in_pattern;
 use crate::model::{Period, Timestamp};
 
+const MILLISECONDS_PER_SECOND: i64 = 1000;
+
 pub struct Reply {
     pub status: u16,
     head: String,
@@ -65,7 +67,7 @@ impl Reply {
         if !matches!(self.status, 403 | 429) {
             return None;
         }
-        let millis = |name| Some(i64::from(self.header(name)?.parse::<u32>().ok()?) * 1000);
+        let millis = |name| Some(i64::from(self.header(name)?.parse::<u32>().ok()?) * MILLISECONDS_PER_SECOND);
         let reset = millis("x-ratelimit-reset").filter(|_| self.header("x-ratelimit-remaining") == Some("0"));
         let is_unstated = self.status == 429 || self.message().contains("rate limit");
         millis("retry-after")

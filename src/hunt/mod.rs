@@ -1,6 +1,7 @@
 //! Reruns tests across configurations, and hands back their reports.
 
 mod checkout;
+mod jobs;
 mod matrix;
 mod process;
 mod schedule;
@@ -12,8 +13,9 @@ use std::path::Path;
 use anyhow::Result;
 
 pub use self::checkout::Checkout;
-pub use self::matrix::{Axis, Config, Matrix};
-pub use self::process::{Ending, Process, RunningJob, run_all};
+pub use self::jobs::{RunningJob, run_all};
+pub use self::matrix::{Axis, Config, Matrix, usable_seed};
+pub use self::process::{Ending, Process};
 pub use self::schedule::Schedule;
 pub use self::stress::Stress;
 pub use self::suites::{Go, Pytest, Shell};
@@ -26,7 +28,7 @@ pub trait Suite {
     /// The parts that run as processes of their own, such as Go's packages.
     fn parts(&self) -> Vec<String>;
 
-    /// It may write whatever it likes into `scratch`.
+    /// Returns the process for one run of a part. It may write whatever it likes into `scratch`.
     fn invocation(&self, part: usize, config: &Config, scratch: &Path) -> Invocation;
 
     /// What the ended invocation left to read.
@@ -35,7 +37,7 @@ pub trait Suite {
     /// One shell command that runs the part in the same way.
     fn repro(&self, part: usize, config: &Config) -> String;
 
-    /// What it was given beside the tests' names, which a verification has to repeat.
+    /// The arguments that the suite was given, which a verification has to repeat.
     fn arguments(&self) -> &[String] {
         &[]
     }

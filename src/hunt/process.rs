@@ -1,4 +1,4 @@
-//! Runs jobs side by side, each in a process group of its own, and leaves no child behind.
+//! Runs one test process in a process group of its own, so that it leaves no child behind.
 
 use std::fs::File;
 use std::path::{Path, PathBuf};
@@ -7,20 +7,21 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
-use tempfile::TempDir;
 
-use super::Schedule;
 use crate::runner::{Invocation, tail};
 
 const OUTPUT: &str = "stdout";
 const ERRORS: &str = "stderr";
+/// A process that is asked to stop has this long before it is killed.
 #[cfg(unix)]
 const GRACE: Duration = Duration::from_secs(2);
+const PAUSES_PER_AGE: u32 = 8;
+const SHORTEST_PAUSE: Duration = Duration::from_micros(400);
 const LONGEST_PAUSE: Duration = Duration::from_millis(20);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Ending {
-    /// With no code, a signal ended it.
+    /// The process ended by itself, or by a signal if there is no code.
     Exited {
         code: Option<i32>,
     },
@@ -32,7 +33,7 @@ pub struct Process {
     child: Child,
     output: PathBuf,
     errors: PathBuf,
-    started: Instant,
+    pub(super) started: Instant,
     is_killed: bool,
 }
 
@@ -48,7 +49,7 @@ impl Process {
         Ok(Self { child, output, errors, started: Instant::now(), is_killed: false })
     }
 
-    /// Waits for its end, and leaves no child behind. `None` if `stop` was set first.
+    /// Waits for the process to end, and leaves no child behind. Returns `None` if `stop` was set first.
     pub fn wait(&mut self, timeout: Duration, stop: &AtomicBool) -> Result<Option<Ending>> {
         let mut ending = None;
         while ending.is_none() && !stop.load(Ordering::Relaxed) {
@@ -60,13 +61,14 @@ impl Process {
     }
 
     /// The end of what it printed.
-    pub fn last_words(&self) -> String {
+    pub fn output_tail(&self) -> String {
         let read = |path| File::open(path).and_then(crate::ingest::read_text).unwrap_or_default();
-        tail(&(tail(&read(&self.output)) + "\n" + &read(&self.errors))).trim().to_owned()
+        let output = tail(&read(&self.output));
+        tail(&format!("{output}\n{}", read(&self.errors))).trim().to_owned()
     }
 
-    /// Also whatever it left running, which would otherwise keep a port from the next job.
-    fn kill(&mut self) {
+    /// Ends the process and whatever it left running, which would otherwise keep a port from the next job.
+    pub(super) fn kill(&mut self) {
         if !std::mem::replace(&mut self.is_killed, true) {
             #[cfg(unix)]
             {
@@ -84,7 +86,8 @@ impl Process {
         }
     }
 
-    fn ending(&mut self, timeout: Duration) -> Result<Option<Ending>> {
+    /// Returns how the process ended, or `None` if it is still running and within its time.
+    pub(super) fn ending(&mut self, timeout: Duration) -> Result<Option<Ending>> {
         let exited = self.child.try_wait()?.map(|status| Ending::Exited { code: status.code() });
         Ok(exited.or((self.started.elapsed() > timeout).then_some(Ending::TimedOut)))
     }
@@ -96,59 +99,7 @@ impl Drop for Process {
     }
 }
 
-/// A quick process is noticed quickly, and a slow one costs no CPU.
-fn pause(age: Duration) {
-    std::thread::sleep((age / 8).clamp(LONGEST_PAUSE / 50, LONGEST_PAUSE));
-}
-
-/// A job that has started. Dropping it ends its processes and removes its files.
-pub struct RunningJob<T> {
-    pub ticket: T,
-    pub process: Process,
-    scratch: TempDir,
-    keys: Vec<String>,
-}
-
-impl<T> RunningJob<T> {
-    fn start(ticket: T, keys: Vec<String>, invoke: impl Fn(&T, &Path) -> Invocation) -> Result<Self> {
-        let scratch = tempfile::Builder::new().prefix("flakedesk-").tempdir()?;
-        let process = Process::start(&invoke(&ticket, scratch.path()), scratch.path())?;
-        Ok(Self { ticket, process, scratch, keys })
-    }
-
-    pub fn scratch(&self) -> &Path {
-        self.scratch.path()
-    }
-}
-
-/// Runs until no job is left, `stop` is set, or `ended` returns false.
-pub fn run_all<T>(
-    mut schedule: Schedule<T>,
-    timeout: Duration,
-    stop: &AtomicBool,
-    invoke: impl Fn(&T, &Path) -> Invocation,
-    mut ended: impl FnMut(&RunningJob<T>, Ending) -> Result<bool>,
-) -> Result<()> {
-    let mut running: Vec<RunningJob<T>> = Vec::new();
-    while !stop.load(Ordering::Relaxed) {
-        while let Some((keys, ticket)) = schedule.start() {
-            running.push(RunningJob::start(ticket, keys, &invoke)?);
-        }
-        let Some(youngest) = running.iter().map(|job| job.process.started.elapsed()).min() else { break };
-        let first = running
-            .iter_mut()
-            .enumerate()
-            .find_map(|(at, job)| Some(job.process.ending(timeout).transpose()?.map(|ending| (at, ending))));
-        let Some((at, ending)) = first.transpose()? else {
-            pause(youngest);
-            continue;
-        };
-        let mut job = running.remove(at);
-        job.process.kill();
-        schedule.release(&job.keys);
-        if !ended(&job, ending)? {
-            break;
-        }
-    }
-    Ok(())
+/// Sleeps for a share of the process's age, so that a quick process is noticed quickly and a slow one costs no CPU.
+pub(super) fn pause(age: Duration) {
+    std::thread::sleep((age / PAUSES_PER_AGE).clamp(SHORTEST_PAUSE, LONGEST_PAUSE));
 }

@@ -1,4 +1,4 @@
-//! Which job may start next. A job takes all of its keys or none, so no two can wait for each other.
+//! Which job may start next. A job takes all of its resources or none, so no two can wait for each other.
 
 use std::collections::VecDeque;
 
@@ -7,7 +7,7 @@ use foldhash::HashSet;
 type Queue<T> = VecDeque<(usize, T)>;
 
 pub struct Schedule<T> {
-    /// By the keys that they need; each queue is in the order of the jobs' numbers.
+    /// The jobs that have not started, by the resources that they need. Each queue is in the order of the jobs' numbers.
     waiting: Vec<(Vec<String>, Queue<T>)>,
     held: HashSet<String>,
     free_slots: usize,
@@ -16,27 +16,26 @@ pub struct Schedule<T> {
 impl<T> Schedule<T> {
     pub fn new(jobs: impl IntoIterator<Item = (Vec<String>, T)>, slots: usize) -> Self {
         let mut waiting: indexmap::IndexMap<Vec<String>, Queue<T>> = Default::default();
-        jobs.into_iter()
-            .enumerate()
-            .for_each(|(number, (keys, job))| waiting.entry(keys).or_default().push_back((number, job)));
+        for (number, (resources, job)) in jobs.into_iter().enumerate() {
+            waiting.entry(resources).or_default().push_back((number, job));
+        }
         Self { waiting: waiting.into_iter().collect(), held: HashSet::default(), free_slots: slots }
     }
 
-    /// The earliest job whose keys are all free, and those keys.
+    /// Starts the earliest job whose resources are all free, and returns it with those resources.
     pub fn start(&mut self) -> Option<(Vec<String>, T)> {
-        let ready = self
-            .waiting
-            .iter_mut()
-            .filter(|(keys, jobs)| !jobs.is_empty() && keys.iter().all(|key| !self.held.contains(key)));
-        let (keys, jobs) = ready.min_by_key(|(_, jobs)| jobs[0].0).filter(|_| self.free_slots > 0)?;
-        self.held.extend(keys.iter().cloned());
+        let ready = self.waiting.iter_mut().filter(|(resources, jobs)| {
+            !jobs.is_empty() && resources.iter().all(|resource| !self.held.contains(resource))
+        });
+        let (resources, jobs) = ready.min_by_key(|(_, jobs)| jobs[0].0).filter(|_| self.free_slots > 0)?;
+        self.held.extend(resources.iter().cloned());
         self.free_slots -= 1;
-        Some((keys.clone(), jobs.pop_front()?.1))
+        Some((resources.clone(), jobs.pop_front()?.1))
     }
 
-    /// However the job ended.
-    pub fn release(&mut self, keys: &[String]) {
-        self.held.retain(|key| !keys.contains(key));
+    /// Frees the resources and the slot of a job that has ended, in whatever way.
+    pub fn release(&mut self, resources: &[String]) {
+        self.held.retain(|resource| !resources.contains(resource));
         self.free_slots += 1;
     }
 }

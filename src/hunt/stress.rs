@@ -3,10 +3,10 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-/// A test then gets about a quarter of a core.
+/// With this many busy threads for each core, a test gets about a quarter of one.
 const THREADS_PER_CORE: usize = 3;
 
-/// It lasts until it is dropped. Threads do the work, so that nothing outlives this process.
+/// The stress lasts until this is dropped. Threads do the work, so that nothing outlives this process.
 pub struct Stress {
     is_over: Arc<AtomicBool>,
 }

@@ -9,7 +9,12 @@ use super::{Axis, Config, Suite};
 use crate::model::{Runner, knob};
 use crate::runner::{GoBinaries, GoRun, Invocation, Plan, PytestPlugins, Results, Selection, TestCommand};
 
-fn seed(config: &Config) -> Option<u64> {
+/// pytest runs with no workers in an ordinary run, and with some in the others.
+const WORKER_COUNTS: [usize; 2] = [0, 4];
+/// Go runs with each of these numbers of processors, beside the usual one.
+const PROCESSOR_COUNTS: [usize; 3] = [1, 2, 4];
+
+fn shuffle_seed(config: &Config) -> Option<u64> {
     config.changed(knob::ORDER).map(|_| config.seed.into())
 }
 
@@ -17,7 +22,7 @@ fn plan(config: &Config) -> Plan {
     Plan { variables: config.variables(), ..Plan::default() }
 }
 
-/// A command's own tests take one invocation.
+/// Returns the process for a plan that selects no tests, which never takes more than one.
 fn whole_run(command: &TestCommand, plan: &Plan, scratch: &Path) -> Invocation {
     command.invocations(plan, scratch).pop().unwrap_or_default()
 }
@@ -69,7 +74,7 @@ impl Pytest {
     }
 
     fn with_knobs(&self, config: &Config) -> (TestCommand, Plan) {
-        let options = self.plugins.options(seed(config), config.changed(knob::WORKERS).unwrap_or("0"));
+        let options = self.plugins.options(shuffle_seed(config), config.changed(knob::WORKERS).unwrap_or("0"));
         let hash_seed = config.changed(knob::HASH_SEED).map_or(0, |_| config.seed);
         let mut plan = plan(config);
         plan.variables.push(("PYTHONHASHSEED".to_owned(), hash_seed.to_string()));
@@ -80,7 +85,7 @@ impl Pytest {
 impl Suite for Pytest {
     fn axes(&self) -> Vec<Axis> {
         let order = self.plugins.can_repeat_shuffle().then(Axis::order);
-        let workers = self.plugins.has_workers.then(|| Axis::new(knob::WORKERS, [0, 4]));
+        let workers = self.plugins.has_workers.then(|| Axis::new(knob::WORKERS, WORKER_COUNTS));
         [order, workers, Some(Axis::new(knob::HASH_SEED, ["fixed", "random"]))].into_iter().flatten().collect()
     }
 
@@ -107,15 +112,15 @@ impl Suite for Pytest {
     }
 
     fn notes(&self) -> Vec<String> {
-        let missing = [
-            (!self.plugins.can_repeat_shuffle(), "Test order", "pytest-randomly"),
-            (!self.plugins.has_workers, "The number of workers", "pytest-xdist"),
-        ];
-        missing
-            .into_iter()
-            .filter(|(is_missing, ..)| *is_missing)
-            .map(|(_, knob, plugin)| format!("{knob} is not varied, because the plugin {plugin} is missing."))
-            .collect()
+        let note = |knob, plugin| format!("{knob} is not varied, because the plugin {plugin} is missing.");
+        let mut notes = Vec::new();
+        if !self.plugins.can_repeat_shuffle() {
+            notes.push(note("Test order", "pytest-randomly"));
+        }
+        if !self.plugins.has_workers {
+            notes.push(note("The number of workers", "pytest-xdist"));
+        }
+        notes
     }
 }
 
@@ -131,7 +136,7 @@ pub struct Go {
 enum Race {
     Unwanted,
     Built,
-    /// With the last line of the error.
+    /// Their build failed, and this is the last line of the error.
     Failed(String),
 }
 
@@ -153,7 +158,7 @@ impl Go {
     }
 
     fn with_knobs(&self, package: usize, config: &Config) -> GoRun {
-        let mut plan = Plan { tests: self.tests.clone(), shuffle: seed(config), ..plan(config) };
+        let mut plan = Plan { tests: self.tests.clone(), shuffle: shuffle_seed(config), ..plan(config) };
         plan.variables
             .extend(config.changed(knob::PROCESSORS).map(|count| ("GOMAXPROCS".to_owned(), count.to_owned())));
         GoRun { package, has_race_detector: config.changed(knob::RACE).is_some(), plan }
@@ -162,13 +167,16 @@ impl Go {
 
 impl Suite for Go {
     fn axes(&self) -> Vec<Axis> {
-        let all = std::env::var("GOMAXPROCS")
+        let usual = std::env::var("GOMAXPROCS")
             .ok()
             .and_then(|count| count.parse().ok())
             .unwrap_or(std::thread::available_parallelism().map_or(1, usize::from));
         let race =
             matches!(self.race, Race::Built).then(|| Axis { is_rare: true, ..Axis::new(knob::RACE, ["off", "on"]) });
-        [Axis::order(), Axis::new(knob::PROCESSORS, [all, 1, 2, 4])].into_iter().chain(race).collect()
+        [Axis::order(), Axis::new(knob::PROCESSORS, [usual].into_iter().chain(PROCESSOR_COUNTS))]
+            .into_iter()
+            .chain(race)
+            .collect()
     }
 
     fn parts(&self) -> Vec<String> {

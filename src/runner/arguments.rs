@@ -7,31 +7,35 @@ use super::names::is_source_file;
 
 /// A runner's options. Each field is a list of names without their dashes, with spaces between.
 pub struct Grammar {
-    /// They take no value.
+    /// The options that take no value.
     pub switches: &'static str,
-    /// They take one. An option that is in neither list takes the next word, unless that names tests.
+    /// The options that take one value. An option that is in neither list takes the next word, unless that names tests.
     pub valued: &'static str,
-    /// They take every word up to the next option.
+    /// The options that take every word up to the next option.
     pub lists: &'static str,
-    /// Always left out: fail-fast, result caches and watching.
+    /// The options that are always left out: fail-fast, result caches and watching.
     pub unwanted: &'static str,
-    /// Left out of a selection: filters, and outputs that a rerun must not overwrite.
+    /// The options that are left out of a selection: filters, and outputs that a rerun must not overwrite.
     pub whole_run: &'static str,
+    /// The options that are left out when tests are to run one at a time.
     pub parallel: &'static str,
+    /// The options that are left out when the plan decides the order.
     pub shuffling: &'static str,
     /// Whether `-n4` is `-n 4`.
     pub joins_values: bool,
 }
 
+/// Whether a name is in a list that has spaces between its names.
 pub fn is_among(names: &str, name: &str) -> bool {
-    names.split_whitespace().any(|own| own == name)
+    names.split_whitespace().any(|listed| listed == name)
 }
 
 #[derive(Clone, Debug)]
 pub struct Argument {
-    /// Without dashes. `None` for a path, a package or a goal.
+    /// The option's name without its dashes. This is `None` for a path, a package or a goal.
     pub name: Option<String>,
     pub value: Option<String>,
+    /// The words as they were typed.
     pub words: Vec<String>,
 }
 
@@ -44,15 +48,15 @@ impl Argument {
 #[derive(Clone, Debug, Default)]
 pub struct Arguments {
     pub list: Vec<Argument>,
-    /// From `--` or Go's `-args` on.
+    /// The words from `--` or Go's `-args` on, which are not the runner's to read.
     pub rest: Vec<String>,
 }
 
 impl Arguments {
     pub fn parse(words: &[String], grammar: &Grammar) -> Self {
         let end = words.iter().position(|word| ["--", "-args", "--args"].contains(&word.as_str()));
-        let (own, rest) = words.split_at(end.unwrap_or(words.len()));
-        let mut words = own.iter().peekable();
+        let (before_rest, rest) = words.split_at(end.unwrap_or(words.len()));
+        let mut words = before_rest.iter().peekable();
         let mut list = Vec::new();
         while let Some(word) = words.next() {
             let mut argument = grammar.read(word);
@@ -70,7 +74,11 @@ impl Arguments {
     }
 
     pub fn values(&self, names: &str) -> Vec<&str> {
-        self.list.iter().filter(|own| own.is(names)).filter_map(|own| own.value.as_deref()).collect()
+        self.list
+            .iter()
+            .filter(|argument| argument.is(names))
+            .filter_map(|argument| argument.value.as_deref())
+            .collect()
     }
 
     pub fn value(&self, names: &str) -> Option<&str> {
@@ -78,14 +86,14 @@ impl Arguments {
     }
 
     pub fn positionals(&self) -> impl Iterator<Item = &String> {
-        self.list.iter().filter(|own| own.name.is_none()).flat_map(|own| &own.words)
+        self.list.iter().filter(|argument| argument.name.is_none()).flat_map(|argument| &argument.words)
     }
 
     pub fn remove(&mut self, names: &str) {
         self.list.retain(|argument| !argument.is(names));
     }
 
-    /// Without what the plan replaces.
+    /// Returns the arguments without those that the plan replaces.
     pub fn kept_for(&self, plan: &Plan, grammar: &Grammar) -> Self {
         let mut kept = self.clone();
         kept.remove(grammar.unwanted);
@@ -102,7 +110,7 @@ impl Arguments {
         kept
     }
 
-    /// All but the rest.
+    /// The words of all arguments, without those in `rest`.
     pub fn words(&self) -> impl Iterator<Item = &String> {
         self.list.iter().flat_map(|argument| &argument.words)
     }

@@ -6,12 +6,12 @@ use std::path::Path;
 
 use crate::model::text::printable;
 
-/// In a run's folder: a copy of its standard error.
+/// The file in a run's folder that holds a copy of its standard error.
 pub const ERROR_LOG: &str = ".stderr";
-/// In a run's folder: the failed checks that a plugin of ours saw, one a line.
+/// The file in a run's folder that lists the failed checks that a plugin of ours saw, one a line.
 pub const NOTED: &str = ".checks";
 
-/// How the lines start in which Jest, Vitest, nyc, c8 and pytest-cov tell of one.
+/// Jest, Vitest, nyc, c8 and pytest-cov tell of a failed check in a line that starts with one of these.
 const SIGNS: [&str; 6] = [
     "Jest: Coverage ",
     "Jest: Uncovered count ",
@@ -33,12 +33,12 @@ fn is_sign(line: &str) -> bool {
     is_older_jest || SIGNS.iter().any(|sign| line.starts_with(sign))
 }
 
-/// The first that a saved output tells of, as a clause.
+/// Returns the first failed check that a saved output tells of, as a clause.
 pub fn printed_in(output: &Path) -> Option<String> {
     lines(output).find(|line| is_sign(line)).map(|line| format!("a check failed beside the tests ({line})"))
 }
 
-/// The first that a plugin noted, as a clause.
+/// Returns the first failed check that a plugin noted, as a clause.
 pub fn noted_in(folder: &Path) -> Option<String> {
     lines(&folder.join(NOTED)).next()
 }

@@ -1,4 +1,4 @@
-//! The user's command, recognised.
+//! The user's test command, with the runner that it starts, if that is a known one.
 
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
@@ -6,8 +6,12 @@ use std::sync::OnceLock;
 use anyhow::{Context, Result, ensure};
 
 use super::arguments::Arguments;
+use super::names::from_folder;
 use super::wrappers::{Found, find_runner};
-use super::{Abilities, Driver, Invocation, Plan, Results, RunnerExit, checks, go, other, scripts, strings, watched};
+use super::{
+    Abilities, Driver, Invocation, Plan, Results, RunnerExit, SavedReports, checks, go, other, scripts, strings,
+    watched,
+};
 use crate::model::Runner;
 
 /// Each report that a runner writes for us has a name that starts with this.
@@ -21,7 +25,7 @@ pub(super) fn report_path(folder: &Path, number: usize, extension: &str) -> Path
 #[derive(Clone, Debug)]
 pub struct TestCommand {
     runner: Option<Runner>,
-    /// The wrappers and the runner. For any other command, all of it.
+    /// The wrappers and the runner's own name. For any other command, this is the whole command.
     launcher: Invocation,
     pub(super) arguments: Arguments,
     /// The file or folder that it always writes to, if it cannot be told where.
@@ -88,7 +92,8 @@ impl TestCommand {
         self.driver().map(Driver::abilities).unwrap_or_default()
     }
 
-    /// To be run one after another, at once. `folder` is theirs alone. A command that cannot select runs all its tests.
+    /// Returns the processes for a plan, which are to be run straight away, one after another. `folder` is theirs
+    /// alone. A command that cannot select runs all its tests.
     /// Fail-fast and result caches are always off, also where a config file turns them on.
     pub fn invocations(&self, plan: &Plan, folder: &Path) -> Vec<Invocation> {
         let folder = &std::path::absolute(folder).unwrap_or_else(|_| folder.to_owned());
@@ -119,6 +124,7 @@ impl TestCommand {
         run
     }
 
+    /// The reports in places that the command chooses, and not we.
     fn watched_reports(&self) -> Vec<PathBuf> {
         match &self.fixed_report {
             Some(fixed) => watched::files_at(&self.launcher.folder.clone().unwrap_or_default().join(fixed)),
@@ -126,7 +132,12 @@ impl TestCommand {
         }
     }
 
-    /// What the ended invocations left. Ask before the next plan runs, which may overwrite a report.
+    /// Copies the reports of a whole run that a selection would overwrite, as Maven's does. `folder` keeps the copies.
+    pub fn save_reports(&self, folder: &Path) -> Result<SavedReports> {
+        SavedReports::copy(self.watched_reports(), folder).context("cannot keep a copy of the runner's reports")
+    }
+
+    /// Collects what the ended invocations left. Call this before the next plan runs, which may overwrite a report.
     pub fn results(&self, folder: &Path) -> Result<Results> {
         let changed = || watched::changed(self.watched_reports(), folder);
         let Some(driver) = self.driver() else {
@@ -174,7 +185,7 @@ impl TestCommand {
         all.iter().map(Invocation::line).collect::<Vec<_>>().join(" && ")
     }
 
-    /// The runner with the plan's variables, and no argument yet.
+    /// Starts an invocation with the runner and the plan's variables, and no argument yet.
     pub(super) fn start(&self, plan: &Plan) -> Invocation {
         let mut run = self.launcher.clone();
         for (name, value) in &plan.variables {
@@ -186,6 +197,15 @@ impl TestCommand {
     /// The arguments that the plan does not replace.
     pub(super) fn kept(&self, plan: &Plan) -> Arguments {
         self.driver().map(|driver| self.arguments.kept_for(plan, driver.grammar())).unwrap_or_default()
+    }
+
+    /// Returns the arguments that select the plan's tests, for each invocation. Their paths start at the command's
+    /// folder. For all tests there is one invocation with no such arguments.
+    pub(super) fn selectors(&self, plan: &Plan) -> Vec<Vec<String>> {
+        let Some((driver, ids)) = self.driver().zip(plan.ids()) else { return vec![Vec::new()] };
+        let here = self.here();
+        let local = Vec::from_iter(ids.iter().map(|id| from_folder(id, &here).unwrap_or_else(|| id.to_string())));
+        driver.selectors(&Vec::from_iter(local.iter().map(String::as_str)))
     }
 
     /// The folder that it starts in.

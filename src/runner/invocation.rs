@@ -11,6 +11,8 @@ use super::go::Transcript;
 use super::strings;
 use crate::model::text::{printable, shell_words};
 
+/// An error names a command by this many of its words, such as `go test -c`.
+const WORDS_OF_A_NAME: usize = 3;
 const TAIL_LINES: usize = 20;
 
 #[derive(Clone, Debug, Default)]
@@ -21,7 +23,7 @@ pub struct Invocation {
     pub folder: Option<PathBuf>,
     /// The files that it needs, with their text. [`Self::command`] writes them.
     pub files: Vec<(PathBuf, String)>,
-    /// Set where its standard output is read afterwards. Whoever starts it must put that there.
+    /// This is set where its standard output is read afterwards. Whoever starts the process must save the output there.
     pub capture: Option<Capture>,
     /// Where a copy of its standard error belongs, for [`super::TestCommand::failed_checks`].
     pub error_log: Option<PathBuf>,
@@ -86,14 +88,14 @@ impl Invocation {
     }
 
     pub(super) fn set(&mut self, name: &str, value: impl ToString) {
-        self.variables.retain(|(own, _)| own != name);
+        self.variables.retain(|(earlier, _)| earlier != name);
         self.variables.push((name.to_owned(), value.to_string()));
     }
 
     /// The value that the process would see.
     pub(super) fn variable(&self, name: &str) -> Option<String> {
-        let own = self.variables.iter().rfind(|(own, _)| own == name);
-        own.map(|(_, value)| value.clone()).or_else(|| std::env::var(name).ok()).filter(|value| !value.is_empty())
+        let set_here = self.variables.iter().rfind(|(key, _)| key == name);
+        set_here.map(|(_, value)| value.clone()).or_else(|| std::env::var(name).ok()).filter(|value| !value.is_empty())
     }
 
     /// Writes its files, and returns the process to start, with its streams left to the caller.
@@ -119,20 +121,17 @@ impl Invocation {
         format!("cannot start `{}`; is it installed, and on the PATH?", self.program())
     }
 
-    /// The output of a step that must succeed.
+    /// Runs a step that must succeed, and returns its output.
     pub fn output(&self) -> Result<String> {
         let output = self.command()?.stdin(Stdio::null()).output().with_context(|| self.cannot_start())?;
-        let [out, errors] = [output.stdout, output.stderr].map(|bytes| String::from_utf8_lossy(&bytes).into_owned());
-        ensure!(
-            output.status.success(),
-            "`{}` failed:\n{}",
-            self.words[..self.words.len().min(3)].join(" "),
-            tail(&(out + &errors))
-        );
-        Ok(out)
+        let printed = String::from_utf8_lossy(&output.stdout).into_owned();
+        let errors = String::from_utf8_lossy(&output.stderr);
+        let name = self.words[..self.words.len().min(WORDS_OF_A_NAME)].join(" ");
+        ensure!(output.status.success(), "`{name}` failed:\n{}", tail(&(printed + &errors)));
+        Ok(printed)
     }
 
-    /// As one line of shell.
+    /// Writes the process as one line of shell.
     pub fn line(&self) -> String {
         let variables = self.variables.iter().map(|(name, value)| format!("{name}={} ", shell_words(&[value])));
         variables.chain([shell_words(&self.words)]).collect()

@@ -5,12 +5,11 @@ use std::path::{Path, PathBuf};
 use super::arguments::Grammar;
 use super::command::report_path;
 use super::names::{as_path, by_scope, split};
-use super::scripts::{NO_TITLE, is_in_script, selectors_from_here, whole_titles};
+use super::scripts::{NO_TITLE, is_in_script, whole_titles};
 use super::{Abilities, Capture, Driver, Invocation, Plan, TestCommand, checks, strings};
-use crate::model::Runner;
 
-/// Its seeds are signed numbers of 32 bits.
-const SEEDS: u64 = 1 << 31;
+/// Jest's seeds are signed numbers of 32 bits, so they stay below this.
+const SEED_LIMIT: u64 = 1 << 31;
 
 static GRAMMAR: Grammar = Grammar {
     switches: "ci json coverage collectCoverage verbose silent i runInBand u updateSnapshot forceExit colors randomize \
@@ -37,7 +36,7 @@ impl Jest {
             run.add(kept.words());
             run.add(["--bail=0"]);
             if let Some(seed) = plan.shuffle {
-                run.add(["--randomize".to_owned(), format!("--seed={}", seed % SEEDS)]);
+                run.add(["--randomize".to_owned(), format!("--seed={}", seed % SEED_LIMIT)]);
             }
             run.add(plan.runs_one_at_a_time().then_some("--runInBand"));
             // A few tests cannot reach a threshold of coverage.
@@ -47,7 +46,7 @@ impl Jest {
             run.add(kept.rest.iter().filter(|_| !plan.selects()));
             run
         };
-        selectors_from_here(Runner::Jest, command, plan).into_iter().enumerate().map(with).collect()
+        command.selectors(plan).into_iter().enumerate().map(with).collect()
     }
 }
 

@@ -15,7 +15,7 @@ const LOG: &str = "maven.log";
 const TESTS_FAILED: &str = "There are test failures";
 /// Goals that publish nothing, so that it is safe to reach them after a failed test.
 const HARMLESS_GOALS: &str = "clean validate compile test-compile test package integration-test verify surefire:test";
-/// Surefire 3 and 2 each have their word for it.
+/// These let a module pass that has none of the selected tests. Surefire 3 and 2 each have their own property for it.
 const ALLOW_NO_MATCH: [&str; 2] = ["-Dsurefire.failIfNoSpecifiedTests=false", "-DfailIfNoTests=false"];
 /// What Maven prints when tests were lost, and what that means.
 const SIGNS_OF_LOSS: [(&str, &str); 7] = [
@@ -45,7 +45,8 @@ fn method(name: &str) -> &str {
     name.split(['(', '[', '{']).next().unwrap_or_default()
 }
 
-/// Surefire cannot pick one set of parameters, and under JUnit 4 they are part of the method's name.
+/// Returns the pattern for `-Dtest` that matches one test. Surefire cannot pick one set of parameters, and under JUnit
+/// 4 they are part of the method's name.
 fn filter(id: &str) -> String {
     let method = method(id).replacen("::", "#", 1);
     let method = if method.contains(['.', '#']) { method } else { format!("*#{method}") };
@@ -59,7 +60,7 @@ fn class(id: &str) -> &str {
     split(id).0.rsplit('.').next().unwrap_or_default()
 }
 
-/// By the names that Failsafe takes unless it is told otherwise.
+/// Whether the test's class has one of the names that Failsafe takes unless it is told otherwise.
 fn is_integration_test(id: &str) -> bool {
     let class = class(id).split('$').next().unwrap_or_default();
     class.starts_with("IT") || class.ends_with("IT") || class.ends_with("ITCase")
@@ -79,6 +80,7 @@ fn selection(ids: &[&str], command: &TestCommand) -> Vec<String> {
     words
 }
 
+/// Says what a line of Maven's log shows to be missing from the run, if anything.
 fn gap_in(line: &str) -> Option<String> {
     if let Some((_, meaning)) = SIGNS_OF_LOSS.iter().find(|(sign, _)| line.contains(sign)) {
         return Some((*meaning).to_owned());
@@ -88,7 +90,7 @@ fn gap_in(line: &str) -> Option<String> {
     (!is_about_tests).then(|| format!("Maven could not execute the goal {goal}"))
 }
 
-/// The files of all modules, but for sources and classes.
+/// Lists the files of all modules, without their sources and classes.
 fn project_files(command: &TestCommand) -> impl Iterator<Item = PathBuf> {
     let is_wanted = |entry: &DirEntry| {
         let name = entry.file_name().to_string_lossy();
@@ -99,8 +101,8 @@ fn project_files(command: &TestCommand) -> impl Iterator<Item = PathBuf> {
     WalkDir::new(root).sort_by_file_name().into_iter().filter_entry(is_wanted).flatten().map(DirEntry::into_path)
 }
 
-/// A number in a plugin's configuration outranks every property.
-fn fixes_fail_fast(pom: &Path) -> Result<bool> {
+/// Whether a POM sets fail-fast in a plugin's configuration, where a number outranks every property.
+fn forces_fail_fast(pom: &Path) -> Result<bool> {
     let text = text_if_written(pom)?;
     let mut values = text.split("<skipAfterFailureCount>").skip(1);
     Ok(values.any(|value| value.trim_start().starts_with(|c| ('1'..='9').contains(&c))))
@@ -137,7 +139,9 @@ impl Driver for Maven {
     fn plain(&self, command: &TestCommand, plan: &Plan) -> Vec<Invocation> {
         let mut kept = command.kept(plan);
         let is_filter = |value: &String| value.starts_with("test=") || value.starts_with("it.test=");
-        kept.list.retain(|own| !(plan.selects() && own.is("D define") && own.value.as_ref().is_some_and(is_filter)));
+        kept.list.retain(|argument| {
+            !(plan.selects() && argument.is("D define") && argument.value.as_ref().is_some_and(is_filter))
+        });
         let mut run = command.start(plan);
         run.add(kept.words());
         if let Some(ids) = plan.ids() {
@@ -185,7 +189,7 @@ impl Driver for Maven {
         if log.contains(TESTS_FAILED) {
             let advice = "set the property surefire.skipAfterFailureCount instead";
             for pom in project_files(command).filter(|path| path.ends_with("pom.xml")) {
-                if fixes_fail_fast(&pom)? {
+                if forces_fail_fast(&pom)? {
                     let pom = pom.display();
                     results
                         .gaps

@@ -31,10 +31,11 @@ use self::arguments::Grammar;
 pub use self::command::TestCommand;
 pub use self::go::{GoBinaries, GoRun};
 pub use self::invocation::{Capture, Echo, Invocation, tail};
+pub use self::names::from_folder;
 pub use self::other::REPORT_VARIABLE;
 pub use self::plan::{Abilities, Order, Results, RunnerExit};
 pub use self::pytest::PytestPlugins;
-pub use self::scripts::from_folder;
+pub use self::watched::SavedReports;
 use crate::model::Runner;
 pub use crate::model::{Plan, Selection};
 
@@ -53,10 +54,10 @@ trait Driver: Sync {
     /// The arguments of each invocation that it takes to run these tests, or to run none.
     fn selectors(&self, ids: &[&str]) -> Vec<Vec<String>>;
 
-    /// The plan as a user would type it, with no report of ours.
+    /// Returns the processes for the plan as a user would type them, with no report of ours.
     fn plain(&self, command: &TestCommand, plan: &Plan) -> Vec<Invocation>;
 
-    /// The plan, with the best report asked for.
+    /// Returns the processes for the plan, with the best report asked for. They write it into `folder`.
     fn reporting(&self, command: &TestCommand, plan: &Plan, folder: &Path) -> Vec<Invocation>;
 
     /// The reports that exist now in the places where the command itself puts them.
@@ -64,7 +65,7 @@ trait Driver: Sync {
         Vec::new()
     }
 
-    /// Adds what the reports do not show.
+    /// Adds to the results what the reports do not show.
     fn inspect(&self, _: &TestCommand, _: &Path, _: &mut Results) -> Result<()> {
         Ok(())
     }
@@ -98,18 +99,25 @@ impl Runner {
     }
 }
 
-/// The arguments of each invocation. One name may be in two packages or files, so some runners need one for each.
-/// With no ids it is one that selects nothing, because no arguments would select everything.
+/// Returns the arguments of each invocation that it takes to run these tests. One name may be in two packages or files,
+/// so some runners need an invocation for each.
+/// With no ids there is one invocation that selects nothing, because no arguments would select everything.
 pub fn selectors(runner: Runner, ids: &[&str]) -> Vec<Vec<String>> {
     runner.driver().selectors(ids)
+}
+
+/// Makes a folder for the files of one run. It is removed when it is dropped.
+pub fn scratch_folder() -> std::io::Result<tempfile::TempDir> {
+    tempfile::Builder::new().prefix("flakedesk-").tempdir()
 }
 
 fn strings(words: impl IntoIterator<Item = impl ToString>) -> Vec<String> {
     words.into_iter().map(|word| word.to_string()).collect()
 }
 
-/// A file that a runner may have written. One that is there but cannot be read is an error, since it may tell of a fault.
-fn text_if_written(file: &std::path::Path) -> anyhow::Result<String> {
+/// Reads a file that a runner may have written. One that is there but cannot be read is an error, since it may tell of
+/// a fault.
+fn text_if_written(file: &Path) -> Result<String> {
     match std::fs::read(file) {
         Ok(bytes) => Ok(String::from_utf8_lossy(&bytes).into_owned()),
         Err(error) if error.kind() == std::io::ErrorKind::NotFound => Ok(String::new()),

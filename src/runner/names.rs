@@ -1,12 +1,13 @@
 //! Patterns for the names in test ids.
 
 use std::collections::BTreeMap;
+use std::path::Path;
 
 use crate::failure::MASK;
 use crate::ingest::SEPARATOR;
 use crate::model::text::is_script;
 
-/// For Go, Python, Rust and JavaScript alike.
+/// Escapes a text for the regular expressions of Go, Python, Rust and JavaScript alike.
 pub fn escape(text: &str) -> String {
     escape_each(text, "\\.+*?()|[]{}^$")
 }
@@ -15,7 +16,7 @@ pub fn escape_each(text: &str, special: &str) -> String {
     text.chars().flat_map(|c| special.contains(c).then_some('\\').into_iter().chain([c])).collect()
 }
 
-/// Matches a name, whatever credential or address was masked in it.
+/// Returns a pattern that matches a name, whatever credential or address was masked in it.
 pub fn name_pattern(name: &str) -> String {
     escape(name).replace(&escape(MASK), ".+").replace(r"0x\*", r"0x\w+")
 }
@@ -28,7 +29,7 @@ pub fn any_of<'a>(names: &[&'a str], pattern: impl Fn(&'a str) -> String, separa
     names.iter().map(|name| pattern(name)).collect::<Vec<_>>().join(separator)
 }
 
-/// An id's file, package or class, which may be empty, and its name.
+/// Splits an id into its file, package or class, which may be empty, and its name.
 pub fn split(id: &str) -> (&str, &str) {
     id.split_once(SEPARATOR).unwrap_or(("", id))
 }
@@ -45,7 +46,17 @@ pub fn is_source_file(scope: &str) -> bool {
     is_script(scope) || scope.ends_with(".py")
 }
 
-/// A path must not pass for an option.
+/// Writes a path so that it cannot pass for an option.
 pub fn as_path(path: &str) -> String {
     if path.starts_with('-') { format!("./{path}") } else { path.to_owned() }
+}
+
+/// Rewrites an id so that its path starts at `here`, or returns `None` if its file is outside that folder. An id's path
+/// starts at the checkout's root, but in a monorepo the runner is started further down.
+pub fn from_folder(id: &str, here: &Path) -> Option<String> {
+    let (file, name) = split(id);
+    match here.ancestors().map(|folder| folder.join(file)).find(|path| path.is_file()) {
+        Some(path) => Some(format!("{}::{name}", path.strip_prefix(here).ok()?.display())),
+        None => Some(id.to_owned()),
+    }
 }

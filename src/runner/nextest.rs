@@ -27,7 +27,8 @@ static GRAMMAR: Grammar = Grammar {
     joins_values: true,
 };
 
-/// An id is a binary's, which is a package and perhaps a target, and then the test's path.
+/// Returns the filterset for one test. Its id starts with a package and perhaps a target, and ends with the test's
+/// path.
 fn filter(id: &str) -> String {
     let exactly = |text| escape_each(text, "\\/),");
     let regex = |text| escape(text).replace('/', "\\/");
@@ -47,7 +48,7 @@ fn filter(id: &str) -> String {
 
 struct Config {
     root: PathBuf,
-    /// `None` if it cannot be read, which nextest is left to explain.
+    /// This is `None` if the file cannot be read, which nextest is left to explain.
     table: Option<Table>,
     profile: String,
 }
@@ -84,6 +85,7 @@ impl Config {
         Some(self.root.join(store).join(&self.profile).join(file))
     }
 
+    /// Returns the text of a config file that is the same, but writes its JUnit report to this path.
     fn writing_to(self, report: &Path) -> Option<String> {
         let mut whole = self.table?;
         let mut table = &mut whole;

@@ -9,7 +9,7 @@ pub const REPORT: &str = "report.xml";
 const PLACEHOLDER: &str = "{report}";
 pub const OUTPUT: &str = "stdout";
 const PYTEST_OPTIONS: &str = "PYTEST_ADDOPTS";
-/// From here on, a shell says that the command could not start, or that a signal ended it.
+/// With this exit code or a higher one, a shell says that the command could not start, or that a signal ended it.
 const FIRST_SHELL_CODE: i32 = 126;
 
 pub fn has_placeholder(invocation: &Invocation) -> bool {
@@ -23,12 +23,12 @@ pub fn write_to(report: &str, invocation: &mut Invocation) {
     invocation.set(REPORT_VARIABLE, report);
 }
 
-/// Its output may be its report, unless it names a place for one.
+/// Saves the command's output, which may be its report, unless the command names a place for one.
 pub fn capture(invocation: &Invocation, folder: &Path) -> Option<Capture> {
     Capture::verbatim(folder.join(OUTPUT)).filter(|_| !has_placeholder(invocation))
 }
 
-/// It may start pytest, which puts these options after those of a config file.
+/// Turns off fail-fast in any pytest that the command starts. pytest puts these options after those of a config file.
 pub fn forbid_fail_fast(invocation: &mut Invocation) {
     let options = invocation.variable(PYTEST_OPTIONS).unwrap_or_default();
     invocation.set(PYTEST_OPTIONS, format!("{options} --maxfail=0").trim_start());

@@ -23,7 +23,8 @@ static GRAMMAR: Grammar = Grammar {
     joins_values: true,
 };
 
-/// It is matched against the project, the file, the titles and the tags, with spaces between.
+/// Returns the pattern for some tests of one file. Playwright matches it against the project, the file, the titles and
+/// the tags, with spaces between.
 fn file_pattern(file: &str, names: &[&str]) -> String {
     let titles = any_of(names, |name| title_pattern(name, " › ", r"(?: ›| @\S+)* "), "|");
     let file = if file.is_empty() { String::new() } else { format!("{} ", escape(file)) };
@@ -36,7 +37,7 @@ fn own_json(command: &TestCommand) -> Option<PathBuf> {
     Some(command.here().join(file))
 }
 
-/// Older versions lack some options.
+/// Whether the installed version has an option, because older ones lack some.
 fn offers(command: &TestCommand, option: &str) -> bool {
     command.help().is_ok_and(|help| help.contains(option))
 }
@@ -92,12 +93,12 @@ impl Driver for Playwright {
     fn reporting(&self, command: &TestCommand, plan: &Plan, folder: &Path) -> Vec<Invocation> {
         let mut kept = command.kept(plan);
         let reporters = match kept.value("reporter") {
-            Some(own) if own.split(',').any(|name| name == "json") => format!("--reporter={own}"),
-            Some(own) => format!("--reporter={own},json"),
+            Some(theirs) if theirs.split(',').any(|name| name == "json") => format!("--reporter={theirs}"),
+            Some(theirs) => format!("--reporter={theirs},json"),
             None if !plan.selects() && offers(command, "--add-reporter") => {
-                let own = kept.value("add-reporter").map(|own| format!("{own},")).unwrap_or_default();
+                let theirs = kept.value("add-reporter").map(|theirs| format!("{theirs},")).unwrap_or_default();
                 kept.remove("add-reporter");
-                format!("--add-reporter={own}json")
+                format!("--add-reporter={theirs}json")
             }
             None => "--reporter=list,json".to_owned(),
         };
@@ -106,8 +107,8 @@ impl Driver for Playwright {
         run.add([reporters]);
         // Playwright empties its output folder, which holds the traces of the whole run.
         run.add(plan.selects().then(|| format!("--output={}", folder.join("artifacts").display())));
-        let own = own_json(command).filter(|_| !plan.selects());
-        run.set(REPORT_VARIABLE, own.unwrap_or_else(|| report_path(folder, 0, "json")).display());
+        let their_report = own_json(command).filter(|_| !plan.selects());
+        run.set(REPORT_VARIABLE, their_report.unwrap_or_else(|| report_path(folder, 0, "json")).display());
         vec![run]
     }
 

@@ -1,18 +1,19 @@
 //! What the runners of JavaScript share.
 
-use std::path::Path;
-
 use super::arguments::Arguments;
 use super::names::{any_of, name_pattern, split};
+use super::strings;
 use super::wrappers::{Found, assignment, find_runner};
-use super::{Plan, TestCommand, strings};
 use crate::model::Runner;
 use crate::model::text::{is_script, split_ordinal};
 
+/// No title matches this pattern.
 pub const NO_TITLE: &str = "(?!)";
+/// A script with one of these characters does more than start one program.
 const SHELL_SYNTAX: &str = "&|;<>$`'\"*(){}\\\n";
 
-/// For a test whose id has lost its line breaks and addresses, and may have gained an ordinal.
+/// Returns the pattern for a test's titles. Its id has lost their line breaks and addresses, and may have gained an
+/// ordinal.
 /// `joint` stands between its titles in the id, and `gap` is what the runner has there.
 pub fn title_pattern(name: &str, joint: &str, gap: &str) -> String {
     let (name, ordinal) = split_ordinal(name);
@@ -21,7 +22,7 @@ pub fn title_pattern(name: &str, joint: &str, gap: &str) -> String {
     any_of(&Vec::from_iter(name.split(joint)), title, gap) + &ordinal
 }
 
-/// For the `-t` of Jest and Vitest.
+/// Returns the pattern for the `-t` of Jest and Vitest, which matches these tests and no others.
 pub fn whole_titles(names: &[&str]) -> String {
     format!(r"^\s*(?:{})\s*$", any_of(names, |name| title_pattern(name, " > ", "(?: >)? "), "|"))
 }
@@ -31,25 +32,7 @@ pub fn is_in_script(id: &str) -> bool {
     file.is_empty() || is_script(file)
 }
 
-/// An id's path starts at the checkout's root, but in a monorepo the runner is started further down.
-/// `None` if its file is outside that folder.
-pub fn from_folder(id: &str, here: &Path) -> Option<String> {
-    let (file, name) = split(id);
-    match here.ancestors().map(|folder| folder.join(file)).find(|path| path.is_file()) {
-        Some(path) => Some(format!("{}::{name}", path.strip_prefix(here).ok()?.display())),
-        None => Some(id.to_owned()),
-    }
-}
-
-/// The selector of each invocation. For all tests, it is one with no words.
-pub fn selectors_from_here(runner: Runner, command: &TestCommand, plan: &Plan) -> Vec<Vec<String>> {
-    let Some(ids) = plan.ids() else { return vec![Vec::new()] };
-    let here = command.here();
-    let local = Vec::from_iter(ids.iter().map(|id| from_folder(id, &here).unwrap_or_else(|| (*id).to_owned())));
-    super::selectors(runner, &Vec::from_iter(local.iter().map(String::as_str)))
-}
-
-/// The package manager, the script's name and the other words of `npm test` or the like.
+/// Splits `npm test` or the like into the package manager, the script's name and the other words.
 fn script_call(words: &[String]) -> Option<(&String, &String, &[String])> {
     let (manager, rest) = words.split_first().filter(|(first, _)| ["npm", "pnpm", "yarn"].contains(&first.as_str()))?;
     match rest {
@@ -71,7 +54,8 @@ pub fn script_after(words: &[String]) -> Option<String> {
     Some(format!("post{name}")).filter(|later| package_script(later).is_some())
 }
 
-/// `npm test`, where the script only starts a runner and has no argument that a plan would have to take out.
+/// Finds the runner behind `npm test`, if the script only starts a runner and has no argument that a plan would have to
+/// take out.
 pub fn behind_package_script(words: &[String]) -> Option<Found> {
     let (manager, name, arguments) = script_call(words)?;
     let mut launcher = strings([manager, "run", name]);
@@ -85,10 +69,11 @@ pub fn behind_package_script(words: &[String]) -> Option<Found> {
     let script = package_script(name).filter(|script| !script.contains(|c| SHELL_SYNTAX.contains(c)))?;
     let found = find_runner(&strings(script.split_whitespace().skip_while(|word| assignment(word).is_some())))?;
     let grammar = found.runner.driver().grammar();
-    let own = Arguments::parse(&found.arguments, grammar);
+    let of_script = Arguments::parse(&found.arguments, grammar);
     let clashes = [grammar.unwanted, grammar.whole_run, grammar.parallel, grammar.shuffling];
-    let is_plain =
-        own.positionals().next().is_none() && own.rest.is_empty() && !clashes.iter().any(|names| own.has(names));
+    let is_plain = of_script.positionals().next().is_none()
+        && of_script.rest.is_empty()
+        && !clashes.iter().any(|names| of_script.has(names));
     let is_javascript = matches!(found.runner, Runner::Jest | Runner::Vitest | Runner::Playwright);
     (is_plain && is_javascript).then(|| Found {
         runner: found.runner,

@@ -36,7 +36,7 @@ const WRAPPERS: [(&str, &str); 24] = [
 ];
 const UV_OPTIONS: &str = "--with --with-editable --with-requirements --from --python -p --group --no-group \
     --only-group --extra --package --project --env-file --index --resolution";
-/// These clear the environment, ignore it, or move to another folder.
+/// A wrapper with one of these options clears the environment, ignores it, or moves to another folder.
 const ISOLATING: &str = "-i -I -E -C --chdir --directory --ignore-environment --cwd --dir --filter";
 
 /// The words that start each runner.
@@ -57,7 +57,7 @@ const RUNNERS: [(&str, Runner); 14] = [
     ("mvnd", Runner::Maven),
 ];
 
-/// `.venv/bin/python3.13` is `python`, and `jest@30` is `jest`.
+/// Returns a program's plain name: `python` for `.venv/bin/python3.13`, and `jest` for `jest@30`.
 fn program(word: &str) -> &str {
     let name = Path::new(word).file_name().and_then(|name| name.to_str()).unwrap_or(word);
     let name = [".exe", ".cmd", ".js", ".mjs"].iter().find_map(|end| name.strip_suffix(end)).unwrap_or(name);
@@ -68,7 +68,7 @@ fn program(word: &str) -> &str {
     }
 }
 
-/// How many words `start` takes up, if they begin with it.
+/// Returns how many of the words `start` takes up, if they begin with it.
 fn length_of(start: &str, words: &[String]) -> Option<usize> {
     let mut expected = start.split(' ');
     if Some(program(words.first()?)) != expected.next() {
@@ -81,12 +81,13 @@ fn length_of(start: &str, words: &[String]) -> Option<usize> {
         _ => 1,
     };
     for word in expected {
-        words.get(length).filter(|own| *own == word)?;
+        words.get(length).filter(|typed| *typed == word)?;
         length += 1;
     }
     Some(length)
 }
 
+/// Splits a word such as `TZ=UTC` into a variable's name and value.
 pub fn assignment(word: &str) -> Option<(String, String)> {
     let (name, value) = word.split_once('=')?;
     let is_name = !name.is_empty() && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');

@@ -290,3 +290,19 @@ fn a_failed_subtest_of_pytest_fails_its_test() {
     sandbox.write("log.jsonl", log).ok("ingest log.jsonl --run 1");
     assert_eq!(sandbox.rows("test_id status"), ["t.py::test_a fail"]);
 }
+
+#[test]
+fn a_rerun_leaves_mavens_own_report_of_the_whole_run() {
+    let script = r#"#!/bin/sh
+case "$*" in *-Dtest=*) failure= ;; *) failure='<failure message="no"/>' ;; esac
+mkdir -p target/surefire-reports
+echo "<testsuite><testcase classname='shop.CartTest' name='adds'>$failure</testcase></testsuite>" \
+    > target/surefire-reports/TEST-shop.CartTest.xml
+"#;
+    let sandbox = Sandbox::new();
+    sandbox.write("mvnw", script);
+    std::fs::set_permissions(sandbox.path("mvnw"), std::fs::Permissions::from_mode(0o755)).unwrap();
+    assert_has(&sandbox.run("run -- ./mvnw test").out, "It passed when it was rerun alone");
+    let report = std::fs::read_to_string(sandbox.path("target/surefire-reports/TEST-shop.CartTest.xml")).unwrap();
+    assert_has(&report, "<failure");
+}

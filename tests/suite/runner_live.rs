@@ -43,7 +43,7 @@ impl Project {
             let mut process = Process::start(&invocation, folder.path()).unwrap();
             let ending = process.wait(Duration::from_secs(600), &AtomicBool::new(false)).unwrap();
             let Some(Ending::Exited { code: Some(code) }) = ending else { panic!("{ending:?}") };
-            printed += &process.last_words();
+            printed += &process.output_tail();
             if code != 0 {
                 exit = self.command.read_exit(code);
             }

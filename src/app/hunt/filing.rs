@@ -1,10 +1,11 @@
 //! Stores what each job of a hunt left, and how the job itself went.
 
-use anyhow::{Result, bail, ensure};
+use anyhow::{Result, bail};
 use serde_json::json;
 
 use super::{JOB_ITSELF, Ticket};
 use crate::app::Desk;
+use crate::app::lab::describe_build_failure;
 use crate::app::stored_command::{LocalPaths, mask_command};
 use crate::hunt::{Checkout, Ending, RunningJob};
 use crate::ingest::{Placement, Progress, RunFacts, Source, masked_value};
@@ -12,11 +13,14 @@ use crate::model::text::{GO_PACKAGE, own_name};
 use crate::model::{Timestamp, knob};
 
 pub struct Filing<'a> {
-    /// This hunt's own results.
-    own: &'a Desk,
+    /// A scratch history with this hunt's results alone.
+    of_hunt: &'a Desk,
+    /// The user's history.
     history: &'a Desk,
     pub checkout: Checkout,
+    /// The test whose fix is being verified, if the hunt is a verification.
     verifying: Option<&'a str>,
+    /// The last batch of the job that was filed before, after which the next job's failures are found.
     newest_batch: u32,
 }
 
@@ -27,8 +31,8 @@ pub struct Filed {
 }
 
 impl<'a> Filing<'a> {
-    pub fn new(own: &'a Desk, history: &'a Desk, verifying: Option<&'a str>) -> Self {
-        Self { own, history, checkout: Checkout::here(), verifying, newest_batch: 0 }
+    pub fn new(of_hunt: &'a Desk, history: &'a Desk, verifying: Option<&'a str>) -> Self {
+        Self { of_hunt, history, checkout: Checkout::here(), verifying, newest_batch: 0 }
     }
 
     fn placement(&mut self, Ticket { suite, part, config, hunt, run }: &Ticket) -> Placement {
@@ -37,22 +41,21 @@ impl<'a> Filing<'a> {
         }
         let paths = LocalPaths::new(&self.history.settings.root);
         let arguments = Vec::from_iter(suite.arguments().iter().map(|word| paths.hide_in_word(word)));
-        let own = [
+        let about_the_hunt = [
             (knob::HUNT, hunt.clone()),
             (knob::REPRO, mask_command(&paths.hide_in_line(&suite.repro(*part, config)))),
             (knob::ARGUMENTS, mask_command(&json!(arguments).to_string())),
         ];
-        let own = own.into_iter().chain(self.verifying.map(|test| (knob::VERIFIES, test.to_owned())));
         let mut dimensions = config.dimensions();
-        dimensions.extend(own.map(|(key, value)| (key.to_owned(), value)));
+        dimensions.extend(about_the_hunt.map(|(key, value)| (key.to_owned(), value)));
+        dimensions.extend(self.verifying.map(|test| (knob::VERIFIES.to_owned(), test.to_owned())));
         for (key, value) in &mut dimensions {
             *value = masked_value(key, value).unwrap_or_default();
         }
-        let (Checkout { commit: commit_sha, branch }, run_id) = (self.checkout.clone(), Some(format!("{hunt}-{run}")));
         let flags = RunFacts {
-            run_id,
-            commit_sha,
-            branch,
+            run_id: Some(format!("{hunt}-{run}")),
+            commit_sha: self.checkout.commit.clone(),
+            branch: self.checkout.branch.clone(),
             started_at: Some(Timestamp::now()),
             dimensions,
             experiment: true,
@@ -63,21 +66,16 @@ impl<'a> Filing<'a> {
     }
 
     pub(super) fn file(&mut self, job: &RunningJob<Ticket>, ending: Ending) -> Result<Filed> {
-        let (Ticket { suite, part, .. }, placement, quietly) =
-            (&job.ticket, self.placement(&job.ticket), Progress::default());
+        let Ticket { suite, part, .. } = &job.ticket;
+        let placement = self.placement(&job.ticket);
+        let quietly = Progress::default();
         let results = suite.results(*part, job.scratch())?;
-        ensure!(
-            !results.is_cached,
-            "Go replayed a result from its cache, which proves nothing; pass -count=1 to `go test`"
-        );
+        results.refuse_cached()?;
         let sources: Vec<Source> = results.reports.into_iter().map(Source::Path).collect();
-        let attempts = self.own.ingest(&sources, &placement, &quietly)?.attempts;
-        let failures = self.own.store.failures_after(self.newest_batch)?;
+        let attempts = self.of_hunt.ingest(&sources, &placement, &quietly)?.attempts;
+        let failures = self.of_hunt.store.failures_after(self.newest_batch)?;
         if let Some((_, failure)) = failures.iter().find(|(_, failure)| failure.is_build_failure()) {
-            bail!(
-                "the tests do not build:\n{}",
-                if failure.trace.is_empty() { &failure.message } else { &failure.trace }
-            );
+            bail!(describe_build_failure(failure));
         }
         self.history.ingest(&sources, &placement, &quietly)?;
 
@@ -92,10 +90,10 @@ impl<'a> Filing<'a> {
             Ending::Exited { .. } => None,
         };
         let test_id = format!("{} {JOB_ITSELF}", suite.parts()[*part]);
-        let trace = trouble.map(|_| job.process.last_words());
+        let trace = trouble.map(|_| job.process.output_tail());
         let row = json!({ "test_id": test_id, "passed": trouble.is_none(), "message": trouble, "trace": trace });
-        self.own.ingest(&[Source::memory("job", row.to_string().into_bytes())], &placement, &quietly)?;
-        self.newest_batch = self.own.store.newest_batch()?;
+        self.of_hunt.ingest(&[Source::memory("job", row.to_string().into_bytes())], &placement, &quietly)?;
+        self.newest_batch = self.of_hunt.store.newest_batch()?;
         Ok(Filed { attempts, failed })
     }
 }

@@ -15,19 +15,20 @@ use crate::model::text::count;
 use crate::model::{BatchId, Rerun, Status, Timestamp};
 use crate::runner::{Plan, Selection};
 
-/// A test that fails one time in five gets through so many rounds about once in a hundred.
+/// A test that fails one time in five gets through this many rounds about once in a hundred.
 const MOST_ROUNDS: usize = 20;
+/// The burn-in may take this share of the time that the suite took.
 const SHARE_OF_RUN: f64 = 0.25;
 /// A share of a quick run would not be enough to start the runner.
 const LEAST_BUDGET: Duration = Duration::from_secs(10);
 /// Every runner takes a seed below this.
-const SEEDS: i64 = 1 << 30;
+const SEED_LIMIT: i64 = 1 << 30;
 
 #[derive(Debug, Default, Serialize)]
 pub struct BurnIn {
     pub tests: Vec<String>,
     pub rounds: usize,
-    /// What failed in the last round.
+    /// The tests that failed in the last round.
     pub failed: Vec<String>,
 }
 
@@ -36,7 +37,7 @@ impl BurnIn {
     pub(super) fn failures_outside(&self, judged: &Judged) -> Vec<Problem> {
         let has_ruling = |id: &str| {
             let mut tests = judged.decision.rulings.iter().map(|ruling| &judged.history[ruling.failure.test]);
-            tests.any(|test| test.ids().any(|own| own == id))
+            tests.any(|test| test.ids().any(|known| known == id))
         };
         let outside = self.failed.iter().filter(|id| !has_ruling(id));
         outside.map(|id| Problem::BrokenRun(format!("in the burn-in, {id} failed"))).collect()
@@ -44,7 +45,8 @@ impl BurnIn {
 }
 
 impl Desk {
-    /// Every id that has run on the default branch, but for in this run. `None` if the branch has no other run.
+    /// Returns every id that has run on the default branch, not counting this run, or `None` if the branch has no other
+    /// run.
     fn run_on_default_branch(&self, own_run: &str) -> Result<Option<HashSet<String>>> {
         let history = self.store.history()?;
         let setting = self.settings.default_branch.as_deref();
@@ -61,7 +63,7 @@ impl Desk {
         Ok(Some(ids).filter(|ids| !ids.is_empty()))
     }
 
-    /// How long each test took that is not `known`, and that ran.
+    /// Returns how long each test took that ran and is not `known`.
     fn times_of_others(&self, known: &HashSet<String>) -> Result<BTreeMap<String, Duration>> {
         let mut times: BTreeMap<String, Duration> = BTreeMap::new();
         self.export(|row| {
@@ -88,45 +90,46 @@ fn fitting(times: BTreeMap<String, Duration>, budget: Duration) -> Vec<String> {
 }
 
 impl OngoingRun<'_> {
-    /// `reports` holds the run, whose tests took `run_time`. The problems are those of a round that broke.
+    /// Repeats the new tests of the run in `reports`, which took `run_time`. Also returns the problems of a round that
+    /// broke.
     pub(super) fn burn_in(&mut self, reports: &Desk, run_time: Duration) -> Result<(BurnIn, Vec<Problem>)> {
         let budget = run_time.mul_f64(SHARE_OF_RUN).max(LEAST_BUDGET);
         let mut done = BurnIn { tests: self.choose_new_tests(reports, budget)?, ..BurnIn::default() };
         let mut spent = Duration::ZERO;
         while !done.tests.is_empty() && done.rounds < MOST_ROUNDS {
-            let seed = Timestamp::now().0.rem_euclid(SEEDS) as u64;
-            let shuffle = self.order.command.abilities().can_shuffle.then_some(seed);
+            let seed = Timestamp::now().0.rem_euclid(SEED_LIMIT) as u64;
+            let shuffle = self.request.command.abilities().can_shuffle.then_some(seed);
             let plan = Plan { shuffle, ..Plan::of(Selection::Only(done.tests.clone())) };
             self.say(format!("Burn-in of {}, round {}.", count(done.tests.len(), "new test"), done.rounds + 1));
-            let Some(seen) = self.rerun(&plan, Rerun::BurnIn, done.rounds + 1)? else { break };
+            let Some(results) = self.rerun(&plan, Rerun::BurnIn, done.rounds + 1)? else { break };
             done.rounds += 1;
-            if !seen.troubles.is_empty() {
+            if !results.troubles.is_empty() {
                 let broken = |trouble| Problem::BrokenRun(format!("in the burn-in, {trouble}"));
-                return Ok((done, seen.troubles.iter().map(broken).collect()));
+                return Ok((done, results.troubles.iter().map(broken).collect()));
             }
-            for id in done.tests.iter().filter(|&id| done.rounds == 1 && !seen.ran.contains(id)) {
+            for id in done.tests.iter().filter(|&id| done.rounds == 1 && !results.ran.contains(id)) {
                 self.say(format!("The burn-in gave no result for {id}."));
             }
-            if !seen.failed.is_empty() {
-                self.say(format!("This round failed. To repeat it: {}", self.order.command.repro(&plan)));
-                done.failed.extend(seen.failed);
+            if !results.failed.is_empty() {
+                self.say(format!("This round failed. To repeat it: {}", self.request.command.repro(&plan)));
+                done.failed.extend(results.failed);
                 break;
             }
-            spent += seen.time;
-            if spent + seen.time > budget {
+            spent += results.time;
+            if spent + results.time > budget {
                 break;
             }
         }
         Ok((done, Vec::new()))
     }
 
-    /// Says why, where there are none.
+    /// Chooses the tests to repeat, and tells the user why if there are none.
     fn choose_new_tests(&self, reports: &Desk, budget: Duration) -> Result<Vec<String>> {
         let none_because = |reason: &str| {
             self.say(format!("No burn-in, because {reason}."));
             Ok(Vec::new())
         };
-        let Some(runner) = self.order.command.runner() else {
+        let Some(runner) = self.request.command.runner() else {
             return none_because("flakedesk cannot select the tests of this command");
         };
         let desk = self.open_history()?;
@@ -135,10 +138,10 @@ impl OngoingRun<'_> {
         };
         let mut times = reports.times_of_others(&known)?;
         // A quarantined test is known to flake, and would end the burn-in of the others.
-        let own = reports.store.history()?;
-        let quarantine = desk.quarantine(&own.tests)?;
-        for test in own.test_ids().filter(|&test| quarantine.entries(test).next().is_some()) {
-            times.remove(&own[test].id);
+        let this_run = reports.store.history()?;
+        let quarantine = desk.quarantine(&this_run.tests)?;
+        for test in this_run.test_ids().filter(|&test| quarantine.entries(test).next().is_some()) {
+            times.remove(&this_run[test].id);
         }
         times.retain(|id, _| runner.can_select(id));
         if times.is_empty() {

@@ -12,6 +12,7 @@ use super::foreground::{CHUNK_BYTES, LONGEST_WAIT_FOR_OUTPUT, PAUSE};
 
 pub struct ErrorLog {
     relay: JoinHandle<io::Result<()>>,
+    /// Whether the relay is busy with a chunk, as opposed to waiting on a pipe that some leftover process holds open.
     is_writing: Arc<AtomicBool>,
 }
 

@@ -12,19 +12,19 @@ use anyhow::{Context, Result};
 
 use crate::ingest::{RunFacts, manifest_text};
 
-/// It is not hidden, because upload steps leave hidden folders out.
+/// This folder is not hidden, because upload steps leave hidden folders out.
 pub const ROOT: &str = "flakedesk-reports";
 const MANIFEST: &str = "run.json";
 
-/// One command's own folder. A job may run several, and jobs' uploads may be unpacked into one place.
+/// One command's handle folder. A job may run several, and jobs' uploads may be unpacked into one place.
 pub struct ReportFolder {
     pub path: PathBuf,
-    /// It keeps a command that starts meanwhile from clearing this folder away.
+    /// The lock keeps a command that starts meanwhile from clearing this folder away.
     _lock: Option<File>,
 }
 
 impl ReportFolder {
-    /// Also removes the folders that other runs left.
+    /// Makes the folder, and removes those that other runs left.
     pub fn create(facts: &RunFacts) -> Result<Self> {
         let now = SystemTime::now().duration_since(SystemTime::UNIX_EPOCH).unwrap_or_default();
         let path = Path::new(ROOT).join(now.as_micros().to_string());
@@ -79,6 +79,7 @@ fn is_left_by_another_run(folder: &Path, facts: &RunFacts) -> bool {
     };
     let is_same_run = manifest["run_id"].as_str() == facts.run_id.as_deref()
         && manifest["run_attempt"].as_u64() == facts.run_attempt.map(u64::from);
-    let is_in_use = File::open(folder).is_ok_and(|own| matches!(own.try_lock(), Err(fs::TryLockError::WouldBlock)));
+    let is_in_use =
+        File::open(folder).is_ok_and(|handle| matches!(handle.try_lock(), Err(fs::TryLockError::WouldBlock)));
     !is_same_run && !is_in_use
 }

@@ -24,7 +24,8 @@ pub struct Foreground {
     /// The number of a signal that has not been passed on yet, or 0.
     pending: Arc<AtomicUsize>,
     is_interrupted: bool,
-    /// The tests then stay in our process group, so that a debugger can read the keyboard.
+    /// Whether our input is a terminal. The tests then stay in our process group, so that a debugger can read the
+    /// keyboard.
     has_terminal: bool,
     /// Standard output is kept for a document, so the tests print to standard error.
     is_output_reserved: bool,
@@ -48,7 +49,7 @@ impl Foreground {
         self.is_interrupted || self.pending.load(Ordering::Relaxed) != 0
     }
 
-    /// Returns the exit code, as a shell would give it.
+    /// Runs a process to its end, and returns its exit code as a shell would give it.
     pub fn run(&mut self, invocation: &Invocation) -> Result<i32> {
         let mut command = invocation.command()?;
         if invocation.capture.is_some() {
@@ -98,8 +99,8 @@ impl Foreground {
     fn pass_on(&self, _: i32, _: &Child) {}
 }
 
-/// As under `nohup`. A handler would undo that, for the tests too.
-/// No safe call tells, but a child inherits it, and so survives its own hangup.
+/// Whether hangups are ignored, as under `nohup`. A handler would undo that, for the tests too.
+/// No safe call tells, but a child inherits the setting, and then survives a hangup that it sends itself.
 #[cfg(unix)]
 fn is_hangup_ignored() -> bool {
     std::process::Command::new("sh").args(["-c", "kill -HUP $$"]).output().is_ok_and(|probe| probe.status.success())

@@ -47,7 +47,7 @@ pub struct Ran {
 
 /// A run in progress.
 struct OngoingRun<'a> {
-    order: &'a TestRun,
+    request: &'a TestRun,
     db: &'a Path,
     settings: &'a Settings,
     run_id: String,
@@ -61,7 +61,7 @@ impl TestRun {
     pub fn perform(&self, db: &Path, settings: &Settings, tell: &dyn Fn(&str)) -> Result<Ran> {
         let facts = self.facts(db, settings)?;
         let mut run = OngoingRun {
-            order: self,
+            request: self,
             db,
             settings,
             folder: ReportFolder::create(&facts)?,
@@ -70,19 +70,19 @@ impl TestRun {
             tell,
         };
         let suite =
-            run.play(&Plan::default())?.context("the tests were interrupted, so nothing is stored or judged")?;
+            run.execute(&Plan::default())?.context("the tests were interrupted, so nothing is stored or judged")?;
         match self.fixed_report.as_ref().filter(|_| suite.has_report_elsewhere()) {
             Some(fixed) => run.folder.keep_in_place(&suite.results.reports, fixed)?,
             None => run.folder.keep(&suite.results.reports, "")?,
         }
-        // It is stored last, so that it is no evidence for itself, and even if it cannot be judged.
+        // The run is stored last, so that it is no evidence for itself. It is stored even if it cannot be judged.
         let decided = run.decide(&suite);
         let is_stored = if self.stores && !suite.results.reports.is_empty() { run.store() } else { Ok(false) };
         let (judged, burn_in) = decided?;
         Ok(Ran { judged, run_id: run.run_id, folder: run.folder.path, burn_in, is_stored })
     }
 
-    /// All that names the run is settled now, so that its reports are the same run wherever they are read.
+    /// Settles all that names the run, so that its reports are the same run wherever they are read.
     fn facts(&self, db: &Path, settings: &Settings) -> Result<RunFacts> {
         let needs_attempt = self.placement.ci.as_ref().is_some_and(|ci| ci.uncounted.is_some());
         let Placement { flags, ci, .. } = match needs_attempt {
@@ -104,10 +104,11 @@ impl OngoingRun<'_> {
         Desk::open(self.db, self.settings.clone())
     }
 
+    /// Judges the run, makes the reruns and the burn-in that it calls for, and judges it again with their results.
     fn decide(&mut self, suite: &Round) -> Result<(Judged, Option<BurnIn>)> {
         let (reports, ingested) = self.read_folder()?;
         ingested.remarks.advice.iter().for_each(|advice| self.say(format!("Hint: {advice}.")));
-        if ingested.remarks.reports == 0 && self.order.command.runner().is_none() {
+        if ingested.remarks.reports == 0 && self.request.command.runner().is_none() {
             self.say("The command left no report. Have it write to $FLAKEDESK_REPORT, or pass --report PATH.");
         }
         let mut judged = self.judge(suite, &reports, &ingested)?;
@@ -115,9 +116,9 @@ impl OngoingRun<'_> {
         let mut has_more_reports = self.rerun_failures(&judged)?;
 
         let mut burn_in = None;
-        if self.order.burns_in && (judged.decision.blocks() || !problems.is_empty()) {
+        if self.request.burns_in && (judged.decision.blocks() || !problems.is_empty()) {
             self.say("No burn-in, because the run is blocked already.");
-        } else if self.order.burns_in {
+        } else if self.request.burns_in {
             let (done, broken) = self.burn_in(&reports, suite.time)?;
             has_more_reports |= done.rounds > 0;
             problems.extend(broken);
@@ -140,7 +141,7 @@ impl OngoingRun<'_> {
 
     /// Excused failures explain the exit code, but something else may have failed with the same one.
     fn look_behind_excuses(&self, suite: &Round) -> Vec<Problem> {
-        let command = &self.order.command;
+        let command = &self.request.command;
         if command.runner().is_none() {
             self.say("This command is no known runner, so any step of it that follows the tests may have failed unseen, or not run.");
         }
@@ -149,7 +150,7 @@ impl OngoingRun<'_> {
 
     fn ingest_into(&self, desk: &Desk) -> Result<Ingested> {
         // The folder says which run it is. CI is asked only for the name of the job.
-        let placement = Placement { ci: self.order.placement.ci.clone(), ..Placement::default() };
+        let placement = Placement { ci: self.request.placement.ci.clone(), ..Placement::default() };
         desk.ingest(&[Source::Path(self.folder.path.clone())], &placement, &Progress::default())
     }
 
@@ -161,10 +162,10 @@ impl OngoingRun<'_> {
 
     fn judge(&self, suite: &Round, reports: &Desk, ingested: &Ingested) -> Result<Judged> {
         // Maven is told to go on after a failed test, so its 0 vouches for nothing.
-        let is_vacuous = suite.code == 0 && self.order.command.runner() == Some(Runner::Maven);
+        let is_meaningless_zero = suite.code == 0 && self.request.command.runner() == Some(Runner::Maven);
         let troubles = suite.troubles();
-        let runner_exit = (!is_vacuous && troubles.is_empty()).then_some(i64::from(suite.code));
-        let submission = Submission { reports, ingested, runner_exit, extent: self.order.extent };
+        let runner_exit = (!is_meaningless_zero && troubles.is_empty()).then_some(i64::from(suite.code));
+        let submission = Submission { reports, ingested, runner_exit, extent: self.request.extent };
         let mut judged = self.desk_to_judge(reports, ingested)?.gate(&submission)?;
         let decision = &mut judged.decision;
         decision.problems.extend(troubles.into_iter().map(Problem::BrokenRun));
@@ -178,8 +179,8 @@ impl OngoingRun<'_> {
     /// A run with no red test is judged without the history, which may be large and has nothing to add.
     fn desk_to_judge(&self, reports: &Desk, ingested: &Ingested) -> Result<Desk> {
         if ingested.failed_attempts > 0 {
-            let own = reports.store.history()?;
-            if own.test_ids().flat_map(|test| own.executions(test)).any(|execution| execution.red) {
+            let history = reports.store.history()?;
+            if history.test_ids().flat_map(|test| history.executions(test)).any(|execution| execution.red) {
                 return self.open_history();
             }
         }

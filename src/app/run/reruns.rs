@@ -11,9 +11,9 @@ use crate::model::text::count;
 use crate::runner::{Plan, Selection};
 
 const MOST_RERUNS: usize = 2;
-/// So many failures have one cause, which a rerun would only confirm slowly.
+/// More failures than this have one cause, which a rerun would only confirm slowly.
 const MASS_FAILURE: usize = 20;
-/// So have this many, if they are most of the suite.
+/// More failures than this have one cause too, if they are most of the suite.
 const MASS_FAILURE_OF_SMALL_SUITE: usize = 5;
 
 fn is_mass_failure(failed: usize, ran: usize) -> bool {
@@ -29,7 +29,7 @@ impl OngoingRun<'_> {
         if ids.is_empty() {
             return Ok(false);
         }
-        let Some(runner) = self.order.command.runner() else {
+        let Some(runner) = self.request.command.runner() else {
             self.say("Nothing is rerun, because flakedesk cannot select the tests of this command.");
             return Ok(false);
         };
@@ -48,12 +48,12 @@ impl OngoingRun<'_> {
             }
             self.say(format!("Rerunning {} ({number} of at most {MOST_RERUNS}).", count(ids.len(), "failed test")));
             let plan = Plan::of(Selection::Only(Vec::from_iter(ids.iter().cloned())));
-            let Some(seen) = self.rerun(&plan, Rerun::Alone, number)? else { break };
-            seen.troubles.iter().for_each(|trouble| self.say(format!("In the rerun, {trouble}.")));
-            for id in ids.difference(&seen.ran) {
+            let Some(results) = self.rerun(&plan, Rerun::Alone, number)? else { break };
+            results.troubles.iter().for_each(|trouble| self.say(format!("In the rerun, {trouble}.")));
+            for id in ids.difference(&results.ran) {
                 self.say(format!("The rerun gave no result for {id}."));
             }
-            ids.retain(|id| seen.failed.contains(id));
+            ids.retain(|id| results.failed.contains(id));
         }
         Ok(true)
     }

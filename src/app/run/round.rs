@@ -4,14 +4,14 @@ use std::collections::BTreeSet;
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use tempfile::TempDir;
 
 use super::OngoingRun;
 use crate::app::{Desk, Home};
 use crate::ingest::{Placement, Progress, RunFacts, Source};
 use crate::model::{Execution, Rerun};
-use crate::runner::{Plan, Results, RunnerExit};
+use crate::runner::{Plan, Results, RunnerExit, scratch_folder};
 
 pub struct Round {
     pub results: Results,
@@ -40,64 +40,68 @@ impl Round {
 
 /// What a round of reruns showed, by id.
 #[derive(Default)]
-pub struct Seen {
+pub struct RoundResults {
     pub ran: BTreeSet<String>,
-    /// Some attempt of theirs failed.
+    /// The tests of which some attempt failed.
     pub failed: BTreeSet<String>,
-    /// As [`Round::troubles`], and whatever is wrong with the reports.
+    /// What [`Round::troubles`] lists, and whatever is wrong with the reports.
     pub troubles: Vec<String>,
     pub time: Duration,
 }
 
 impl OngoingRun<'_> {
-    /// `None` if it was interrupted.
-    pub(super) fn play(&mut self, plan: &Plan) -> Result<Option<Round>> {
-        let command = &self.order.command;
-        let scratch = tempfile::Builder::new().prefix("flakedesk-").tempdir()?;
+    /// Runs a plan, and returns `None` if that was interrupted.
+    pub(super) fn execute(&mut self, plan: &Plan) -> Result<Option<Round>> {
+        let command = &self.request.command;
+        let scratch = scratch_folder()?;
+        let saved = plan.selects().then(|| command.save_reports(scratch.path())).transpose()?;
         let start = Instant::now();
         let mut code = 0;
         for invocation in command.invocations(plan, scratch.path()) {
             if !self.foreground.is_interrupted() {
-                let own = self.foreground.run(&invocation)?;
-                code = if code == 0 { own } else { code };
+                let exit_code = self.foreground.run(&invocation)?;
+                code = if code == 0 { exit_code } else { code };
             }
         }
-        if self.foreground.is_interrupted() {
-            return Ok(None);
+        let results = (!self.foreground.is_interrupted()).then(|| command.results(scratch.path()));
+        if let Some(saved) = saved {
+            saved.restore().context("cannot put the runner's reports back")?;
         }
-        let results = command.results(scratch.path())?;
+        let Some(results) = results.transpose()? else { return Ok(None) };
         Ok(Some(Round { results, code, exit: command.read_exit(code), time: start.elapsed(), scratch }))
     }
 
-    /// Plays a plan, and adds its reports to the run's if they are whole.
-    pub(super) fn rerun(&mut self, plan: &Plan, kind: Rerun, number: usize) -> Result<Option<Seen>> {
-        let Some(round) = self.play(plan)? else { return Ok(None) };
-        let mut seen = self.look_at(&round.results.reports)?;
-        if seen.troubles.is_empty() {
+    /// Runs some tests again, and adds their reports to the run's if they are whole.
+    pub(super) fn rerun(&mut self, plan: &Plan, kind: Rerun, number: usize) -> Result<Option<RoundResults>> {
+        let Some(round) = self.execute(plan)? else { return Ok(None) };
+        let mut results = self.read_reports(&round.results.reports)?;
+        if results.troubles.is_empty() {
             self.folder.keep(&round.results.reports, &kind.folder(number))?;
         }
-        seen.troubles.extend(round.troubles());
-        if round.code != 0 && seen.failed.is_empty() && seen.troubles.is_empty() {
-            seen.troubles.push(format!("the runner exited with the code {}, though no test failed", round.code));
+        results.troubles.extend(round.troubles());
+        if round.code != 0 && results.failed.is_empty() && results.troubles.is_empty() {
+            results.troubles.push(format!("the runner exited with the code {}, though no test failed", round.code));
         }
-        Ok(Some(Seen { time: round.time, ..seen }))
+        Ok(Some(RoundResults { time: round.time, ..results }))
     }
 
-    pub(super) fn look_at(&self, reports: &[PathBuf]) -> Result<Seen> {
+    pub(super) fn read_reports(&self, reports: &[PathBuf]) -> Result<RoundResults> {
         let desk = Desk::in_memory(Home::Scratch, self.settings.clone())?;
         let sources = Vec::from_iter(reports.iter().cloned().map(Source::Path));
         let flags = RunFacts { run_id: Some("rerun".to_owned()), ..RunFacts::default() };
         let remarks =
             desk.ingest(&sources, &Placement { flags, ..Placement::default() }, &Progress::default())?.remarks;
-        let mut seen = Seen::default();
-        seen.troubles.extend(remarks.faults.iter().map(|fault| format!("a report cannot be read: {}", fault.problem)));
+        let mut results = RoundResults::default();
+        results
+            .troubles
+            .extend(remarks.faults.iter().map(|fault| format!("a report cannot be read: {}", fault.problem)));
         let history = desk.store.history()?;
         for test in history.test_ids() {
             let executions = history.executions(test);
             let id = || history[test].id.clone();
-            seen.ran.extend((!executions.is_empty()).then(id));
-            seen.failed.extend(executions.iter().any(Execution::failed).then(id));
+            results.ran.extend((!executions.is_empty()).then(id));
+            results.failed.extend(executions.iter().any(Execution::failed).then(id));
         }
-        Ok(seen)
+        Ok(results)
     }
 }

@@ -18,7 +18,7 @@ const NO_TEST: &str = "TestFlakedeskSelectsNothing";
 
 impl OngoingRun<'_> {
     pub(super) fn check_test_mains(&mut self, suite: &Round, judged: &Judged) -> Result<Vec<Problem>> {
-        if self.order.command.runner() != Some(Runner::Go) {
+        if self.request.command.runner() != Some(Runner::Go) {
             return Ok(Vec::new());
         }
         let failed = judged.decision.rulings.iter().map(|ruling| &judged.history[ruling.failure.test].id);
@@ -27,13 +27,13 @@ impl OngoingRun<'_> {
         for package in packages {
             let mut tests = vec![format!("{package}::{NO_TEST}")];
             // It may be complaining of what its tests did, such as a leak, which only they can bring about again.
-            if suite.results.late_speakers.iter().any(|speaker| speaker == package) {
+            if suite.results.packages_with_late_output.iter().any(|other| other == package) {
                 tests.extend(self.passed_in(package, suite)?);
             }
             self.say(format!("Checking that {package} passes without its failed tests."));
-            let Some(round) = self.play(&Plan::of(Selection::Only(tests)))? else { break };
+            let Some(round) = self.execute(&Plan::of(Selection::Only(tests)))? else { break };
             let has_failed_test =
-                self.look_at(&round.results.reports)?.failed.iter().any(|id| own_name(id) != GO_PACKAGE);
+                self.read_reports(&round.results.reports)?.failed.iter().any(|id| own_name(id) != GO_PACKAGE);
             if round.code != 0 && !has_failed_test {
                 problems.push(Problem::BrokenRun(format!("{package} fails outside its tests, as in its TestMain")));
             }
@@ -43,9 +43,9 @@ impl OngoingRun<'_> {
 
     /// A package's top-level tests that passed.
     fn passed_in(&self, package: &str, suite: &Round) -> Result<Vec<String>> {
-        let seen = self.look_at(&suite.results.reports)?;
+        let results = self.read_reports(&suite.results.reports)?;
         let is_wanted =
-            |id: &&String| id.split_once("::").is_some_and(|(own, name)| own == package && !name.contains('/'));
-        Ok(seen.ran.difference(&seen.failed).filter(is_wanted).cloned().collect())
+            |id: &&String| id.split_once("::").is_some_and(|(scope, name)| scope == package && !name.contains('/'));
+        Ok(results.ran.difference(&results.failed).filter(is_wanted).cloned().collect())
     }
 }

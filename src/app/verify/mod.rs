@@ -16,14 +16,12 @@ pub use self::proof::{Baseline, Basis, Proof};
 use super::rerun::{Rerun, Subject};
 use super::{Desk, HuntTarget, RerunOptions, SuiteSettings, Trial, TrialOutcome};
 use crate::analysis::{Analysis, Scope};
-use crate::hunt::Checkout;
+use crate::hunt::{Checkout, usable_seed};
 use crate::model::text::{count, shell_words};
 use crate::model::{Plan, Rate, Selection, TestId, Timestamp, TriageAction, TriageState};
 
 /// However rare a flake is, no more runs than these are started unasked.
 const MOST_RUNS: usize = 100_000;
-/// Seeds run from 1 to this, because some tools take a seed for a 32-bit number, and 0 for off.
-const SEEDS: u64 = 999_999;
 
 pub struct VerifyRequest<'a> {
     pub test: String,
@@ -90,7 +88,7 @@ impl Verification<'_> {
     }
 
     fn seed_of(&self, run: usize) -> u64 {
-        1 + self.request.seed.wrapping_add(run as u64) % SEEDS
+        usable_seed(self.request.seed.wrapping_add(run as u64)).into()
     }
 
     fn rate_in_ci(&self) -> Rate {

@@ -12,6 +12,7 @@ use anyhow::{Context, Result};
 
 use self::bench::LiveBench;
 use self::journal::Journal;
+use super::rerun::{is_part_of_an_id, usual_command};
 use super::{Desk, Lab, find_test, variable};
 use crate::analysis::Analysis;
 use crate::hunt::{Axis, Checkout};
@@ -45,9 +46,9 @@ pub struct InquiryOptions {
     /// Variables to try, beside the usual ones.
     pub axes: Vec<Axis>,
     pub may_stress: bool,
-    /// A failure counts even if the history has none like it.
+    /// Whether a failure counts even if the history has none like it.
     pub takes_any_failure: bool,
-    /// The runs of an unfinished search are thrown away.
+    /// Whether the runs of an unfinished search are thrown away.
     pub restarts: bool,
 }
 
@@ -85,10 +86,8 @@ pub struct Answer {
 impl Desk {
     /// `given` has the user's command, which may be empty, and `here` is where it starts.
     pub fn inquiry(&self, analysis: &Analysis, name: &str, given: Conditions, here: &Path) -> Result<Inquiry> {
-        let tests = &analysis.history.tests;
-        let is_mentioned = tests.iter().any(|test| test.id.to_lowercase().contains(&name.to_lowercase()));
-        let known = match find_test(tests, name) {
-            Err(error) if is_mentioned => return Err(error),
+        let known = match find_test(&analysis.history.tests, name) {
+            Err(error) if is_part_of_an_id(name, &analysis.history) => return Err(error),
             found => found.ok(),
         };
         let test_id = known.map_or(name, |test| &analysis.history[test].id);
@@ -115,16 +114,6 @@ impl Desk {
             now: self.now,
         })
     }
-}
-
-fn usual_command(runner: Runner, test_id: &str) -> Vec<String> {
-    let mut words = Vec::from_iter(runner.command().split(' ').map(String::from));
-    if runner == Runner::Go {
-        // No other package shares its process. An id may come from anywhere, and must not pass for an option.
-        let package = test_id.split_once("::").map(|(package, _)| package);
-        words.push(package.filter(|name| !name.starts_with('-')).unwrap_or("./...").to_owned());
-    }
-    words
 }
 
 /// Adds values to try for a variable, leaving out the one that it has on this machine anyway.

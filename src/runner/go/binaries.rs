@@ -15,11 +15,14 @@ use crate::ingest::read_text;
 use crate::model::Runner;
 use crate::runner::command::report_path;
 use crate::runner::names::split;
-use crate::runner::{Capture, Invocation, Plan, Results, TestCommand};
+use crate::runner::{Capture, Invocation, Plan, Results, TestCommand, scratch_folder};
 
 const LIST_FORMAT: &str = "{{if or .TestGoFiles .XTestGoFiles}}{{.ImportPath}} {{.Dir}}{{end}}";
 /// Older versions lack the framing that keeps a test's output apart from the runner's.
 const FIRST_MINOR_WITH_FRAMING: u32 = 20;
+
+/// Go's own alarm is set to this share of the time limit. It then goes off first, and can say which test hangs.
+const SHARE_OF_TIMEOUT: f64 = 0.9;
 
 struct Package {
     import_path: String,
@@ -30,6 +33,7 @@ pub struct GoBinaries {
     packages: Vec<Package>,
     build_flags: Vec<String>,
     folder: TempDir,
+    /// The path of Go's `test2json`, which turns a binary's output into events.
     converter: String,
     has_framing: bool,
 }
@@ -65,7 +69,7 @@ impl GoBinaries {
         let binaries = Self {
             packages,
             build_flags: build_flags.to_vec(),
-            folder: tempfile::Builder::new().prefix("flakedesk-").tempdir()?,
+            folder: scratch_folder()?,
             converter: go(["tool", "-n", "test2json"])?.trim().to_owned(),
             has_framing: minor.is_none_or(|minor| minor >= FIRST_MINOR_WITH_FRAMING),
         };
@@ -73,7 +77,7 @@ impl GoBinaries {
         Ok(binaries)
     }
 
-    /// A second set of binaries, which not every machine can build.
+    /// Builds a second set of binaries with the race detector, which not every machine can do.
     pub fn build_with_race_detector(&self) -> Result<()> {
         self.compile(true)
     }
@@ -106,8 +110,7 @@ impl GoBinaries {
         let package = &self.packages[*package];
         let mut run = Invocation::of([&self.converter, "-t", "-p", &package.import_path, &binary]);
         run.add([if self.has_framing { "-test.v=test2json" } else { "-test.v" }, "-test.paniconexit0"]);
-        // Go's own alarm goes off first, because it can say which test hangs.
-        run.add([format!("-test.timeout={}ms", timeout.mul_f64(0.9).as_millis())]);
+        run.add([format!("-test.timeout={}ms", timeout.mul_f64(SHARE_OF_TIMEOUT).as_millis())]);
         run.add(plan.shuffle.map(|seed| format!("-test.shuffle={seed}")));
         run.add(plan.runs_one_at_a_time().then_some("-test.parallel=1"));
         if let Some(ids) = plan.ids() {

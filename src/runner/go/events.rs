@@ -21,6 +21,10 @@ fn lines(path: &Path) -> io::Result<impl Iterator<Item = Vec<u8>>> {
     Ok(BufReader::new(File::open(path)?).split(b'\n').map_while(Result::ok))
 }
 
+fn events(report: &Path) -> io::Result<impl Iterator<Item = Event>> {
+    Ok(lines(report)?.filter_map(|line| serde_json::from_slice(&line).ok()))
+}
+
 pub fn shows_cached_result(report: &Path) -> bool {
     let is_cached = |line: Vec<u8>| {
         memchr::memmem::find(&line, br"\t(cached)").is_some()
@@ -29,11 +33,12 @@ pub fn shows_cached_result(report: &Path) -> bool {
     lines(report).is_ok_and(|mut lines| lines.any(is_cached))
 }
 
-/// A test binary that gets through its tests prints a last word. After a panic or an exit, later tests never start.
+/// Names the packages that crashed. A test binary that gets through its tests prints PASS or FAIL. After a panic or an
+/// exit it does not, and later tests never start.
 pub fn gaps(report: &Path) -> io::Result<Vec<String>> {
     let mut unfinished = HashSet::default();
     let mut gaps = Vec::new();
-    for event in lines(report)?.filter_map(|line| serde_json::from_slice::<Event>(&line).ok()) {
+    for event in events(report)? {
         match event.action.as_str() {
             "run" => _ = unfinished.insert(event.package),
             "output" if event.test.is_empty() && ["PASS\n", "FAIL\n"].contains(&event.output.as_str()) => {
@@ -48,26 +53,28 @@ pub fn gaps(report: &Path) -> io::Result<Vec<String>> {
     Ok(gaps)
 }
 
-/// The packages that printed something of their own after the last word of their failed tests.
-pub fn late_speakers(report: &Path) -> io::Result<Vec<String>> {
+/// Lists the packages that printed something of their own after the FAIL that ends their tests.
+pub fn packages_with_late_output(report: &Path) -> io::Result<Vec<String>> {
     const GO_ITSELF: [&str; 3] = ["FAIL\t", "exit status 1\n", "coverage: "];
     let mut ended = HashSet::default();
-    let mut speakers = Vec::new();
-    let events = lines(report)?.filter_map(|line| serde_json::from_slice::<Event>(&line).ok());
-    for Event { package, output, .. } in events.filter(|event| event.action == "output" && event.test.is_empty()) {
+    let mut packages = Vec::new();
+    for Event { package, output, .. } in
+        events(report)?.filter(|event| event.action == "output" && event.test.is_empty())
+    {
         if output == "FAIL\n" {
             ended.insert(package);
         } else if !GO_ITSELF.iter().any(|start| output.starts_with(start)) && ended.remove(&package) {
-            speakers.push(package);
+            packages.push(package);
         }
     }
-    Ok(speakers)
+    Ok(packages)
 }
 
-/// Without `-v`, a test's output is held back, and shown only if it fails or never ends.
+/// Turns events into the text that `go test` prints. Without `-v`, a test's output is held back, and shown only if it
+/// fails or never ends.
 pub struct Transcript {
     is_verbose: bool,
-    /// By package and test.
+    /// The output that is held back, by package and test.
     held: BTreeMap<String, BTreeMap<String, String>>,
 }
 

@@ -31,13 +31,13 @@ static GRAMMAR: Grammar = Grammar {
     joins_values: false,
 };
 
-/// For `-run`.
+/// Returns the pattern for `-run` that matches one test or subtest.
 fn pattern(name: &str) -> String {
     let (name, _) = split_ordinal(name);
     any_of(&Vec::from_iter(name.split('/')), |level| format!("^{}$", name_pattern(level)), "/")
 }
 
-/// A parent is listed for its subtest's sake, and its own pattern would run all the others too.
+/// Leaves out each test that has a subtest among the ids, because its own pattern would run all its other subtests too.
 fn without_parents<'a>(ids: &[&'a str]) -> Vec<&'a str> {
     let parents_of = |id: &'a str| {
         let start = id.len() - split(id).1.len();
@@ -52,7 +52,8 @@ fn pattern_for(names: &[&str]) -> String {
     if names.contains(&GO_PACKAGE) { ".".to_owned() } else { any_of(names, pattern, "|") }
 }
 
-/// A script or a Makefile in a Go module may call `go test`, which takes flags from the environment too.
+/// Turns Go's result cache off through the environment, because a script or a Makefile in a Go module may call `go
+/// test`.
 pub fn forbid_cache_within(run: &mut Invocation, here: &Path) {
     if !here.ancestors().any(|folder| folder.join("go.mod").exists() || folder.join("go.work").exists()) {
         return;
@@ -68,7 +69,8 @@ pub fn forbid_cache_within(run: &mut Invocation, here: &Path) {
 pub struct Go;
 
 impl Go {
-    /// Ours come first, because Go hands everything after a flag that it does not know to the test binary.
+    /// Returns the processes for a plan. Our flags come first, because Go hands everything after a flag that it does
+    /// not know to the test binary.
     fn runs(&self, command: &TestCommand, plan: &Plan, extra: &[&str]) -> Vec<Invocation> {
         let mut kept = command.kept(plan);
         let mut start = command.start(plan);
@@ -144,7 +146,7 @@ impl Driver for Go {
     fn inspect(&self, _: &TestCommand, _: &Path, results: &mut Results) -> Result<()> {
         for report in &results.reports {
             results.gaps.extend(events::gaps(report)?);
-            results.late_speakers.extend(events::late_speakers(report)?);
+            results.packages_with_late_output.extend(events::packages_with_late_output(report)?);
         }
         Ok(())
     }

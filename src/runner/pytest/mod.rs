@@ -10,9 +10,7 @@ use serde_json::json;
 use super::arguments::Grammar;
 use super::command::report_path;
 use super::names::{as_path, is_masked, name_pattern, split};
-use super::{
-    Abilities, Driver, Invocation, Order, Plan, Results, RunnerExit, TestCommand, checks, from_folder, strings,
-};
+use super::{Abilities, Driver, Invocation, Order, Plan, Results, RunnerExit, TestCommand, checks, strings};
 use crate::ingest::pytest_id;
 use crate::model::imported_file;
 use crate::model::text::{count, split_ordinal};
@@ -20,9 +18,11 @@ use crate::model::text::{count, split_ordinal};
 const PLUGIN: &str = include_str!("plugin.py");
 const PLUGIN_NAME: &str = "flakedesk_plugin";
 const PLUGIN_FOLDER: &str = ".plugin";
+/// The file in which the plugin lists the tests that were collected, and those that have no result.
 const ROLL: &str = ".roll";
+/// A message names at most this many of the tests that have no result.
 const MOST_NAMED: usize = 3;
-/// Of pytest-randomly, which shuffles unless it is told not to, and of pytest-random-order.
+/// The options of pytest-randomly, which shuffles unless it is told not to, and of pytest-random-order.
 const SEED_OPTIONS: [&str; 2] = ["--randomly-seed", "--random-order-seed"];
 
 static GRAMMAR: Grammar = Grammar {
@@ -61,7 +61,7 @@ impl PytestPlugins {
         self.seed_option == Some(SEED_OPTIONS[0])
     }
 
-    /// The options for a seed's order, or else the written one, and for so many workers.
+    /// Returns the options for a seed's order, or else the written one, and for this many workers.
     pub fn options(self, seed: Option<u64>, workers: &str) -> Vec<String> {
         let mut options = match self.seed_option.zip(seed) {
             Some((option, seed)) => vec![format!("{option}={seed}")],
@@ -73,13 +73,14 @@ impl PytestPlugins {
     }
 }
 
-/// pytest has no wildcards, so where a parameter was masked, the function is selected with all its parameters.
+/// Returns the argument that selects a test. pytest has no wildcards, so where a parameter was masked, the function is
+/// selected with all its parameters.
 fn node(id: &str) -> &str {
     let (node, _) = split_ordinal(imported_file(id).unwrap_or(id));
     node.split_once('[').filter(|_| is_masked(node)).map_or(node, |(function, _)| function)
 }
 
-/// What the plugin reads.
+/// Writes the plan as the JSON that the plugin reads.
 fn plan_file(plan: &Plan, folder: &Path) -> String {
     let tests = plan.ids().map(|ids| Vec::from_iter(ids.iter().map(|id| split_ordinal(id).0)));
     let nodes = || tests.iter().flatten();
@@ -156,9 +157,7 @@ impl Driver for Pytest {
             Some(ids) => {
                 // A file that is only to be imported is selected whole, and then loses all of its tests.
                 run.add(ids.iter().filter_map(|id| imported_file(id)).map(|file| format!("--deselect={file}::")));
-                let here = command.here();
-                let local = Vec::from_iter(ids.iter().map(|id| from_folder(id, &here).unwrap_or(id.to_string())));
-                run.add(self.selectors(&Vec::from_iter(local.iter().map(String::as_str))).concat());
+                run.add(command.selectors(plan).concat());
             }
             None => run.add(&kept.rest),
         }
@@ -176,11 +175,11 @@ impl Driver for Pytest {
             run.set("COVERAGE_FILE", folder.join(".coverage").display());
         }
 
-        let home = folder.join(PLUGIN_FOLDER);
-        run.files.push((home.join(format!("{PLUGIN_NAME}.py")), PLUGIN.to_owned()));
-        run.files.push((home.join("plan.json"), plan_file(plan, folder)));
+        let plugin_folder = folder.join(PLUGIN_FOLDER);
+        run.files.push((plugin_folder.join(format!("{PLUGIN_NAME}.py")), PLUGIN.to_owned()));
+        run.files.push((plugin_folder.join("plan.json"), plan_file(plan, folder)));
         let mut paths: Vec<PathBuf> = run.variable("PYTHONPATH").iter().flat_map(std::env::split_paths).collect();
-        paths.push(home);
+        paths.push(plugin_folder);
         run.set("PYTHONPATH", std::env::join_paths(paths).unwrap_or_default().display());
         vec![run]
     }

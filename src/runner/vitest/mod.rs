@@ -7,14 +7,13 @@ use anyhow::Result;
 use super::arguments::{Arguments, Grammar};
 use super::command::report_path;
 use super::names::{as_path, by_scope};
-use super::scripts::{NO_TITLE, is_in_script, selectors_from_here, whole_titles};
+use super::scripts::{NO_TITLE, is_in_script, whole_titles};
 use super::{Abilities, Driver, Invocation, Plan, Results, TestCommand, checks, strings};
-use crate::model::Runner;
 
 const REPORTER: &str = include_str!("reporter.mjs");
 const REPORTER_FILE: &str = ".reporter.mjs";
 /// Names the file to which our reporter copies what Vitest prints to standard error after the tests.
-const LAST_WORDS_VARIABLE: &str = "FLAKEDESK_VITEST_STDERR";
+const STDERR_VARIABLE: &str = "FLAKEDESK_VITEST_STDERR";
 const ERRORS_VARIABLE: &str = "FLAKEDESK_VITEST_ERRORS";
 const ERRORS_FILE: &str = ".errors";
 
@@ -49,7 +48,7 @@ impl Vitest {
         kept.remove("run");
         // A few tests cannot reach a threshold of coverage.
         let is_coverage = |name: &String| name.split('.').next() == Some("coverage");
-        kept.list.retain(|own| !(plan.selects() && own.name.as_ref().is_some_and(is_coverage)));
+        kept.list.retain(|argument| !(plan.selects() && argument.name.as_ref().is_some_and(is_coverage)));
         let with = |(number, selector): (usize, Vec<String>)| {
             let mut run = command.start(plan);
             run.add(kept.words());
@@ -66,7 +65,7 @@ impl Vitest {
             run.add(&kept.rest);
             run
         };
-        selectors_from_here(Runner::Vitest, command, plan).into_iter().enumerate().map(with).collect()
+        command.selectors(plan).into_iter().enumerate().map(with).collect()
     }
 }
 
@@ -124,7 +123,7 @@ impl Driver for Vitest {
             let reporter = folder.join(REPORTER_FILE);
             run.add([format!("--reporter={}", reporter.display())]);
             run.files.push((reporter, REPORTER.to_owned()));
-            run.set(LAST_WORDS_VARIABLE, folder.join(checks::ERROR_LOG).display());
+            run.set(STDERR_VARIABLE, folder.join(checks::ERROR_LOG).display());
             run.set(ERRORS_VARIABLE, folder.join(ERRORS_FILE).display());
         })
     }

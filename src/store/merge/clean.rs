@@ -23,12 +23,12 @@ pub fn text(text: &str) -> String {
     clean
 }
 
-/// Each text in it is cleaned by itself, because masking the whole could break its syntax.
+/// Cleans each text in a JSON document by itself, because masking the whole could break its syntax.
 pub fn json(document: &[u8]) -> Result<Vec<u8>> {
     fn clean(value: &mut Value) -> Result<()> {
         match value {
-            Value::String(own) => *own = text(own),
-            Value::Number(own) if own.as_u64().is_none() => return Err(StoreError::Corrupt),
+            Value::String(string) => *string = text(string),
+            Value::Number(number) if number.as_u64().is_none() => return Err(StoreError::Corrupt),
             Value::Array(items) => items.iter_mut().try_for_each(clean)?,
             Value::Object(fields) => fields.values_mut().try_for_each(clean)?,
             _ => {}
@@ -54,7 +54,7 @@ pub fn test_id(id: &str) -> String {
     if cleaned == id { cleaned } else { format!("{cleaned} #{}", xxh3_64(id.as_bytes()) as u32) }
 }
 
-/// All that a delivery's identity rests on.
+/// Cleans all that a delivery's identity rests on.
 pub fn facts(delivery: &mut Delivery) -> Result<()> {
     let has_sound_numbers = delivery.run_attempt > 0 && delivery.parts.iter().all(|part| part.duration_ms >= 0);
     if !has_sound_numbers || delivery.reports.is_empty() {
@@ -80,10 +80,10 @@ fn dimensions(dimensions: &mut Dimensions) {
     }
 }
 
-/// The rest, which costs more, and is cleaned only in a delivery that is new.
+/// Cleans the rest of a delivery. That costs more, so it is done only for a delivery that is new.
 pub fn texts(delivery: &mut Delivery) -> Result<()> {
     delivery.failures.iter_mut().for_each(failure);
-    delivery.own_values.iter_mut().for_each(|own| dimensions(&mut own.values));
+    delivery.own_values.iter_mut().for_each(|attempt| dimensions(&mut attempt.values));
     for (lane, _) in &mut delivery.order {
         lane.worker = optional(lane.worker.take());
         lane.seed = optional(lane.seed.take());
@@ -112,7 +112,7 @@ pub fn failure(failure: &mut FailureText) {
             }
             // An earlier release may have found another headline, so a text that is fit stays as it is.
             if !is_fit {
-                let cleaned = Failure::new(kind, message, trace).map(|own| (own.kind, own.message, own.trace));
+                let cleaned = Failure::new(kind, message, trace).map(|new| (new.kind, new.message, new.trace));
                 (*kind, *message, *trace) = cleaned.unwrap_or_default();
             }
         }

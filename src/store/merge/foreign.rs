@@ -26,7 +26,8 @@ pub fn is_history(start: &[u8]) -> bool {
 /// The kind and the definition of each table, index, view and trigger.
 type Schema = BTreeSet<(String, String)>;
 
-/// It is worked out once, because a sync may merge hundreds of files.
+/// Returns the schema that a history of this format should have. It is worked out once, because a sync may merge
+/// hundreds of files.
 fn our_schema(format: usize) -> Result<&'static Schema> {
     static BY_FORMAT: [OnceLock<Schema>; MIGRATIONS.len() + 1] = [const { OnceLock::new() }; _];
     if let Some(schema) = BY_FORMAT[format].get() {
@@ -53,6 +54,7 @@ impl Store {
         store.prepared()
     }
 
+    /// Refuses a file that is no history, whose schema was changed, or whose rows do not fit together.
     fn check(&self) -> Result<()> {
         let format = self.format()?;
         if format == 0 {

@@ -1,10 +1,12 @@
 //! Unions another history into this one. Writing out what has changed is the same thing, into an empty history.
 
 pub(super) mod clean;
+mod contents;
 mod foreign;
 mod records;
 mod run_copy;
 mod runs;
+mod twins;
 
 use std::path::Path;
 
@@ -38,8 +40,9 @@ struct Merger<'a> {
     from: &'a Store,
     selection: Selection<'a>,
     takes_output: bool,
-    /// The remote that has what is being written, and the last change whose source has been recorded.
+    /// The remote from which the rows come, and which therefore need not be sent them.
     remote: Option<&'a str>,
+    /// The last change whose source has been recorded.
     credited: Mark,
     /// The key in `into` of each test of `from`.
     tests: HashMap<u32, u32>,
@@ -50,7 +53,7 @@ struct Merger<'a> {
 }
 
 impl Store {
-    /// Takes all of the file or nothing. What comes from a `remote` does not count as a change to share with it.
+    /// Merges all of the file or nothing. What comes from a `remote` does not count as a change to share with it.
     pub fn merge(&self, file: &Path, remote: Option<&str>, takes_output: bool) -> Result<Merged> {
         let from = Self::open_foreign(file).map_err(|error| match error {
             StoreError::Inaccessible | StoreError::Disk | StoreError::ReadOnly => Flaw::Unreadable.into(),
@@ -126,6 +129,7 @@ impl Merger<'_> {
         self.credit()
     }
 
+    /// Records that the changes made since the last call came from the remote, if there is one.
     fn credit(&mut self) -> Result<()> {
         if let Some(remote) = self.remote {
             self.into.credit_changes(self.credited, remote)?;
@@ -134,7 +138,8 @@ impl Merger<'_> {
         Ok(())
     }
 
-    /// For what the merge decides itself, such as a new name. The remote does not have that yet.
+    /// Does work whose changes are not credited to the remote. What the merge decides itself, such as a new name, is
+    /// news to the remote too.
     fn as_own_work<T>(&mut self, work: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
         self.credit()?;
         let remote = self.remote.take();
@@ -161,6 +166,7 @@ impl Merger<'_> {
         let file = clean::optional(file);
 
         let sql = "SELECT id, revision, file, runner FROM tests WHERE name = ?";
+        // The later revision wins. The other fields break a tie, so that every history makes the same choice.
         let rank = |(revision, file, runner): Description| (revision, file, runner.map(Runner::word));
         let ours = match self.into.rows(sql, [&id], |row| Ok((row.get(0)?, describe(row)?)))?.pop() {
             Some((key, stored)) => {

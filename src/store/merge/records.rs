@@ -1,4 +1,5 @@
-//! Merges the tables whose rows never change but for one mark. A row's identity is all the rest of it.
+//! Merges the tables whose rows never change, but for one column that is called the mark. A row's identity is all the
+//! rest of it.
 
 use std::collections::BTreeMap;
 
@@ -46,6 +47,7 @@ impl OneWay {
         }
     }
 
+    /// Whether their mark is further along than ours.
     fn advances(self, ours: Option<i64>, theirs: Option<i64>) -> bool {
         match self {
             Self::Withdrawal => theirs.is_some_and(|theirs| ours.is_none_or(|ours| theirs < ours)),
@@ -148,6 +150,7 @@ impl Merger<'_> {
         Ok(changed)
     }
 
+    /// Turns a number of the other history into ours: a test's key is looked up, and any other number is checked.
     fn translate(&mut self, column: &str, value: Value) -> Result<Value> {
         let Value::Integer(number) = value else { return Ok(value) };
         let number = if column.ends_with("test_id") {

@@ -26,12 +26,13 @@ pub struct RunCopy {
     pub downloads: Vec<String>,
 }
 
+/// Returns the lesser of two values, or the only one that is known.
 fn least<T: Ord + Clone>(a: &Option<T>, b: &Option<T>) -> Option<T> {
     a.iter().chain(b).min().cloned()
 }
 
 impl Facts {
-    /// What two copies of a run know together. It is the same whichever of them is `self`, but for its life.
+    /// Joins what two copies of a run know. The result is the same whichever of them is `self`, but for its life.
     pub fn joined(&self, other: &Self) -> Self {
         let ours = &self.run;
         let theirs = &other.run;
@@ -55,15 +56,15 @@ impl Facts {
         }
     }
 
-    /// The same run under another identity.
-    pub fn assume(&mut self, life: Life) {
+    /// Gives the run another identity.
+    pub fn take_identity(&mut self, life: Life) {
         if let RunUid::Named(name) = &life.uid {
             self.run.run_id = name.clone();
         }
         self.life = life;
     }
 
-    /// As another history's run is to be stored.
+    /// Makes the facts of another history's run fit to store.
     pub fn cleaned(self) -> Result<Self> {
         let Self { life, run, arrival, .. } = self;
         let times = [arrival.0.0, arrival.1, life.generation].into_iter().chain(run.started_at.map(|start| start.0));
@@ -114,7 +115,7 @@ impl Store {
         Ok(self.value(sql, [uid])?.map(RunKey))
     }
 
-    /// With the deliveries whose keys are `wanted`.
+    /// Copies a run, with only those deliveries whose keys are `wanted`.
     pub(super) fn copy_run(&self, run: RunKey, wanted: impl Fn(i64) -> bool) -> Result<RunCopy> {
         let executions = "SELECT job, execution FROM ci_jobs WHERE run_id = ? ORDER BY id";
         Ok(RunCopy {

@@ -1,26 +1,21 @@
-//! Merges runs: which are one run, which must stay apart, and what each holds afterwards.
+//! Merges runs: decides which of the other history's runs are ours, and which must stay apart.
 
 use std::collections::{BTreeSet, VecDeque};
 
-use foldhash::{HashMap, HashSet};
-use rusqlite::params;
+use foldhash::HashMap;
 
 use super::records::RUN_ENDINGS;
 use super::run_copy::{Facts, RunCopy};
 use super::{Merger, clean};
-use crate::ingest::{Receipt, commit_clash};
+use crate::ingest::commit_clash;
 use crate::model::Run;
-use crate::store::delivery::{Delivery, Held};
 use crate::store::identity::{Life, RunUid, name_by_commit, name_by_content};
 use crate::store::{Result, RunKey};
 
 /// Runs that are to be stored under another identity than they had.
-type Moving = VecDeque<RunCopy>;
+pub(super) type Moving = VecDeque<RunCopy>;
 
-/// A report that never changes is in every run, and identifies none.
-const MOST_RUNS_OF_A_REPORT: usize = 8;
-
-fn have_other_commits(a: &Facts, b: &Facts) -> bool {
+pub(super) fn have_other_commits(a: &Facts, b: &Facts) -> bool {
     commit_clash(&a.run.run_id, &a.run.commit_sha, &b.run.commit_sha).is_some()
 }
 
@@ -51,6 +46,7 @@ impl Merger<'_> {
         self.take_empty_downloads()
     }
 
+    /// Applies the other history's records of runs that were deleted, or that turned out to be another run.
     fn take_endings(&mut self) -> Result<()> {
         if self.take_records(&RUN_ENDINGS)? == 0 {
             return Ok(());
@@ -61,7 +57,7 @@ impl Merger<'_> {
             let life = self.into.run_facts(key)?.life;
             match self.into.fate(&life)? {
                 Some(fate) if fate == life => continue,
-                Some(_) => moving.push_back(self.lift_out(key)?),
+                Some(_) => moving.push_back(self.take_out(key)?),
                 None => self.remove(key)?,
             }
             self.merged.removed_runs += 1;
@@ -91,19 +87,23 @@ impl Merger<'_> {
         self.into.execute("DELETE FROM runs WHERE id = ?", [run.0]).map(drop)
     }
 
-    fn lift_out(&mut self, run: RunKey) -> Result<RunCopy> {
+    /// Removes a run and returns a copy of it, so that it can be stored again under another identity.
+    pub(super) fn take_out(&mut self, run: RunKey) -> Result<RunCopy> {
         let copy = self.into.copy_run(run, |_| true)?;
         self.remove(run)?;
         Ok(copy)
     }
 
+    /// Stores one run, by itself or joined to ours of the same identity. `is_moved` says that it has just changed its
+    /// identity. Any run that has to change its identity in turn is added to `moving`.
     fn take_run(&mut self, mut copy: RunCopy, is_moved: bool, moving: &mut Moving) -> Result<()> {
         let Some(fate) = self.into.fate(&copy.facts.life)? else { return Ok(()) };
         if fate != copy.facts.life {
-            copy.facts.assume(fate);
+            copy.facts.take_identity(fate);
             moving.push_back(copy);
             return Ok(());
         }
+        // A run that was deleted and ingested again has a higher generation, and replaces the earlier one.
         let mut stored = None;
         if let Some(key) = self.into.run_with_uid(&fate.uid)? {
             let ours = self.into.run_facts(key)?;
@@ -117,7 +117,7 @@ impl Merger<'_> {
                 moving.push_back(set_apart(copy));
                 return Ok(());
             } else {
-                moving.push_back(set_apart(self.lift_out(key)?));
+                moving.push_back(set_apart(self.take_out(key)?));
             }
         }
 
@@ -163,7 +163,8 @@ impl Merger<'_> {
         Ok((key, Some(namesake)))
     }
 
-    /// Only an inferred run ever has to, because a named run is less than those, and has no namesake of its own kind.
+    /// Saves a run under a name that is still free. Only an inferred run ever has to give way, because a named run is
+    /// less than those, and has no namesake of its own kind.
     fn give_way(&mut self, key: Option<RunKey>, mut facts: Facts) -> Result<RunKey> {
         if let RunUid::Inferred(content) = facts.life.uid {
             while self.into.run_key(&facts.run.run_id)?.is_some() {
@@ -172,165 +173,14 @@ impl Merger<'_> {
         }
         self.as_own_work(|merger| merger.into.save_facts(key, &facts))
     }
-
-    /// What CI has run and what was fetched from it, so that neither is counted or fetched again.
-    fn take_jobs(&self, run: RunKey, copy: &RunCopy) -> Result<()> {
-        for (job, execution) in &copy.executions {
-            let sql = "INSERT OR IGNORE INTO ci_jobs (run_id, job, execution) VALUES (?, ?, ?)";
-            self.into.execute(sql, params![run.0, clean::text(job), clean::text(execution)])?;
-        }
-        copy.downloads.iter().try_for_each(|key| self.take_download(key, Some(run)))
-    }
-
-    fn take_download(&self, key: &str, run: Option<RunKey>) -> Result<()> {
-        let sql = "INSERT OR IGNORE INTO downloads (key, run_id) VALUES (?, ?)";
-        self.into.execute(sql, params![clean::text(key), run.map(|run| run.0)]).map(drop)
-    }
-
-    fn take_empty_downloads(&self) -> Result<()> {
-        let read = |row: &rusqlite::Row| Ok((row.get::<_, String>(0)?, row.get::<_, bool>(1)?));
-        let downloads = self.from.selected(self.selection, "downloads", "key", "key, run_id ISNULL", read)?;
-        downloads.iter().filter(|(_, is_empty)| *is_empty).try_for_each(|(key, _)| self.take_download(key, None))
-    }
-
-    /// A run that was only inferred may have had other variants than the run that it turns out to be.
-    fn drop_known_reports(&self, run: RunKey, deliveries: &mut Vec<Delivery>) -> Result<()> {
-        let known = self.timed_reports(run)?.unwrap_or_default();
-        deliveries.retain(|delivery| {
-            let mut reports = delivery.reports.iter();
-            !reports.all(|own| own.span.is_some_and(|(start, _)| known.contains(&(own.fingerprint, start))))
-        });
-        Ok(())
-    }
-
-    fn take_deliveries(&mut self, run: RunKey, is_pruned_here: bool, arriving: Vec<Delivery>) -> Result<()> {
-        if arriving.is_empty() {
-            return Ok(());
-        }
-        let mut held = self.into.held_deliveries(run, &mut self.id_hashes)?;
-        let mut positions: HashMap<u64, usize> = held.iter().map(|own| own.identity).zip(0..).collect();
-        let mut has_changed = false;
-        // The rows of a pruned run lack what they need once it holds anything whole.
-        let mut is_stale = self.into.is_pruned(run)?;
-        for mut delivery in arriving {
-            let identity = delivery.identity(&mut self.id_hashes, self.into)?;
-            let position = *positions.entry(identity).or_insert(held.len());
-            let known = held.get_mut(position);
-            if known.as_ref().is_some_and(|known| is_pruned_here || !delivery.is_richer_than(&known.delivery)) {
-                continue;
-            }
-            clean::texts(&mut delivery)?;
-            has_changed = true;
-            match known {
-                Some(known) => {
-                    known.key.map(|key| self.into.note_enriched(key)).transpose()?;
-                    known.delivery = delivery;
-                    is_stale = true;
-                }
-                None => held.push(Held { key: None, identity, delivery }),
-            }
-        }
-        if !has_changed {
-            return Ok(());
-        }
-        self.has_leftovers |= is_stale || is_pruned_here;
-        self.into.save_deliveries(run, &held, is_stale)?;
-        if is_pruned_here || held.iter().all(|own| own.delivery.is_pruned) {
-            self.into.strip_run(run)
-        } else {
-            self.into.execute("UPDATE runs SET pruned = 0 WHERE id = ?", [run.0]).map(drop)
-        }
-    }
-
-    /// Each report's fingerprint and start. `None` if some have no times, so that another run could have them too.
-    fn timed_reports(&self, run: RunKey) -> Result<Option<HashSet<(i64, i64)>>> {
-        let sql = "SELECT fingerprint, first_at FROM receipts WHERE run_id = ?";
-        let reports = self.into.rows(sql, [run.0], |row| Ok(Some(row.get(0)?).zip(row.get(1)?)))?;
-        Ok(reports.into_iter().collect())
-    }
-
-    /// The runs with a report that started when one of this run's did, and that other rules read.
-    fn runs_under_other_rules(&self, run: RunKey) -> Result<BTreeSet<i64>> {
-        let sql = "SELECT DISTINCT other.run_id FROM receipts AS own
-                   CROSS JOIN receipts AS other INDEXED BY receipts_by_rules
-                   WHERE own.run_id = ?1 AND own.rules != ?2
-                       AND other.rules = ?2 AND other.first_at = own.first_at AND other.run_id != ?1 LIMIT ?3";
-        let mut runs = BTreeSet::new();
-        for rules in 1..=Receipt::RULES_VERSION {
-            runs.extend(self.into.rows(sql, params![run.0, rules, MOST_RUNS_OF_A_REPORT], |row| row.get::<_, i64>(0))?);
-        }
-        Ok(runs)
-    }
-
-    /// Whether both have only timed reports, and one has all those of the other under earlier rules.
-    fn are_two_readings(&self, a: RunKey, b: RunKey) -> Result<bool> {
-        let are_timed = self.timed_reports(a)?.is_some() && self.timed_reports(b)?.is_some();
-        Ok(are_timed && (self.into.is_rereading_of_run(a, b)? || self.into.is_rereading_of_run(b, a)?))
-    }
-
-    /// An inferred run is another run if one has all the reports of the other, or if CI's number names both.
-    fn join_twin(&mut self, run: RunKey, same_number: Option<RunKey>, moving: &mut Moving) -> Result<()> {
-        let own = self.into.run_facts(run)?;
-        let reports = self.timed_reports(run)?.unwrap_or_default();
-        let mut candidates = BTreeSet::from_iter(same_number.map(|key| key.0));
-        for (fingerprint, start) in &reports {
-            let sql = "SELECT run_id FROM receipts INDEXED BY receipts_by_fingerprint
-                       WHERE fingerprint = ? AND first_at = ? AND run_id != ? LIMIT ?";
-            let values = params![fingerprint, start, run.0, MOST_RUNS_OF_A_REPORT];
-            candidates.extend(self.into.rows(sql, values, |row| row.get::<_, i64>(0))?);
-        }
-        let under_other_rules = self.runs_under_other_rules(run)?;
-        candidates.extend(&under_other_rules);
-        for key in candidates.into_iter().map(RunKey) {
-            let other = self.into.run_facts(key)?;
-            let (leaving, life, successor) =
-                if other.life < own.life { (run, &own.life, &other.life) } else { (key, &other.life, &own.life) };
-            let may_be_one = matches!(life.uid, RunUid::Inferred(_))
-                && !(own.run.experiment || other.run.experiment || have_other_commits(&own, &other))
-                // A history that has both has found them to be two runs.
-                && (self.from.run_with_uid(&other.life.uid)?.is_none() || self.from.run_with_uid(&own.life.uid)?.is_none());
-            let nests =
-                |others: HashSet<_>| !reports.is_empty() && (others.is_subset(&reports) || reports.is_subset(&others));
-            let is_twin = may_be_one
-                && (Some(key) == same_number
-                    || self.timed_reports(key)?.is_some_and(nests)
-                    || under_other_rules.contains(&key.0) && self.are_two_readings(run, key)?);
-            if is_twin {
-                self.as_own_work(|merger| merger.into.end_life(life, Some(successor)))?;
-                moving.push_back(self.lift_out(leaving)?);
-                break;
-            }
-        }
-        Ok(())
-    }
-
-    /// The texts by which later rules can sign the failures of pruned runs again.
-    fn take_pruned_examples(&mut self) -> Result<()> {
-        let sql = "SELECT key, failure_id FROM pruned_examples
-                   JOIN failures ON failures.id = failure_id JOIN signatures ON signatures.id = signature_id";
-        let examples: Vec<(String, i64)> = self.from.rows(sql, [], |row| Ok((row.get(0)?, row.get(1)?)))?;
-        for (signature, example) in examples {
-            let lacks_example = "SELECT 1 FROM signatures JOIN failures AS bare ON bare.hash = signatures.id
-                WHERE key = ? AND NOT EXISTS (
-                    SELECT 1 FROM failures JOIN pruned_examples ON failure_id = failures.id
-                    WHERE signature_id = signatures.id
-                )";
-            if self.into.value::<bool>(lacks_example, [signature])?.is_some() {
-                let mut text = self.from.failure_text(example)?;
-                clean::failure(&mut text);
-                let sql = "INSERT OR IGNORE INTO pruned_examples (failure_id) VALUES (?)";
-                self.into.execute(sql, [self.into.failure_text_key(&text)?])?;
-            }
-        }
-        Ok(())
-    }
 }
 
-/// One run tests one commit. To join two that were given one id would invent proof of flakiness.
+/// Names a run after its commit, because another run has its id. One run tests one commit, and to join the two would
+/// invent proof of flakiness.
 fn set_apart(mut copy: RunCopy) -> RunCopy {
     let Facts { run, life, .. } = &copy.facts;
     let name = name_by_commit(&run.run_id, run.commit_sha.as_deref().unwrap_or_default());
     let life = Life { uid: RunUid::Named(name), generation: life.generation };
-    copy.facts.assume(life);
+    copy.facts.take_identity(life);
     copy
 }

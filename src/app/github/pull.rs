@@ -1,13 +1,12 @@
-//! Pulling workflow runs' artifacts into the history, and keeping the tracking issue current.
+//! Pulling workflow runs' artifacts into the history.
 
 use std::collections::BTreeSet;
 
 use anyhow::Result;
 
-use super::{Desk, Ingested};
+use crate::app::{Desk, Ingested};
 use crate::github::{self, Artifact, GitHubError, Repository, Reruns, Selection, WorkflowRun};
 use crate::ingest::{Fault, Layout, Placement, Problem, Progress, RunFacts, Source};
-use crate::model::words;
 
 /// A pull in progress. What it has stored stays stored, however it ends.
 pub struct Pull<'a> {
@@ -176,37 +175,4 @@ impl Pulled {
         self.rivals.extend((!unnamed_jobs.is_empty()).then(|| artifact.name.clone()));
         self.faults.extend(remarks.faults.into_iter().map(|fault| in_run(run, fault)));
     }
-}
-
-words! {
-    /// What the tracking issue needs.
-    pub enum IssueStep {
-        Create = "create",
-        Update = "update",
-        Reopen = "reopen",
-        Keep = "keep",
-    }
-}
-
-/// Makes the tracking issue say `body`. Returns the step, and the issue's link if it exists.
-pub fn track(
-    repository: &Repository,
-    title: &str,
-    body: &str,
-    has_backlog: bool,
-    dry_run: bool,
-) -> Result<(IssueStep, Option<String>)> {
-    let issue = repository.tracking_issue()?;
-    let step = match &issue {
-        None => IssueStep::Create,
-        Some(issue) if issue.is_closed() && has_backlog => IssueStep::Reopen,
-        Some(issue) if issue.says(body) => IssueStep::Keep,
-        Some(_) => IssueStep::Update,
-    };
-    let issue = match issue {
-        _ if dry_run || step == IssueStep::Keep => issue,
-        None => Some(repository.create_issue(title, body)?),
-        Some(issue) => Some(repository.update_issue(&issue, body, step == IssueStep::Reopen)?),
-    };
-    Ok((step, issue.map(|issue| issue.html_url)))
 }

@@ -1,5 +1,7 @@
 //! A temporary clone in which any commit can be run. The user's checkout and its `.git` are only read.
 
+mod redirect;
+
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::AtomicBool;
@@ -8,17 +10,15 @@ use std::time::Duration;
 use anyhow::{Context, Result, bail};
 use tempfile::TempDir;
 
-use super::packages::{self, NODE_MODULES};
+use super::packages::{self, NODE_MODULES, is_installed_package};
 use crate::git;
 use crate::hunt::{Ending, Process};
-use crate::model::Conditions;
-use crate::runner::Invocation;
+use crate::runner::{Invocation, scratch_folder};
 
 const PYTHON_HOOK: &str = include_str!("sitecustomize.py");
-const PYTHON_PATH: &str = "PYTHONPATH";
-/// Lists of folders from which code is loaded.
-const SEARCH_PATHS: [&str; 3] = ["PATH", "NODE_PATH", PYTHON_PATH];
+/// A submodule's line in `git ls-files --stage` starts with this.
 const SUBMODULE_MODE: &str = "160000 ";
+/// Advice names at most this many of the paths that the clone lacks.
 const MOST_NAMED: usize = 5;
 
 /// Dropping it removes the clone.
@@ -34,13 +34,14 @@ pub struct Workspace {
     scratch: TempDir,
 }
 
-/// Objects are shared, not copied.
+/// Clones a repository without copying its objects, and checks nothing out.
 fn clone(source: &Path, copy: &Path) -> Result<()> {
     let options = ["clone", "--quiet", "--shared", "--no-checkout", "--template=", "--"].map(OsStr::new);
     git::output(source, &[&options[..], &[source.as_os_str(), copy.as_os_str()]].concat()).map(drop)
 }
 
-/// Whatever an earlier commit left goes too, because a stale build product would run in place of this commit's code.
+/// Checks out a commit with its submodules, and removes whatever an earlier commit left, because a stale build product
+/// would run in place of this commit's code.
 /// Installed packages stay, and so does the cache of Cargo, which notices changes.
 fn check_out(source: &Path, copy: &Path, commit: &str) -> Result<()> {
     git::output(copy, &["checkout", "--quiet", "--force", "--detach", commit, "--"])?;
@@ -50,110 +51,56 @@ fn check_out(source: &Path, copy: &Path, commit: &str) -> Result<()> {
     }
     git::output(copy, &clean)?;
     for entry in git::output(copy, &["ls-files", "--stage", "-z"])?.split('\0') {
-        let Some((about, path)) = entry.strip_prefix(SUBMODULE_MODE).and_then(|rest| rest.split_once('\t')) else {
+        let Some((commit_and_stage, path)) = entry.strip_prefix(SUBMODULE_MODE).and_then(|rest| rest.split_once('\t'))
+        else {
             continue;
         };
         if source.join(path).join(".git").exists() {
             if !copy.join(path).join(".git").exists() {
                 clone(&source.join(path), &copy.join(path))?;
             }
-            check_out(&source.join(path), &copy.join(path), about.split(' ').next().unwrap_or(about))?;
+            check_out(
+                &source.join(path),
+                &copy.join(path),
+                commit_and_stage.split(' ').next().unwrap_or(commit_and_stage),
+            )?;
         }
     }
     Ok(())
 }
 
 impl Workspace {
-    /// `folder` is anywhere in the checkout.
+    /// Clones the checkout that holds `folder`.
     pub fn open(folder: &Path, setup: Option<String>) -> Result<Self> {
         let top = git::output(folder, &["rev-parse", "--show-toplevel"]).context("this needs a git checkout")?;
         let checkout = Path::new(top.trim_end_matches('\n')).canonicalize()?;
         let ignored =
             git::paths(&checkout, &["ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory"])?;
-        let scratch = tempfile::Builder::new().prefix("flakedesk-").tempdir()?;
+        let scratch = scratch_folder()?;
         // Some tools take the project's name from its folder.
         let copy = scratch.path().canonicalize()?.join("copy").join(checkout.file_name().unwrap_or_default());
         clone(&checkout, &copy)?;
         std::fs::write(scratch.path().join("sitecustomize.py"), PYTHON_HOOK)?;
-        let is_settings = |path: &&PathBuf| {
+        let is_env_file = |path: &&PathBuf| {
             path.file_name().is_some_and(|name| name.to_string_lossy().starts_with(".env"))
                 && checkout.join(path).is_file()
         };
-        let borrowed = ignored.iter().filter(is_settings).cloned().collect();
+        let borrowed = ignored.iter().filter(is_env_file).cloned().collect();
         Ok(Self { checkout, copy, ignored, borrowed, setup, scratch })
     }
 
-    /// Where something of the checkout is in the clone. What git ignores, such as a virtual environment, stays put.
+    /// Returns the clone's counterpart of a path in the checkout. What git ignores, such as a virtual environment,
+    /// stays where it is.
     pub fn place_of(&self, path: &Path) -> PathBuf {
         let real = path.canonicalize().unwrap_or_else(|_| path.to_owned());
         match real.strip_prefix(&self.checkout) {
-            Ok(inner) if !self.is_ignored(inner) || inner.iter().any(|part| part == NODE_MODULES) => {
-                self.copy.join(inner)
-            }
+            Ok(inner) if !self.is_ignored(inner) || is_installed_package(inner) => self.copy.join(inner),
             _ => path.to_owned(),
         }
     }
 
     fn is_ignored(&self, inner: &Path) -> bool {
         self.ignored.iter().any(|ignored| inner.starts_with(ignored))
-    }
-
-    /// The same conditions, with all that leads to the checkout's code leading to the clone's.
-    pub fn adapt(&mut self, conditions: &Conditions, root: &Path) -> Result<Conditions> {
-        let here = root.join(&conditions.folder).canonicalize()?;
-        let untracked = git::paths(&self.checkout, &["ls-files", "-z", "--others", "--exclude-standard"])?;
-        let mut adapted = conditions.clone();
-        for word in &mut adapted.command {
-            let path: PathBuf = here.join(&word).components().collect();
-            let Some(inner) = path.strip_prefix(&self.checkout).ok().filter(|_| path.exists()) else { continue };
-            if untracked.iter().any(|own| own == inner) || self.ignored.iter().any(|own| own == inner && path.is_file())
-            {
-                self.borrowed.push(inner.to_owned());
-            } else if self.is_ignored(inner) && !inner.iter().any(|part| part == NODE_MODULES) {
-                // A bare word is no path, even if an ignored folder has that name.
-                if word.contains('/') && path.is_file() {
-                    *word = path.display().to_string();
-                }
-                continue;
-            }
-            if Path::new(word).is_absolute() {
-                *word = self.copy.join(inner).display().to_string();
-            }
-        }
-        adapted.report = adapted.report.map(|path| match path.strip_prefix(&self.checkout) {
-            Ok(inner) => self.copy.join(inner),
-            Err(_) => path,
-        });
-        for name in SEARCH_PATHS {
-            self.adapt_search_path(name, &mut adapted)?;
-        }
-        let places = [
-            ("FLAKEDESK_CHECKOUT", self.checkout.clone()),
-            ("FLAKEDESK_COPY", self.copy.clone()),
-            ("PWD", self.place_of(&here)),
-        ];
-        adapted.plan.variables.extend(places.map(|(name, path)| (name.to_owned(), path.display().to_string())));
-        Ok(adapted)
-    }
-
-    /// Its value is the plan's, that of `env NAME=VALUE` in the command, or else the environment's.
-    fn adapt_search_path(&self, name: &str, conditions: &mut Conditions) -> Result<()> {
-        let prefix = format!("{name}=");
-        let in_plan = conditions.plan.variables.iter().rfind(|(own, _)| own == name).map(|(_, value)| value.clone());
-        let word = conditions.command.iter_mut().rfind(|word| word.starts_with(&prefix));
-        let in_command = word.as_ref().map(|word| word[prefix.len()..].to_owned());
-        let value = in_plan.or(in_command).or_else(|| std::env::var(name).ok()).filter(|value| !value.is_empty());
-        let moved = |entry: PathBuf| if entry.is_absolute() { self.place_of(&entry) } else { entry };
-        let hook = (name == PYTHON_PATH).then(|| self.scratch.path().to_owned());
-        let entries = Vec::from_iter(hook.into_iter().chain(value.iter().flat_map(std::env::split_paths).map(moved)));
-        if !entries.is_empty() {
-            let value = std::env::join_paths(entries)?.display().to_string();
-            if let Some(word) = word {
-                *word = prefix + &value;
-            }
-            conditions.plan.variables.push((name.to_owned(), value));
-        }
-        Ok(())
     }
 
     pub fn switch_to(&self, commit: &str) -> Result<()> {
@@ -180,7 +127,7 @@ impl Workspace {
         Ok([changed, new].concat())
     }
 
-    /// One that the checkout lacks is removed.
+    /// Copies a file of the checkout to the clone, or removes it there if the checkout lacks it.
     fn copy_file(&self, file: &Path) -> Result<()> {
         let source = self.checkout.join(file);
         let target = self.copy.join(file);
@@ -202,7 +149,7 @@ impl Workspace {
         let mut process = Process::start(&invocation, self.scratch.path())?;
         match process.wait(timeout, stop)? {
             None | Some(Ending::Exited { code: Some(0) }) => Ok(()),
-            Some(_) => bail!("the set-up command failed:\n{}", process.last_words()),
+            Some(_) => bail!("the set-up command failed:\n{}", process.output_tail()),
         }
     }
 
@@ -214,11 +161,11 @@ impl Workspace {
             !is_cache && !is_environment && !self.copy.join(path).exists()
         };
         let missing = self.ignored.iter().filter(is_missing).take(MOST_NAMED).map(|path| path.display().to_string());
-        match Vec::from_iter(missing).join(", ") {
-            names if names.is_empty() => names,
-            names => format!(
-                "\nIt ran in a clone, which lacks what git ignores: {names}. If it needs that, build it with --setup COMMAND."
-            ),
+        let names = Vec::from_iter(missing).join(", ");
+        if names.is_empty() {
+            return String::new();
         }
+        let remedy = "If it needs that, build it with --setup COMMAND.";
+        format!("\nIt ran in a clone, which lacks what git ignores: {names}. {remedy}")
     }
 }
