@@ -7,7 +7,7 @@ use foldhash::{HashMap, HashSet};
 use super::spool::Spool;
 use crate::model::Runner;
 
-/// Valid for one [`Catalog`].
+/// Stands for a test's id. It has a meaning only in the [`Catalog`] that gave it out.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct TestKey(u32);
 
@@ -34,7 +34,7 @@ pub enum ShownRunner {
     Another,
 }
 
-/// Shared by every thread of one ingest. By default it asks for no captured output.
+/// The tests that one ingest has met, which all its threads share. By default it asks for no captured output.
 #[derive(Default)]
 pub struct Catalog {
     listings: Mutex<Listings>,
@@ -60,6 +60,7 @@ impl Catalog {
         self.listings.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
+    /// Returns the key of an id, which is listed with this file if it is new.
     pub fn key(&self, id: &str, file: Option<&str>) -> TestKey {
         let mut listings = self.lock();
         if let Some(&key) = listings.keys.get(id) {

@@ -25,22 +25,26 @@ pub struct EarlierJob {
     receipts: Vec<Receipt>,
     /// Its passes and skips have lost their durations.
     is_pruned: bool,
+    /// The tries of each [`family`]: a test with its namesakes, hooks and subtests.
     families: HashMap<String, Tries>,
 }
 
-/// The tries of a test and its twins, which other rules may count otherwise.
+/// The status and duration of each try in a family. Other rules may divide these among its tests differently.
 #[derive(Default)]
 struct Tries(Vec<(Status, Option<Millis>)>);
 
 impl Tries {
     fn has_duration(&self, duration: Option<Millis>) -> bool {
-        self.0.iter().any(|&(_, own)| own == duration)
+        self.0.iter().any(|&(_, taken)| taken == duration)
     }
 
-    /// Skips are left out: rules differ on them, and they prove nothing.
+    fn has_status(&self, wanted: Status) -> bool {
+        self.0.iter().any(|&(status, _)| status == wanted)
+    }
+
+    /// Whether it has every outcome that `other` has. Skips are left out: rules differ on them, and they prove nothing.
     fn has_outcomes_of(&self, other: &Self) -> bool {
-        let has = |tries: &Self, status| tries.0.iter().any(|&(own, _)| own == status);
-        [Status::Pass, Status::Fail].into_iter().all(|status| has(self, status) || !has(other, status))
+        [Status::Pass, Status::Fail].into_iter().all(|status| self.has_status(status) || !other.has_status(status))
     }
 }
 
@@ -83,7 +87,7 @@ fn may_be_one_variant(stored: &str, read: &str) -> bool {
     stored.is_subset(&read) || read.is_subset(&stored)
 }
 
-/// The entries of a report that the earlier jobs lack: usually all or none.
+/// Returns the entries of a report that the earlier jobs lack, which are usually all or none.
 /// The jobs are taken together, because newer rules may join what was several.
 pub fn unstored<'e>(
     earlier: &[EarlierJob],
@@ -96,7 +100,7 @@ pub fn unstored<'e>(
     if holders.is_empty() {
         return Cow::Borrowed(entries);
     }
-    let mut tests: HashMap<String, Comparison> = HashMap::default();
+    let mut comparisons: HashMap<String, Comparison> = HashMap::default();
     let mut lacking = Vec::new();
     for entry in entries {
         let family = family(&catalog.listing(entry.test).id);
@@ -105,12 +109,13 @@ pub fn unstored<'e>(
             lacking.push(entry.clone());
             continue;
         }
-        let compare =
-            || Comparison { stored: Tries(stored.flat_map(|tries| tries.0.clone()).collect()), read: Tries::default() };
-        let comparison = tests.entry(family.clone()).or_insert_with(compare);
+        let comparison = comparisons.entry(family.clone()).or_insert_with(|| {
+            let stored = Tries(stored.flat_map(|tries| tries.0.clone()).collect());
+            Comparison { stored, read: Tries::default() }
+        });
         comparison.read.0.push((entry.status(), entry.duration));
     }
-    let tests: Vec<Comparison> = tests.into_values().collect();
+    let tests: Vec<Comparison> = comparisons.into_values().collect();
     if is_same_execution(&holders, receipt, &tests) { Cow::Owned(lacking) } else { Cow::Borrowed(entries) }
 }
 
@@ -136,19 +141,20 @@ impl Comparison {
     }
 }
 
+/// Whether the report tells of the very execution that was stored, and not of the same tests running again.
 fn is_same_execution(holders: &[&EarlierJob], receipt: &Receipt, tests: &[Comparison]) -> bool {
     let is_pruned = holders.iter().any(|holder| holder.is_pruned);
     let took_as_long = |test: &Comparison| {
         test.stored.has_duration(test.last_duration()) || is_pruned && test.stored.has_duration(None)
     };
     let telling: BTreeSet<u32> = tests.iter().filter_map(Comparison::telling_duration).collect();
-    let has_outcomes = |test: &Comparison| test.stored.has_outcomes_of(&test.read);
-    // Other outcomes come from other rules only where the report spans no more time than what was stored.
-    let is_reread = |test: &Comparison| telling.len() >= TELLING_DURATIONS || test.ends_as_stored();
+    let is_proven_by_durations = |test: &Comparison| telling.len() >= TELLING_DURATIONS || test.ends_as_stored();
     let stored = holders.iter().flat_map(|holder| &holder.receipts).copied().reduce(Receipt::merged);
-    let is_longer =
-        stored.is_some_and(|stored| stored.merged(*receipt).span.is_some_and(|all| Some(all) != stored.span));
+    let spans_more_time = stored.is_some_and(|stored| stored.merged(*receipt).span != stored.span);
 
-    let agrees = |test: &Comparison| took_as_long(test) && (has_outcomes(test) || !is_longer && is_reread(test));
+    // Other outcomes are put down to the newer rules only if the report's times and durations are the stored ones.
+    let is_read_differently = |test: &Comparison| !spans_more_time && is_proven_by_durations(test);
+    let agrees =
+        |test: &Comparison| took_as_long(test) && (test.stored.has_outcomes_of(&test.read) || is_read_differently(test));
     holders.iter().any(|holder| holder.has_exact_times_of(receipt)) || tests.iter().all(agrees)
 }

@@ -6,7 +6,7 @@ use super::TestKey;
 use super::spool::{Spooled, SpooledFailure};
 use crate::model::{Dimensions, Lane, Millis, REPLAYED, Status};
 
-/// It takes 16 bytes, because a whole table or archive waits in memory until it is stored.
+/// One attempt. It is kept down to 16 bytes, because a whole table or archive waits in memory until it is stored.
 #[derive(Clone, Debug)]
 pub struct Entry {
     pub test: TestKey,
@@ -14,18 +14,24 @@ pub struct Entry {
     details: SharedDetails,
 }
 
-/// What is alike in nearly all attempts.
+/// The rest of an attempt. It is the same for nearly all of a report's attempts, so they share one copy.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Details {
     pub try_number: i32,
     pub status: Status,
     pub failure: Option<Arc<SpooledFailure>>,
-    /// Deflated.
+    /// What the attempt printed, compressed.
     pub output: Option<Arc<Spooled>>,
     pub dimensions: Option<Arc<Dimensions>>,
-    /// JSON: the dimensions whose values are too many to share.
+    /// The dimensions that have too many different values to share, as JSON.
     pub own_values: Option<Spooled>,
     pub lane: Option<Arc<Lane>>,
+}
+
+impl Details {
+    fn set_dimension(&mut self, name: &str, value: &str) {
+        Arc::make_mut(self.dimensions.get_or_insert_default()).insert(name.to_owned(), value.to_owned());
+    }
 }
 
 static FIRST_PASS: Details = Details {
@@ -48,7 +54,7 @@ impl SharedDetails {
         Self((!is_plain).then(|| Arc::new(Details { dimensions, lane, ..FIRST_PASS.clone() })))
     }
 
-    /// The same, of a test that was skipped.
+    /// Makes the same details for a test that was skipped.
     pub fn skipped(&self) -> Self {
         Self(Some(Arc::new(Details { status: Status::Skip, ..self.get().clone() })))
     }
@@ -69,7 +75,7 @@ impl Entry {
         self.details.get()
     }
 
-    /// Gives it details of its own.
+    /// Copies the details if they are shared, so that a change reaches only this entry.
     pub fn details_mut(&mut self) -> &mut Details {
         Arc::make_mut(self.details.0.get_or_insert_with(|| Arc::new(FIRST_PASS.clone())))
     }
@@ -104,11 +110,15 @@ impl Entry {
         self.set_try(try_number, self.status());
     }
 
+    pub fn set_dimension(&mut self, name: &str, value: &str) {
+        self.details_mut().set_dimension(name, value);
+    }
+
     /// Marks the entries of a report that is a copy of an earlier one.
     pub fn mark_replayed(entries: &mut [Self]) {
         for alike in entries.chunk_by_mut(|a, b| a.details() == b.details()) {
             let mut details = alike[0].details().clone();
-            Arc::make_mut(details.dimensions.get_or_insert_default()).insert(REPLAYED.to_owned(), "report".to_owned());
+            details.set_dimension(REPLAYED, "report");
             let details = SharedDetails(Some(Arc::new(details)));
             alike.iter_mut().for_each(|entry| entry.details = details.clone());
         }
@@ -116,8 +126,9 @@ impl Entry {
 
     /// Takes the dimensions of `first_pass`, and shares those details if it has nothing of its own.
     pub fn take_dimensions(&mut self, first_pass: &SharedDetails) {
-        let own = self.details();
-        if own.try_number == 1 && own.status == Status::Pass && own.output.is_none() && own.own_values.is_none() {
+        let Details { try_number, status, output, own_values, .. } = self.details();
+        let is_first_pass = *try_number == 1 && *status == Status::Pass;
+        if is_first_pass && output.is_none() && own_values.is_none() {
             self.details = first_pass.clone();
         } else {
             self.details_mut().dimensions = first_pass.get().dimensions.clone();

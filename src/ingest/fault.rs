@@ -5,26 +5,27 @@ use std::io;
 
 use crate::failure::mask_secrets;
 
-/// Set well above real use; the manual lists them.
+/// The most that is read of each thing. They are set well above real use, and the manual lists them.
 pub mod limits {
     /// One XML tag, JSON string, line or header in a tar.
     pub const FIELD_BYTES: u64 = 64 << 20;
     /// One row of CSV. Each of its cells takes memory, however short it is.
     pub const ROW_BYTES: u64 = 8 << 20;
-    /// The cases of one JUnit document, and the results of one file, are held until it ends.
+    /// The cases of one JUnit document, which are held until it ends.
     pub const JUNIT_CASES: usize = 2_000_000;
+    /// The results of one file, which are held until it ends.
     pub const RESULTS: usize = 30_000_000;
     pub const TEST_ID_BYTES: usize = 64 << 10;
-    /// Of one test, where a report gives only their number.
+    /// The retries of one test, where a report gives only their number.
     pub const RETRIES: usize = 1000;
-    /// Of XML elements, or of JSON arrays and objects.
+    /// The nesting of XML elements, or of JSON arrays and objects.
     pub const ELEMENT_DEPTH: usize = 128;
     pub const ARCHIVE_DEPTH: usize = 8;
     /// A file that has to be held whole: standard input, a zip inside an archive, a JSON document.
     pub const HELD_BYTES: u64 = 1 << 30;
-    /// A file may always unpack to this size...
+    /// Any file may unpack to this size.
     pub const UNPACKED_BYTES: u64 = 1 << 30;
-    /// ...and beyond it, to this many times its own.
+    /// A large file may unpack to more, up to this many times its own size.
     pub const UNPACKED_RATIO: u64 = 200;
 }
 
@@ -37,7 +38,7 @@ pub enum Problem {
     /// A report in a format that is known but not read, with the way to a better one.
     #[error("{0}")]
     Unsupported(&'static str),
-    /// Damaged before its format showed.
+    /// The file is damaged so early that its format is unknown, so it may not be a report at all.
     #[error(transparent)]
     Unrecognisable(Box<Self>),
     #[error("line {line}: {cause}")]

@@ -2,6 +2,11 @@
 
 use crate::model::Millis;
 
+/// Digits are grouped in threes.
+const GROUP_DIGITS: usize = 3;
+/// The spaces and apostrophes with which some locales group digits.
+const GROUP_MARKS: [char; 5] = [' ', '\u{a0}', '\u{202f}', '\'', '’'];
+
 /// Which comma to expect in `1,234`, the one spelling that does not speak for itself.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Comma {
@@ -15,25 +20,32 @@ pub fn parse(text: &str, comma: Comma) -> Option<f64> {
     if let Some(percent) = text.strip_suffix('%').filter(|rest| !rest.ends_with('%')) {
         return Some(parse(percent, comma)? / 100.0);
     }
-    let plain = text.parse().ok().or_else(|| {
-        let digits = text.replace([' ', '\u{a0}', '\u{202f}', '\'', '’'], "");
-        let decimal_comma = match (digits.rsplit_once(','), digits.matches(',').count()) {
-            (Some((_, tail)), _) if tail.contains('.') => false,
-            (Some((head, tail)), 1) => {
-                head.contains('.') || head == "0" || head.len() > 3 || tail.len() != 3 || comma == Comma::Decimal
-            }
-            _ => false,
-        };
-        if decimal_comma || digits.matches('.').count() > 1 {
-            digits.replace('.', "").replace(',', ".").parse().ok()
-        } else {
-            digits.replace(',', "").parse().ok()
-        }
-    });
-    plain.filter(|number: &f64| number.is_finite())
+    let number = text.parse().ok().or_else(|| parse_localised(text, comma));
+    number.filter(|number: &f64| number.is_finite())
 }
 
-/// A runner's duration in seconds. Runners that group digits also write a point.
+fn parse_localised(text: &str, comma: Comma) -> Option<f64> {
+    let digits = text.replace(GROUP_MARKS, "");
+    let has_grouping_points = digits.matches('.').count() > 1;
+    if has_grouping_points || has_decimal_comma(&digits, comma) {
+        digits.replace('.', "").replace(',', ".").parse().ok()
+    } else {
+        digits.replace(',', "").parse().ok()
+    }
+}
+
+fn has_decimal_comma(digits: &str, expected: Comma) -> bool {
+    let Some((whole, fraction)) = digits.split_once(',') else { return false };
+    // A decimal mark is the last mark in a number.
+    if fraction.contains(['.', ',']) {
+        return false;
+    }
+    let could_be_first_group = !whole.contains('.') && whole != "0" && whole.len() <= GROUP_DIGITS;
+    let could_be_grouped = could_be_first_group && fraction.len() == GROUP_DIGITS;
+    !could_be_grouped || expected == Comma::Decimal
+}
+
+/// Reads a runner's duration in seconds. A lone comma is a decimal mark, since runners that group digits also write a point.
 #[inline]
 pub fn seconds(text: &str) -> Option<Millis> {
     // Nearly all look like 0.123, and this is several times quicker than a general parser.

@@ -12,7 +12,7 @@ use super::number::Comma;
 const DELIMITERS: [u8; 4] = *b",;\t|";
 pub const HEAD_BYTES: usize = 16 << 10;
 const MOST_TITLE_LINES: usize = 20;
-/// Appended to every file. An unclosed quote swallows it, which the CSV reader would not report.
+/// This row is appended to every file. The CSV reader does not report an unclosed quote, but such a quote swallows this.
 const END_MARK: &str = "\n\u{3}";
 const FORMULA_STARTS: [char; 6] = ['=', '+', '-', '@', '\t', '\r'];
 
@@ -27,23 +27,31 @@ impl Header {
     /// The first of the opening lines that `accepts` takes for a header.
     pub fn find(head: &[u8], accepts: impl Fn(&[String]) -> bool) -> Option<Self> {
         let mut offset = 0;
-        head.split_inclusive(|b| b"\r\n".contains(b)).take(2 * MOST_TITLE_LINES).find_map(|line| {
+        // A Windows line ending is split in two here.
+        let lines = head.split_inclusive(|byte| b"\r\n".contains(byte)).take(2 * MOST_TITLE_LINES);
+        for line in lines {
+            // The comma comes last in any case, for a header of one column.
+            let delimiters = DELIMITERS.into_iter().filter(|delimiter| line.contains(delimiter)).chain(*b",");
+            for delimiter in delimiters {
+                if let Some(names) = split_names(line, delimiter).filter(|names| accepts(names)) {
+                    return Some(Self { names, delimiter, offset });
+                }
+            }
             offset += line.len();
-            let mut delimiters = DELIMITERS.into_iter().filter(|delimiter| line.contains(delimiter)).chain(*b",");
-            delimiters.find_map(|delimiter| {
-                let name = |cell: &[u8]| String::from_utf8_lossy(cell).trim().trim_matches('"').trim().to_owned();
-                let mut reader = ReaderBuilder::new();
-                let mut reader = reader.delimiter(delimiter).buffer_capacity(line.len()).from_reader(line);
-                let names: Vec<String> = reader.byte_headers().ok()?.iter().map(name).collect();
-                accepts(&names).then_some(Self { names, delimiter, offset: offset - line.len() })
-            })
-        })
+        }
+        None
     }
 
-    /// Where commas part the cells they cannot also be decimal marks, and the other way round.
+    /// Says what a comma in a number means. Spreadsheets put semicolons between cells where it is the decimal mark.
     pub fn comma(&self) -> Comma {
         if self.delimiter == b';' { Comma::Decimal } else { Comma::Groups }
     }
+}
+
+fn split_names(line: &[u8], delimiter: u8) -> Option<Vec<String>> {
+    let name = |cell: &[u8]| String::from_utf8_lossy(cell).trim().trim_matches('"').trim().to_owned();
+    let mut reader = ReaderBuilder::new().delimiter(delimiter).buffer_capacity(line.len()).from_reader(line);
+    Some(reader.byte_headers().ok()?.iter().map(name).collect())
 }
 
 /// Reads a column's name as one of the words of `T`: `Duration (ms)` is `duration_ms`.
@@ -71,19 +79,18 @@ impl<'a> Sheet<'a> {
         Ok(sheet)
     }
 
-    /// Moves to the next row that holds anything; false at the end.
+    /// Moves to the next row that holds anything. Returns false at the end.
     pub fn advance(&mut self) -> Result<bool, Problem> {
         loop {
-            self.reader.get_mut().get_mut().0.begin_field(limits::ROW_BYTES);
+            let (input, _end_mark) = self.reader.get_mut().get_mut();
+            input.begin_field(limits::ROW_BYTES);
             match self.reader.read_record(&mut self.row) {
                 Ok(true) if self.row.as_slice() == &END_MARK[1..] => return Ok(false),
                 Ok(true) if self.row.as_slice().ends_with(END_MARK) => {
                     return Err(self.damaged("a quote opens here and never closes; is the file cut short?"));
                 }
                 Ok(true) if self.row.as_slice().trim_ascii().is_empty() || self.row == self.header => {}
-                Ok(true)
-                    if !self.header.is_empty() && self.cells().skip(self.header.len()).any(|cell| !cell.is_empty()) =>
-                {
+                Ok(true) if self.has_cell_without_heading() => {
                     let found = self.row.len();
                     let expected = self.header.len();
                     return Err(self.damaged(format!(
@@ -97,6 +104,10 @@ impl<'a> Sheet<'a> {
                 Err(error) => return Err(self.damaged(error)),
             }
         }
+    }
+
+    fn has_cell_without_heading(&self) -> bool {
+        !self.header.is_empty() && self.cells().skip(self.header.len()).any(|cell| !cell.is_empty())
     }
 
     /// The current row, trimmed.

@@ -36,7 +36,7 @@ impl Source {
 /// Where a file is. An archive counts as a folder.
 #[derive(Clone, Debug)]
 pub struct Location {
-    /// As the user would write it.
+    /// The path as the user would write it.
     pub shown: String,
     /// The names that may say something about its run: from the folder that holds all sources down.
     pub parts: Vec<String>,
@@ -60,7 +60,7 @@ impl Location {
         &self.parts[..self.parts.len().saturating_sub(1)]
     }
 
-    /// As people would list them: `run-2` before `run-10`.
+    /// Compares two paths as people would list them: `run-2` before `run-10`.
     pub fn order(&self, other: &Self) -> std::cmp::Ordering {
         let differing = self.parts.iter().zip(&other.parts).find(|(a, b)| a != b);
         differing.map_or(self.parts.len().cmp(&other.parts.len()), |(a, b)| natural_order(a, b))
@@ -103,8 +103,9 @@ fn absolute(path: &Path) -> PathBuf {
     std::path::absolute(path).unwrap_or_else(|_| path.to_owned())
 }
 
-/// The folder above the one that holds every source; names above it belong to the machine, not to CI.
-/// The name of the current folder is the project's.
+/// Finds the folder below which names may say something about a run. Those further up belong to the machine.
+/// It is the parent of the folder that holds every source, unless that is the current folder, whose name is only the
+/// project's.
 fn common_base(sources: &[Source]) -> PathBuf {
     let folders = sources.iter().filter_map(|source| match source {
         Source::Path(path) if path.is_dir() => Some(absolute(path)),
@@ -120,9 +121,9 @@ fn common_base(sources: &[Source]) -> PathBuf {
 }
 
 fn walk(root: &Path, base: &Path, files: &mut Vec<File>, faults: &mut Vec<Fault>) {
-    let anchor = absolute(root);
+    let absolute_root = absolute(root);
     let names = |path: &Path| -> Vec<String> { path.iter().map(|name| name.to_string_lossy().into_owned()).collect() };
-    let root_parts = names(anchor.strip_prefix(base).unwrap_or(&anchor));
+    let root_parts = names(absolute_root.strip_prefix(base).unwrap_or(&absolute_root));
     let is_own = |entry: &walkdir::DirEntry| {
         entry.depth() == 0 || !FOREIGN_FOLDERS.iter().any(|name| entry.file_name() == *name)
     };
@@ -142,8 +143,8 @@ fn walk(root: &Path, base: &Path, files: &mut Vec<File>, faults: &mut Vec<Fault>
                 let path = error.path().unwrap_or(root).display().to_string();
                 let is_root = error.depth() == 0;
                 // Links that loop or dangle lead to no report.
-                if let Some(error) =
-                    error.into_io_error().filter(|error| is_root || error.kind() != io::ErrorKind::NotFound)
+                if let Some(error) = error.into_io_error()
+                    && (is_root || error.kind() != io::ErrorKind::NotFound)
                 {
                     faults.push(Fault { path, problem: error.into() });
                 }

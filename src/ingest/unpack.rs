@@ -11,6 +11,12 @@ use super::progress::{Progress, Watched};
 use super::source::{File, Location, Source};
 
 const TAR_HEADER_BYTES: usize = 512;
+/// A tar is known by this word, at this offset of its first header.
+const TAR_MAGIC: &[u8] = b"ustar";
+const TAR_MAGIC_OFFSET: usize = 257;
+const GZIP_MAGIC: &[u8] = b"\x1f\x8b";
+const ZIP_MAGIC: &[u8] = b"PK\x03\x04";
+const EMPTY_ZIP_MAGIC: &[u8] = b"PK\x05\x06";
 
 /// Receives each file that is not a container, and each container that cannot be read.
 pub trait Visitor {
@@ -25,7 +31,8 @@ pub fn unpack(file: &File, progress: &Progress, visitor: &mut dyn Visitor) {
         Source::Memory { bytes, .. } => unpacker.stream(&mut &bytes[..], &file.location, 0, visitor),
         Source::Path(path) => std::fs::File::open(path).map_err(Problem::from).and_then(|opened| {
             let mut input = Input::new(Watched(&opened, progress));
-            if is_zip(input.peek(4)?) && path.is_file() {
+            // A zip on disk is read in place. One that comes through a pipe has to be held in memory.
+            if is_zip(input.peek(ZIP_MAGIC.len())?) && path.is_file() {
                 return unpacker.zip(BufReader::new(Watched(&opened, progress)), &file.location, 0, visitor);
             }
             unpacker.stream(&mut input, &file.location, 0, visitor)
@@ -37,13 +44,18 @@ pub fn unpack(file: &File, progress: &Progress, visitor: &mut dyn Visitor) {
 }
 
 fn is_zip(head: &[u8]) -> bool {
-    head.starts_with(b"PK\x03\x04") || head.starts_with(b"PK\x05\x06")
+    head.starts_with(ZIP_MAGIC) || head.starts_with(EMPTY_ZIP_MAGIC)
+}
+
+fn is_tar(head: &[u8]) -> bool {
+    head.get(TAR_MAGIC_OFFSET..).is_some_and(|rest| rest.starts_with(TAR_MAGIC))
 }
 
 fn damaged(error: impl std::fmt::Display) -> Problem {
     Problem::Refused(format!("the archive is damaged or cut short: {error}"))
 }
 
+/// Unpacks one file. All the archives inside it share one limit on the bytes that they unpack to.
 struct Unpacker {
     limit: u64,
     unpacked: Cell<u64>,
@@ -62,10 +74,10 @@ impl Unpacker {
         }
         let mut input = Input::new(source);
         match input.peek(TAR_HEADER_BYTES)? {
-            [0x1f, 0x8b, ..] => self.stream(&mut self.metered(MultiGzDecoder::new(input)), at, depth + 1, visitor),
+            head if head.starts_with(GZIP_MAGIC) => self.stream(&mut self.metered(MultiGzDecoder::new(input)), at, depth + 1, visitor),
             // Sizes may follow the data, so only the directory at a zip's end can be trusted.
             head if is_zip(head) => self.zip(Cursor::new(hold(input)?), at, depth, visitor),
-            head if head.get(257..262) == Some(b"ustar") => self.tar(input, at, depth, visitor),
+            head if is_tar(head) => self.tar(input, at, depth, visitor),
             _ => {
                 visitor.file(at, &mut input);
                 Ok(())
@@ -74,14 +86,14 @@ impl Unpacker {
     }
 
     fn tar(&self, source: impl Read, at: &Location, depth: usize, visitor: &mut dyn Visitor) -> Result<(), Problem> {
-        let ration = Cell::new(limits::FIELD_BYTES);
-        let mut archive = tar::Archive::new(Rationed(&ration, source));
+        let bytes_left = Cell::new(limits::FIELD_BYTES);
+        let mut archive = tar::Archive::new(Rationed { bytes_left: &bytes_left, source });
         for entry in archive.entries().map_err(damaged)? {
             let mut entry = entry.map_err(damaged)?;
-            ration.set(entry.size().saturating_add(limits::FIELD_BYTES));
+            bytes_left.set(entry.size().saturating_add(limits::FIELD_BYTES));
             if entry.header().entry_type().is_file() {
                 let member = at.inside(&String::from_utf8_lossy(&entry.path_bytes()));
-                let mut content = Exactly(entry.size(), &mut entry);
+                let mut content = Exactly { bytes_left: entry.size(), source: &mut entry };
                 self.member(&mut content, &member, depth, visitor)?;
             }
         }
@@ -126,46 +138,55 @@ impl Unpacker {
     }
 
     fn metered<R: Read>(&self, source: R) -> Metered<'_, R> {
-        Metered(self, source)
+        Metered { unpacker: self, source }
     }
 }
 
 /// Counts what a decompressor produces against the file's allowance.
-struct Metered<'a, R>(&'a Unpacker, R);
+struct Metered<'a, R> {
+    unpacker: &'a Unpacker,
+    source: R,
+}
 
 impl<R: Read> Read for Metered<'_, R> {
     fn read(&mut self, out: &mut [u8]) -> io::Result<usize> {
-        self.0.check()?;
+        self.unpacker.check()?;
         let explain = |error: io::Error| match error.kind() {
             io::ErrorKind::Other => error,
             _ => io::Error::other(format!("the compressed data is damaged or cut short ({error})")),
         };
-        let count = self.1.read(out).map_err(explain)?;
-        self.0.unpacked.set(self.0.unpacked.get() + count as u64);
+        let count = self.source.read(out).map_err(explain)?;
+        self.unpacker.unpacked.update(|unpacked| unpacked + count as u64);
         Ok(count)
     }
 }
 
 /// Limits what lies between a tar's members, because a long name is held whole at any length.
-struct Rationed<'a, R>(&'a Cell<u64>, R);
+struct Rationed<'a, R> {
+    bytes_left: &'a Cell<u64>,
+    source: R,
+}
 
 impl<R: Read> Read for Rationed<'_, R> {
     fn read(&mut self, out: &mut [u8]) -> io::Result<usize> {
-        let count = self.1.read(out)?;
-        let left = self.0.get().checked_sub(count as u64);
-        self.0.set(left.ok_or_else(|| over_limit("a member's header", limits::FIELD_BYTES))?);
+        let count = self.source.read(out)?;
+        let left = self.bytes_left.get().checked_sub(count as u64);
+        self.bytes_left.set(left.ok_or_else(|| over_limit("a member's header", limits::FIELD_BYTES))?);
         Ok(count)
     }
 }
 
 /// Fails if the stream ends before its stated size, as the last member of a cut tar does.
-struct Exactly<R>(u64, R);
+struct Exactly<R> {
+    bytes_left: u64,
+    source: R,
+}
 
 impl<R: Read> Read for Exactly<R> {
     fn read(&mut self, out: &mut [u8]) -> io::Result<usize> {
-        let count = self.1.read(out)?;
-        self.0 = self.0.saturating_sub(count as u64);
-        if count == 0 && self.0 > 0 && !out.is_empty() {
+        let count = self.source.read(out)?;
+        self.bytes_left = self.bytes_left.saturating_sub(count as u64);
+        if count == 0 && self.bytes_left > 0 && !out.is_empty() {
             Err(io::Error::other("the archive is cut short"))
         } else {
             Ok(count)

@@ -13,9 +13,9 @@ pub fn mask_volatile(id: &str) -> String {
     let id = one_line(id);
     let id = mask_addresses(&id);
     let mut parts: Vec<&str> = id.split(SEPARATOR).collect();
-    let title = parts.pop().map(settle_title);
-    let settled: Vec<Cow<str>> = parts.into_iter().map(settle_scope).chain(title).collect();
-    settled.join(SEPARATOR)
+    let title = parts.pop().map(mask_title);
+    let masked: Vec<Cow<str>> = parts.into_iter().map(mask_scope).chain(title).collect();
+    masked.join(SEPARATOR)
 }
 
 /// Masks what a default `toString`, `repr` or `inspect` prints, and keeps real parameters such as `0xff`.
@@ -37,13 +37,13 @@ fn mask_addresses(id: &str) -> Cow<'_, str> {
     ADDRESS.replace_all(id, "${class}${address}${lambda}${pointer}${object}${process}*${end}")
 }
 
-/// A file, class or suite.
-fn settle_scope(scope: &str) -> Cow<'_, str> {
+/// Masks the name of a file, class or suite.
+fn mask_scope(scope: &str) -> Cow<'_, str> {
     if is_windows_path(scope) { workspace_path(scope) } else { mask_browser_version(scope, |_| true) }
 }
 
 /// A title may be about a path or a browser, so only the forms that runners write are changed.
-fn settle_title(title: &str) -> Cow<'_, str> {
+fn mask_title(title: &str) -> Cow<'_, str> {
     let is_absolute = is_windows_path(title) || title.starts_with('/');
     if is_absolute && is_script(title) && (title.contains(".test.") || title.contains(".spec.")) {
         return workspace_path(title);
@@ -58,7 +58,7 @@ fn is_windows_path(text: &str) -> bool {
     matches!(path.as_bytes(), [drive, b':', b'\\' | b'/', _, ..] if drive.is_ascii_alphabetic())
 }
 
-/// For a name that starts as Karma, Testem, TestCafe and WebdriverIO start theirs.
+/// Masks the version in a name that starts with a browser, as those of Karma, Testem, TestCafe and WebdriverIO do.
 fn mask_browser_version(name: &str, is_wanted: impl Fn(&Captures) -> bool) -> Cow<'_, str> {
     static BROWSER: LazyLock<Regex> = LazyLock::new(|| {
         pattern(concat!(

@@ -1,32 +1,37 @@
 //! The tests of one .NET assembly, which NUnit and xUnit.net write in much the same way.
 
-use super::json::part_twins;
+use super::namesakes::number_namesakes;
+use super::texts::{PendingTry, Texts};
 use super::xml::Xml;
 use crate::ingest::TestKey;
 use crate::ingest::fault::Problem;
 use crate::ingest::recorder::{Recorder, Try};
 use crate::model::Status;
 
-/// A name and a number that tell namesakes apart, in whatever order they ran.
-pub type Place = (String, u64);
-
-struct Listed {
-    test: TestKey,
-    place: Place,
-    attempt: Try,
-    printed: String,
+/// Where a test is in the source. It tells namesakes apart, in whatever order they ran.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+pub struct Place {
+    pub method: String,
+    /// The test's line, or its position among the tests that were discovered.
+    pub number: u64,
 }
 
-/// Its tests wait here until all namesakes are known.
+struct WaitingTest {
+    test: TestKey,
+    place: Place,
+    attempt: PendingTry,
+}
+
+/// An assembly's tests wait here until all their namesakes are known.
 #[derive(Default)]
 pub struct Assembly {
-    tests: Vec<Listed>,
-    /// Counts on across [`Self::record`].
+    waiting: Vec<WaitingTest>,
+    /// How many tests have failed, in this assembly and in those that were recorded before it.
     pub failures: usize,
 }
 
 impl Assembly {
-    /// Reads the current test's `<failure>` and `<output>`.
+    /// Reads the current test's `<failure>` and `<output>`. `stated` is what the test's own attributes say.
     pub fn read_test(
         &mut self,
         xml: &mut Xml,
@@ -35,35 +40,37 @@ impl Assembly {
         stated: Try,
         out: &mut Recorder,
     ) -> Result<(), Problem> {
-        let Try { mut status, duration, .. } = stated;
+        let mut status = stated.status;
+        let mut texts = Texts::default();
         let element = xml.depth();
-        let [mut kind, mut message, mut trace, mut printed] = [const { String::new() }; 4];
         while xml.descendant(element)? {
             match xml.name() {
                 "failure" => {
-                    [kind] = xml.attributes(["exception-type"])?.map(String::from);
-                    // Some NUnit 2 writers state no result.
-                    status = if status == Status::Pass { Status::Fail } else { status };
+                    [texts.exception_type] = xml.attributes(["exception-type"])?.map(String::from);
+                    // Some NUnit 2 writers state no result, so only this element shows the failure.
+                    if status == Status::Pass {
+                        status = Status::Fail;
+                    }
                 }
-                "output" if out.may_want_output(status) => printed = xml.text()?,
-                "message" if message.is_empty() => message = xml.text()?,
-                "stack-trace" if trace.is_empty() => trace = xml.text()?,
+                "output" if out.may_want_output(status) => texts.printed = xml.text()?,
+                "message" if texts.message.is_empty() => texts.message = xml.text()?,
+                "stack-trace" if texts.trace.is_empty() => texts.trace = xml.text()?,
                 _ => {}
             }
         }
-        let attempt = if status == Status::Fail { out.failed(duration, &kind, &message, &trace) } else { stated };
         self.failures += usize::from(status == Status::Fail);
-        self.tests.push(Listed { test, place, attempt, printed });
+        let attempt = texts.into_pending(status, stated.duration, out);
+        self.waiting.push(WaitingTest { test, place, attempt });
         Ok(())
     }
 
     /// Records the tests that are waiting.
     pub fn record(&mut self, out: &mut Recorder) {
-        let mut keys = Vec::from_iter(self.tests.iter().map(|listed| listed.test));
-        part_twins(&mut keys, |at| &self.tests[at].place, out);
-        for (Listed { attempt, printed, .. }, key) in self.tests.drain(..).zip(keys) {
-            let output = out.output(key, attempt.status, &printed);
-            out.attempt(key, Try { output, ..attempt });
+        let mut keys = Vec::from_iter(self.waiting.iter().map(|waiting| waiting.test));
+        number_namesakes(&mut keys, |position| &self.waiting[position].place, out);
+        for (waiting, key) in self.waiting.drain(..).zip(keys) {
+            let attempt = waiting.attempt.finish(key, out);
+            out.attempt(key, attempt);
         }
     }
 }

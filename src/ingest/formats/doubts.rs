@@ -3,12 +3,12 @@
 use crate::ingest::recorder::Recorder;
 use crate::model::Status;
 
-/// The status that a word stands for.
+/// Reads a test's status from its word. An unknown word is an error of the run.
 pub fn status(word: &str, test: &str, out: &mut Recorder) -> Status {
     word.parse().unwrap_or_else(|_| unknown_status(word, test, out))
 }
 
-/// A test with no verdict is stored as skipped.
+/// Notes the error, and returns the status under which the test is stored: a skip, since it has no outcome.
 pub fn unknown_status(word: &str, test: &str, out: &mut Recorder) -> Status {
     out.run_error(&format!("{test} has the status `{word}`, which is no pass, failure or skip"));
     Status::Skip
@@ -21,7 +21,7 @@ pub fn check_total(what: &str, stated: u64, listed: usize, out: &mut Recorder) {
     }
 }
 
-/// The sum of the totals in some attributes.
+/// Adds up the totals that some attributes state. One that is no number counts as 0.
 pub fn sum<S: AsRef<str>>(totals: &[S]) -> u64 {
     totals.iter().filter_map(|total| total.as_ref().parse().ok()).fold(0, u64::saturating_add)
 }
@@ -38,7 +38,7 @@ pub fn check_node_comments<'a>(comments: impl Iterator<Item = &'a str>, out: &mu
     }
 }
 
-/// For a report that calls its run a failure.
+/// Call this when a report says that its run failed. If nothing else in the report explains that, it notes an error.
 pub fn explain_failed_run(failures: usize, out: &mut Recorder) {
     if failures == 0 && !out.has_run_errors() {
         out.run_error("the report says that the run failed, though no test did");

@@ -2,6 +2,10 @@
 
 use crate::failure::INPUT_LIMIT;
 
+/// A text is cut down only once it has grown to this length, which keeps the work linear.
+const MOST_HELD_BYTES: usize = 4 * INPUT_LIMIT;
+
+/// A text that keeps [`INPUT_LIMIT`] bytes at each end, and loses its middle.
 #[derive(Clone, Default)]
 pub struct Excerpt {
     bytes: Vec<u8>,
@@ -10,8 +14,7 @@ pub struct Excerpt {
 impl Excerpt {
     pub fn push(&mut self, more: &[u8]) {
         self.bytes.extend_from_slice(more);
-        // Cutting only now and then keeps the work linear.
-        if self.bytes.len() > 4 * INPUT_LIMIT {
+        if self.bytes.len() > MOST_HELD_BYTES {
             self.cut();
         }
     }

@@ -20,8 +20,9 @@ pub fn in_path(path: &str) -> Option<String> {
 
 /// The short name of a framework such as `.NETCoreApp,Version=v8.0`.
 pub fn from_long_name(name: &str) -> Option<String> {
-    let (family, version) = name.split(',').next().zip(name.split(",Version=v").nth(1))?;
-    let version = version.split(',').next()?;
+    let (family, _) = name.split_once(',')?;
+    let (_, version_and_profile) = name.split_once(",Version=v")?;
+    let version = version_and_profile.split(',').next()?;
     match family {
         ".NETFramework" => Some(format!("net{}", version.replace('.', ""))),
         ".NETCoreApp" if ["1.", "2.", "3."].iter().any(|old| version.starts_with(old)) => {

@@ -51,7 +51,7 @@ struct Running {
 struct Ended {
     turn: usize,
     test: TestKey,
-    /// `-count` repeats neither examples nor fuzz tests, and subtests may differ from one repetition to the next.
+    /// Whether `-count` is sure to run the test again. It repeats neither examples nor fuzz tests, and subtests may differ from one repetition to the next.
     is_always_repeated: bool,
     attempt: Try,
 }
@@ -62,8 +62,9 @@ struct Package {
     running: Map<Running>,
     /// Parallel tests that are waiting for their turn.
     paused: Map<Running>,
-    /// They wait for the package's last line, which says whether it came from the cache.
+    /// Tests that have ended wait here for the package's last line, which says whether they came from the cache.
     ended: Vec<Ended>,
+    /// How many times a test has started or gone on.
     turns: usize,
     /// Old versions of Go announce neither the start of a package nor, for a lone binary, its end.
     was_announced: bool,
@@ -88,34 +89,42 @@ impl Package {
                 running.printed_verdict = Some(status);
             }
             self.is_cached |= test.is_empty() && text.starts_with("ok ") && text.contains("\t(cached)");
-            self.running.get_mut(test).map_or(&mut self.output, |own| &mut own.output).push(text.as_bytes());
+            let output = self.running.get_mut(test).map_or(&mut self.output, |running| &mut running.output);
+            output.push(text.as_bytes());
         }
     }
 
-    /// A package and its `_test` package may each have a test of one name. `-count` repeats every test instead,
-    /// unless a failure cuts it short.
-    fn has_twins(&self) -> bool {
-        let tests = || self.ended.iter().filter(|own| own.is_always_repeated);
+    /// Whether a name that comes again is another test, as when a package and its `_test` package share a name.
+    /// Under `-count` every test comes again instead, unless a failure cuts the repetition short.
+    fn has_namesakes(&self) -> bool {
+        let repeatable = || self.ended.iter().filter(|ended| ended.is_always_repeated);
         let mut counts: HashMap<TestKey, usize> = HashMap::default();
-        tests().for_each(|own| *counts.entry(own.test).or_default() += 1);
-        let may_be_cut_short = tests().next_back().is_some_and(|last| last.attempt.status == Status::Fail);
-        !may_be_cut_short && counts.values().any(|&count| count == 1) && counts.values().any(|&count| count > 1)
+        for ended in repeatable() {
+            *counts.entry(ended.test).or_default() += 1;
+        }
+        let may_be_cut_short = repeatable().next_back().is_some_and(|last| last.attempt.status == Status::Fail);
+        let has_single = counts.values().any(|&count| count == 1);
+        let has_repeated = counts.values().any(|&count| count > 1);
+        has_single && has_repeated && !may_be_cut_short
     }
 
     fn record(mut self, name: &str, out: &mut Recorder) {
-        self.ended.sort_by_key(|own| own.turn);
-        let has_twins = self.has_twins();
+        self.ended.sort_by_key(|ended| ended.turn);
+        let has_namesakes = self.has_namesakes();
         out.lane(name, &self.seed);
         let replayed = self.is_cached.then_some((REPLAYED, "go"));
         out.dimensions(replayed);
         let mut failed = HashSet::default();
         for Ended { test, attempt, .. } in self.ended {
-            let test = if has_twins { out.namesake(test) } else { test };
+            let test = if has_namesakes { out.namesake(test) } else { test };
             // Go never retries by itself. Under `-count`, a later pass forgives nothing.
             if !failed.is_empty() {
-                out.dimensions(replayed.into_iter().chain(failed.contains(&test).then_some(INFERRED_RETRY)));
+                let inferred_retry = failed.contains(&test).then_some(INFERRED_RETRY);
+                out.dimensions(replayed.into_iter().chain(inferred_retry));
             }
-            failed.extend((attempt.status == Status::Fail).then_some(test));
+            if attempt.status == Status::Fail {
+                failed.insert(test);
+            }
             out.attempt(test, attempt);
         }
     }
@@ -129,11 +138,19 @@ fn verdict_in(line: &str) -> Option<(&str, Status)> {
     Some((test, word.parse().ok()?))
 }
 
+/// Whether a line that cannot be parsed was meant to be an event. Anything else was printed by a test or a tool.
+fn is_broken_event(line: &str) -> bool {
+    const USUAL_START: &str = "{\"Time\"";
+    line.starts_with(USUAL_START) || line.starts_with("{\"Action\"") || USUAL_START.starts_with(line)
+}
+
+/// The state of reading one file of events, in which several packages may be running at once.
 struct Stream<'r, 'c> {
     out: &'r mut Recorder<'c>,
     packages: Map<Package>,
     /// Compiler errors, by the package that did not build. Those in plain text are under the empty name.
     build_output: Map<Excerpt>,
+    /// A buffer that is used again for each test's id.
     id: String,
 }
 
@@ -158,49 +175,44 @@ pub fn read(mut input: Input, out: &mut Recorder) -> Result<(), Problem> {
                 }
                 stream.handle(&event)
             }
-            Err(problem)
-                if line.starts_with("{\"Time\"")
-                    || line.starts_with("{\"Action\"")
-                    || "{\"Time\"".starts_with(line) =>
-            {
-                Err(problem)
-            }
+            Err(problem) if is_broken_event(line) => Err(problem),
             Err(_) => stream.plain_line(line),
         }
     })?;
-    for (name, mut package) in std::mem::take(&mut stream.packages) {
-        if package.was_announced && package.running.is_empty() {
-            return Err(Problem::at(
-                last_line,
-                format!("the stream ends before the package {name} does; is the file cut short?"),
-            ));
-        }
-        for (test, Running { turn, output, .. }) in std::mem::take(&mut package.running) {
-            // A panic can end the stream before the test's own event.
-            let output = output.into_string();
-            if !output.contains("--- FAIL") && !output.contains("panic: ") {
-                return Err(Problem::at(
-                    last_line,
-                    format!("the stream ends while {test} is running; is the file cut short?"),
-                ));
-            }
-            package.ended.push(stream.end(&name, &test, turn, Status::Fail, None, &output)?);
-        }
-        package.record(&name, stream.out);
-    }
+    stream.end_open_packages(last_line)?;
     stream.out.runner(ShownRunner::Known(Runner::Go));
     stream.out.end_document(Format::GoTest)
 }
 
 impl Stream<'_, '_> {
-    /// Older versions write a build failure as text among the events.
+    /// Records the packages that had no last event. The file is refused if it looks cut short.
+    fn end_open_packages(&mut self, last_line: u64) -> Result<(), Problem> {
+        let cut_short = |when: String| Problem::at(last_line, format!("the stream ends {when}; is the file cut short?"));
+        for (name, mut package) in std::mem::take(&mut self.packages) {
+            if package.was_announced && package.running.is_empty() {
+                return Err(cut_short(format!("before the package {name} does")));
+            }
+            for (test, Running { turn, output, .. }) in std::mem::take(&mut package.running) {
+                // A panic can end the stream before the test's own event.
+                let output = output.into_string();
+                if !output.contains("--- FAIL") && !output.contains("panic: ") {
+                    return Err(cut_short(format!("while {test} is running")));
+                }
+                package.ended.push(self.end_test(&name, &test, turn, Status::Fail, None, &output)?);
+            }
+            package.record(&name, self.out);
+        }
+        Ok(())
+    }
+
+    /// Reads a line that is no event. Older versions write a build failure as text among the events.
     fn plain_line(&mut self, line: &str) -> Result<(), Problem> {
         self.build_output.entry(String::new()).or_default().push(format!("{line}\n").as_bytes());
-        let failed = line
+        let failed_package = line
             .strip_prefix("FAIL\t")
             .and_then(|rest| rest.strip_suffix(" failed]"))
             .and_then(|rest| rest.split([' ', '\t']).next());
-        failed.map_or(Ok(()), |package| self.end_package(package, Status::Fail, ""))
+        failed_package.map_or(Ok(()), |package| self.end_package(package, Status::Fail, ""))
     }
 
     fn handle(&mut self, event: &Event) -> Result<(), Problem> {
@@ -209,10 +221,11 @@ impl Stream<'_, '_> {
             self.build_output.entry(import_path.to_string()).or_default().push(output.as_bytes());
             return Ok(());
         }
-        let index = self
-            .packages
-            .get_index_of(&**name)
-            .unwrap_or_else(|| self.packages.insert_full(name.to_string(), Package::default()).0);
+        let index = match self.packages.get_index_of(&**name) {
+            Some(index) => index,
+            None => self.packages.insert_full(name.to_string(), Package::default()).0,
+        };
+        // A test that starts while it seems to be running has lost the event of its verdict.
         if action == "run" && self.packages[index].running.contains_key(&**test) {
             self.end_by_printed_verdicts(name)?;
         }
@@ -242,8 +255,8 @@ impl Stream<'_, '_> {
         }
         let unannounced = Running { turn: package.turns, ..Running::default() };
         let Running { turn, output, .. } = package.running.swap_remove(&**test).unwrap_or(unannounced);
-        let ended =
-            self.end(name, test, turn, status, elapsed.and_then(Millis::from_seconds), &output.into_string())?;
+        let duration = elapsed.and_then(Millis::from_seconds);
+        let ended = self.end_test(name, test, turn, status, duration, &output.into_string())?;
         self.packages[index].ended.push(ended);
         Ok(())
     }
@@ -253,7 +266,7 @@ impl Stream<'_, '_> {
         let Some(index) = self.packages.get_index_of(name) else { return Ok(()) };
         for (test, running) in std::mem::take(&mut self.packages[index].running) {
             if let Some(status) = running.printed_verdict {
-                let ended = self.end(name, &test, running.turn, status, None, &running.output.into_string())?;
+                let ended = self.end_test(name, &test, running.turn, status, None, &running.output.into_string())?;
                 self.packages[index].ended.push(ended);
             } else {
                 self.packages[index].running.insert(test, running);
@@ -275,18 +288,19 @@ impl Stream<'_, '_> {
         Ok(())
     }
 
+    /// Lays a package's failure on the tests that were running. If no test failed, the package itself is the failure.
     fn explain_failure(&mut self, name: &str, package: &mut Package, failed_build: &str) -> Result<(), Problem> {
         let running = std::mem::take(&mut package.running);
         let output = std::mem::take(&mut package.output).into_string();
-        if running.is_empty() && package.ended.iter().all(|own| own.attempt.status != Status::Fail) {
-            let build = match failed_build {
+        if running.is_empty() && package.ended.iter().all(|ended| ended.attempt.status != Status::Fail) {
+            let compiler_errors = match failed_build {
                 "" if output.contains("failed]") || output.is_empty() => self.build_output.swap_remove(""),
                 "" => None,
                 // Several packages may import the one that did not build.
                 path => self.build_output.get(path).cloned(),
             };
-            let text = build.unwrap_or_default().into_string() + &output;
-            package.ended.push(self.end(name, GO_PACKAGE, package.turns, Status::Fail, None, &text)?);
+            let text = compiler_errors.unwrap_or_default().into_string() + &output;
+            package.ended.push(self.end_test(name, GO_PACKAGE, package.turns, Status::Fail, None, &text)?);
             return Ok(());
         }
         if output.contains("WARNING: DATA RACE") {
@@ -296,14 +310,14 @@ impl Stream<'_, '_> {
         if let Some((test, _)) = running.last() {
             self.out.run_error(&format!("the package {name} died while {test} was running"));
         }
-        for (test, own) in running {
-            let text = own.output.into_string() + &output;
-            package.ended.push(self.end(name, &test, own.turn, Status::Fail, None, &text)?);
+        for (test, Running { turn, output: test_output, .. }) in running {
+            let text = test_output.into_string() + &output;
+            package.ended.push(self.end_test(name, &test, turn, Status::Fail, None, &text)?);
         }
         Ok(())
     }
 
-    fn end(
+    fn end_test(
         &mut self,
         package: &str,
         name: &str,

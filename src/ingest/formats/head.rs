@@ -6,8 +6,12 @@ use serde::de::{Deserializer, IgnoredAny, MapAccess, Visitor};
 
 use crate::ingest::fault::Problem;
 
-/// Room for a build log before Go's first event, or for a first row with a long trace.
+/// How much of a file is looked at. It leaves room for a build log before Go's first event, or for a first row with a
+/// long trace.
 pub const BYTES: usize = 256 << 10;
+
+/// The bytes with which xz, bzip2, zstd and 7z files start.
+const UNREAD_ARCHIVES: [&[u8]; 4] = [b"\xfd7zXZ", b"BZh", b"\x28\xb5\x2f\xfd", b"7z\xbc\xaf"];
 
 pub struct Head<'a> {
     pub bytes: &'a [u8],
@@ -21,15 +25,14 @@ impl<'a> Head<'a> {
         let mut keys = Vec::new();
         let outcome = serde_json::Deserializer::from_slice(bytes).deserialize_map(Keys(&mut keys));
         let is_object = bytes.trim_ascii_start().starts_with(b"{");
-        Self {
-            bytes,
-            keys,
-            json_error: outcome.err().filter(|error| is_object && (bytes.len() < BYTES || !error.is_eof())),
-        }
+        // The JSON of a longer file is bound to end early here, and that is no damage.
+        let is_damage = |error: &serde_json::Error| bytes.len() < BYTES || !error.is_eof();
+        let json_error = outcome.err().filter(|error| is_object && is_damage(error));
+        Self { bytes, keys, json_error }
     }
 
-    pub fn has(&self, key: &str) -> bool {
-        self.keys.iter().any(|own| own == key)
+    pub fn has(&self, wanted: &str) -> bool {
+        self.keys.iter().any(|key| key == wanted)
     }
 
     /// Whether all of the file is here, and well formed.
@@ -41,47 +44,46 @@ impl<'a> Head<'a> {
         memchr::memmem::find(self.bytes, text.as_bytes()).is_some()
     }
 
-    /// Why no reader takes it, with the way to a report that one would.
+    /// Says why no reader takes the file.
     pub fn refusal(&self) -> Problem {
+        if self.bytes.trim_ascii_start().is_empty() {
+            Problem::Empty
+        } else if let Some(advice) = self.advice() {
+            Problem::Unsupported(advice)
+        } else if let Some(error) = &self.json_error {
+            Problem::Unrecognisable(super::json::damage(error, 1).into())
+        } else {
+            Problem::NotAReport
+        }
+    }
+
+    /// For a format that is known but not read, says how to get a report that is.
+    fn advice(&self) -> Option<&'static str> {
         let start = self.bytes.trim_ascii_start();
-        let hint = match () {
-            () if start.is_empty() => return Problem::Empty,
-            () if [&b"\xfd7zXZ"[..], b"BZh", b"\x28\xb5\x2f\xfd", b"7z\xbc\xaf"]
-                .iter()
-                .any(|magic| start.starts_with(magic)) =>
-            {
-                "xz, bzip2, zstd and 7z are not read; unpack the archive first"
-            }
-            () if start.starts_with(b"TAP version") => {
-                "TAP is not read; `node --test --test-reporter=junit`, or your runner's JUnit reporter, is"
-            }
-            () if self.has("stats") && self.has("tests") => {
-                "Mocha's JSON is not read; `--reporter mocha-junit-reporter` writes JUnit XML"
-            }
-            () if self.has("stats") && self.has("results") => {
-                "mochawesome's JSON is not read; `--reporter mocha-junit-reporter` writes JUnit XML"
-            }
-            () if self.has("examples") && self.mentions("\"full_description\"") => {
-                "RSpec's JSON is not read; `--format RspecJunitFormatter` writes JUnit XML"
-            }
-            () if self.has("exitcode") && self.has("summary") => {
-                "pytest-json-report's JSON is not read; `pytest --junitxml=junit.xml` writes JUnit XML"
-            }
-            () if self.has("historyId") => {
-                "Allure's results are not read; have the runner write JUnit XML too, as `pytest --junitxml` does"
-            }
-            () if start.starts_with(b"[") && self.mentions("\"keyword\"") => {
-                "Cucumber's JSON is not read; `--format junit:junit.xml` writes JUnit XML"
-            }
-            () => {
-                let damage = self.json_error.as_ref().map(|error| super::json::damage(error, 1));
-                return damage.map_or(Problem::NotAReport, |problem| Problem::Unrecognisable(problem.into()));
-            }
+        let advice = if UNREAD_ARCHIVES.iter().any(|magic| start.starts_with(magic)) {
+            "xz, bzip2, zstd and 7z are not read; unpack the archive first"
+        } else if start.starts_with(b"TAP version") {
+            "TAP is not read; `node --test --test-reporter=junit`, or your runner's JUnit reporter, is"
+        } else if self.has("stats") && self.has("tests") {
+            "Mocha's JSON is not read; `--reporter mocha-junit-reporter` writes JUnit XML"
+        } else if self.has("stats") && self.has("results") {
+            "mochawesome's JSON is not read; `--reporter mocha-junit-reporter` writes JUnit XML"
+        } else if self.has("examples") && self.mentions("\"full_description\"") {
+            "RSpec's JSON is not read; `--format RspecJunitFormatter` writes JUnit XML"
+        } else if self.has("exitcode") && self.has("summary") {
+            "pytest-json-report's JSON is not read; `pytest --junitxml=junit.xml` writes JUnit XML"
+        } else if self.has("historyId") {
+            "Allure's results are not read; have the runner write JUnit XML too, as `pytest --junitxml` does"
+        } else if start.starts_with(b"[") && self.mentions("\"keyword\"") {
+            "Cucumber's JSON is not read; `--format junit:junit.xml` writes JUnit XML"
+        } else {
+            return None;
         };
-        Problem::Unsupported(hint)
+        Some(advice)
     }
 }
 
+/// Collects an object's keys outside the visitor, so that they survive when the JSON breaks off.
 struct Keys<'a>(&'a mut Vec<String>);
 
 impl<'de> Visitor<'de> for Keys<'_> {

@@ -4,6 +4,7 @@ use serde::Deserialize;
 use serde::de::IgnoredAny;
 
 use super::head::Head;
+use super::namesakes::number_namesakes;
 use super::{Format, doubts, json};
 use crate::ingest::fault::Problem;
 use crate::ingest::identity::{self, distinct_workspace_paths, workspace_path};
@@ -28,7 +29,7 @@ struct Document {
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 struct File {
-    /// The second names are those of the raw results that a custom reporter gets.
+    /// The aliases are the names in the raw results that a custom reporter gets.
     #[serde(alias = "testFilePath")]
     name: String,
     #[serde(alias = "testResults")]
@@ -50,7 +51,7 @@ struct Test {
     invocations: Option<u64>,
     retry_reasons: Vec<String>,
     failing: bool,
-    /// Only Vitest has it.
+    /// Only Vitest writes this member, so it tells the two runners apart.
     meta: Option<IgnoredAny>,
 }
 
@@ -63,15 +64,16 @@ struct Location {
 
 pub fn recognises(head: &Head) -> bool {
     let has_totals = head.has("numTotalTests") || head.has("numFailedTestSuites");
-    has_totals && (head.has("testResults") || !head.is_whole())
-        || head.has("testResults") && head.mentions("\"ancestorTitles\"")
+    let may_have_results = head.has("testResults") || !head.is_whole();
+    let shows_a_test = head.has("testResults") && head.mentions("\"ancestorTitles\"");
+    has_totals && may_have_results || shows_a_test
 }
 
 pub fn read(input: Input, out: &mut Recorder) -> Result<(), Problem> {
     json::for_each_document(input, |document: Document| {
         let files = &document.test_results;
         out.started(document.start_time.and_then(Timestamp::from_epoch));
-        let is_vitest = files.iter().flat_map(|file| &file.assertion_results).any(|test| test.meta.is_some());
+        let is_vitest = files.iter().flat_map(|file| &file.assertion_results).any(Test::is_from_vitest);
         out.runner(ShownRunner::Known(if is_vitest { Runner::Vitest } else { Runner::Jest }));
         let paths = distinct_workspace_paths(files.iter().map(|file| &*file.name));
         if files.iter().zip(&paths).any(|(file, path)| workspace_path(&file.name) != **path) {
@@ -80,7 +82,8 @@ pub fn read(input: Input, out: &mut Recorder) -> Result<(), Problem> {
             );
         }
         for (file, path) in files.iter().zip(&paths) {
-            if let Some(error) = if is_vitest { file.vitest_error() } else { file.jest_error() } {
+            let error = if is_vitest { file.vitest_error() } else { file.jest_error() };
+            if let Some(error) = error {
                 out.run_error(&format!("The file {path} failed: {}", error.trim()));
             }
         }
@@ -110,6 +113,12 @@ fn check_totals(document: &Document, out: &mut Recorder) {
     }
 }
 
+impl Test {
+    fn is_from_vitest(&self) -> bool {
+        self.meta.is_some()
+    }
+}
+
 impl File {
     fn has_failed(&self) -> bool {
         self.status.as_deref() == Some("failed")
@@ -121,18 +130,23 @@ impl File {
             .filter(|test| test.status.parse().is_ok_and(|status: Status| status == Status::Fail))
     }
 
-    /// Its message also repeats its tests' failures.
+    /// The file's failure outside its tests. Jest's message also repeats the failures of the tests.
     fn jest_error(&self) -> Option<&str> {
         let message = self.message.as_deref().unwrap_or_default();
-        let own = message.rsplit_once("● Test suite failed to run").map(|(_, own)| own);
-        own.or((self.has_failed() && self.failed_tests().next().is_none()).then_some(message))
+        if let Some((_, error)) = message.rsplit_once("● Test suite failed to run") {
+            return Some(error);
+        }
+        let is_unexplained = self.has_failed() && self.failed_tests().next().is_none();
+        is_unexplained.then_some(message)
     }
 
+    /// The file's failure outside its tests. Vitest gives a file a message only for such a failure.
     fn vitest_error(&self) -> Option<&str> {
         self.message.as_deref().filter(|message| !message.is_empty()).or(self.jest_error())
     }
 
-    /// At most so many: Vitest counts a file and each describe block as a suite, and blocks may share a title.
+    /// The most failed suites that the file's failed tests can account for. Vitest counts a file and each describe
+    /// block as a suite. Blocks may share a title, so those around each failed test are all counted.
     fn explained_suites(&self) -> usize {
         usize::from(self.has_failed()) + self.failed_tests().map(|test| test.ancestor_titles.len()).sum::<usize>()
     }
@@ -145,24 +159,28 @@ fn read_file(file: &File, path: &str, out: &mut Recorder) -> Result<(), Problem>
     for test in tests {
         let blocks = test.ancestor_titles.iter().filter(|title| !title.is_empty());
         let titles = Vec::from_iter(blocks.chain([&test.title]).map(String::as_str));
-        identity::join(&mut id, [path, &*titles.join(if test.meta.is_some() { " > " } else { " " })]);
+        let separator = if test.is_from_vitest() { " > " } else { " " };
+        identity::join(&mut id, [path, &*titles.join(separator)]);
         keys.push(out.test(&id, || path)?);
     }
-    json::part_twins(&mut keys, |at| tests[at].location, out);
+    number_namesakes(&mut keys, |position| tests[position].location, out);
     tests.iter().zip(keys).try_for_each(|(test, key)| read_test(test, key, out))
 }
 
 fn read_test(test: &Test, key: TestKey, out: &mut Recorder) -> Result<(), Problem> {
     // Jest's word for a skip is Vitest's for a test that never ended.
-    if test.meta.is_some() && test.status == "pending" {
+    if test.is_from_vitest() && test.status == "pending" {
         out.cut_off(key);
     }
     let status = doubts::status(&test.status, &test.title, out);
     // Jest counts the tries. Vitest keeps the errors of a test that passed in the end.
     let earlier_errors = match test.invocations {
-        Some(invocations) => spread(&test.retry_reasons, json::retries(invocations.saturating_sub(1))?),
+        Some(invocations) => {
+            let retries = json::checked_retries(invocations.saturating_sub(1))?;
+            reason_of_each_retry(&test.retry_reasons, retries)
+        }
         None if status == Status::Pass => {
-            json::retries(test.failure_messages.len() as u64)?;
+            json::checked_retries(test.failure_messages.len() as u64)?;
             first_error_of_each_try(&test.failure_messages)
         }
         None => Vec::new(),
@@ -174,15 +192,18 @@ fn read_test(test: &Test, key: TestKey, out: &mut Recorder) -> Result<(), Proble
     let duration = test.duration.and_then(Millis::from_f64);
     let last = match status {
         Status::Fail => out.failed(duration, "", "", test.failure_messages.first().map_or("", String::as_str)),
-        _ => Try::new(if test.failing { Status::Skip } else { status }, duration),
+        // The test failed as `test.failing` expects it to.
+        _ if test.failing => Try::new(Status::Skip, duration),
+        _ => Try::new(status, duration),
     };
     out.attempt(key, last);
     Ok(())
 }
 
-/// One reason for each retry. A try that fails in a hook too has two.
-fn spread(reasons: &[String], retries: usize) -> Vec<&str> {
-    let reason = |retry| reasons.get(retry * (reasons.len() / retries).max(1)).map_or("", String::as_str);
+/// Picks the first reason of each retry. A try that also fails in a hook has two, so there may be more than one each.
+fn reason_of_each_retry(reasons: &[String], retries: usize) -> Vec<&str> {
+    let reasons_per_retry = reasons.len().checked_div(retries).unwrap_or(0).max(1);
+    let reason = |retry: usize| reasons.get(retry * reasons_per_retry).map_or("", String::as_str);
     (0..retries).map(reason).collect()
 }
 
@@ -195,7 +216,8 @@ fn first_error_of_each_try(errors: &[String]) -> Vec<&str> {
     for error in errors {
         let place = error.lines().find(|line| line.trim_start().starts_with("at "));
         let is_from_hook = error.contains("callSuiteHook") && !places.is_empty();
-        if !(may_go_on || is_from_hook) || places.contains(&place) {
+        let is_same_try = (may_go_on || is_from_hook) && !places.contains(&place);
+        if !is_same_try {
             firsts.push(error.as_str());
             places.clear();
         }

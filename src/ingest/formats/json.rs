@@ -19,17 +19,24 @@ use crate::ingest::fault::{Problem, limits};
 use crate::ingest::identity::pattern;
 use crate::ingest::input::{Bounded, Input};
 use crate::ingest::recorder::{Recorder, Try};
+use crate::model::text::truncate;
+
+/// A parser's message may quote a value of any length, so it is cut to this width.
+const LONGEST_CAUSE: usize = 160;
+/// A row of our own export has this many members.
+const USUAL_MEMBERS: usize = 24;
 
 /// Parses JSON that starts on line `first_line` of its file.
 pub fn parse<'a, T: Deserialize<'a>>(text: &'a str, first_line: u64) -> Result<T, Problem> {
     serde_json::from_str(text).map_err(|error| damage(&error, first_line))
 }
 
-/// The same for a runner's own JSON, in which a value may have any type.
+/// Like [`parse`], for a runner's own JSON, in which a value may have any type.
 pub fn parse_leniently<'a, T: Deserialize<'a>>(text: &'a str, first_line: u64) -> Result<T, Problem> {
     parse(text, first_line).map(|Forgiving(value)| value)
 }
 
+/// Describes the error by the line of the file, for JSON that starts on its line `first_line`.
 pub fn damage(error: &serde_json::Error, first_line: u64) -> Problem {
     let line = first_line + (error.line() as u64).saturating_sub(1);
     let full = error.to_string();
@@ -37,7 +44,7 @@ pub fn damage(error: &serde_json::Error, first_line: u64) -> Problem {
     if error.is_eof() {
         Problem::at(line, "the JSON ends too early; is the file cut short?")
     } else {
-        Problem::at(line, format!("column {}: {}", error.column(), crate::model::text::truncate(cause, 160, "…")))
+        Problem::at(line, format!("column {}: {}", error.column(), truncate(cause, LONGEST_CAUSE, "…")))
     }
 }
 
@@ -82,18 +89,17 @@ pub fn for_each_line(input: &mut Input, mut read: impl FnMut(u64, &str) -> Resul
     Ok(())
 }
 
-/// Python's JSON may hold what JSON may not: `NaN` and `Infinity`.
+/// Replaces `NaN` and `Infinity`, which Python writes but JSON does not allow, with `null`.
 pub fn from_python(text: &str) -> Cow<'_, str> {
-    static ILLEGAL: LazyLock<Regex> = LazyLock::new(|| pattern(r#""(?:[^"\\]|\\.)*"|NaN|-?Infinity"#));
-    if !["NaN", "Infinity"].iter().any(|mark| text.contains(mark)) {
+    // Strings are matched too, so that the same words inside them are left alone.
+    static STRING_OR_ILLEGAL: LazyLock<Regex> = LazyLock::new(|| pattern(r#""(?:[^"\\]|\\.)*"|NaN|-?Infinity"#));
+    if !text.contains("NaN") && !text.contains("Infinity") {
         return text.into();
     }
-    ILLEGAL.replace_all(
-        text,
-        |found: &regex::Captures| {
-            if found[0].starts_with('"') { found[0].to_owned() } else { "null".to_owned() }
-        },
-    )
+    STRING_OR_ILLEGAL.replace_all(text, |found: &regex::Captures| {
+        let is_string = found[0].starts_with('"');
+        if is_string { &found[0] } else { "null" }.to_owned()
+    })
 }
 
 /// The start and end of what a test printed to one stream: a text, or a list of lines or of `{"text": ...}`.
@@ -122,18 +128,8 @@ pub fn add_output(attempt: &mut Try, test: TestKey, streams: [&Printed; 2], out:
     }
 }
 
-/// Tells apart the tests of one name by their places in the source, so that shuffling does not swap them.
-/// Those with no place keep the order of the report.
-pub fn part_twins<P: Ord>(tests: &mut [TestKey], place: impl Fn(usize) -> P, out: &mut Recorder) {
-    let mut order = Vec::from_iter(0..tests.len());
-    order.sort_by_key(|&at| place(at));
-    for at in order {
-        tests[at] = out.namesake(tests[at]);
-    }
-}
-
-/// A report may give retries as a bare number, and each becomes an attempt.
-pub fn retries(count: u64) -> Result<usize, Problem> {
+/// Refuses too many retries. A report may give them as a bare number, and each becomes an attempt.
+pub fn checked_retries(count: u64) -> Result<usize, Problem> {
     let refusal = || Problem::Refused(format!("a test has {count} retries, over the limit of {}", limits::RETRIES));
     usize::try_from(count).ok().filter(|&count| count <= limits::RETRIES).ok_or_else(refusal)
 }
@@ -147,7 +143,7 @@ pub struct Members<'a>(pub Vec<(Cow<'a, str>, Cow<'a, str>)>);
 
 impl<'a> Deserialize<'a> for Members<'a> {
     fn deserialize<D: Deserializer<'a>>(deserializer: D) -> Result<Self, D::Error> {
-        deserializer.deserialize_map(Members(Vec::with_capacity(24)))
+        deserializer.deserialize_map(Members(Vec::with_capacity(USUAL_MEMBERS)))
     }
 }
 

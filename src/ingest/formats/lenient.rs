@@ -32,12 +32,13 @@ enum Shape {
     Object,
 }
 
-/// Gives `visitor` the shape that it wants, whatever comes.
+/// A visitor that takes any value, and hands `visitor` one of the shape that it expects.
 struct Wanting<V> {
     shape: Shape,
     visitor: V,
 }
 
+/// Writes the `deserialize_*` methods, each of which accepts any value and converts it to one shape.
 macro_rules! want {
     ($($shape:ident: $($method:ident)+;)+) => {$($(
         fn $method<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, D::Error> {

@@ -15,6 +15,7 @@ pub(super) mod json;
 mod junit;
 mod lenient;
 mod mend;
+mod namesakes;
 mod nunit;
 mod playwright;
 mod producers;
@@ -22,6 +23,7 @@ mod reportlog;
 mod table;
 mod tag;
 mod testng;
+mod texts;
 mod tracking;
 mod trx;
 mod xml;
@@ -51,7 +53,7 @@ words! {
         Jest = "jest",
         Ctrf = "ctrf",
         TestNg = "testng",
-        // It lacks failure text, but keeps the retries and quarantined failures that pytest's JUnit may hide.
+        // This format has no failure text, but keeps the retries and quarantined failures that pytest's JUnit may hide.
         Tracking = "pytest-tracking",
         Trx = "trx",
         NUnit = "nunit",
@@ -71,7 +73,7 @@ type XmlReader = fn(&mut Xml, &mut Recorder) -> Result<(), Problem>;
 type TextReader = fn(Input, &mut Recorder) -> Result<(), Problem>;
 type Recogniser = fn(&Head) -> bool;
 
-/// By root element.
+/// Each reader comes with the names that the root element of its format may have.
 const XML_READERS: [(&[&str], XmlReader); 5] = [
     (&["testsuites", "testsuite"], junit::read),
     (&["testng-results"], testng::read),
@@ -80,6 +82,7 @@ const XML_READERS: [(&[&str], XmlReader); 5] = [
     (&["assemblies", "assembly"], xunit::read),
 ];
 
+/// The first reader that recognises the start of a file reads it.
 const JSON_READERS: [(Recogniser, TextReader); 7] = [
     (gotest::recognises, gotest::read),
     (reportlog::recognises, reportlog::read),
@@ -107,7 +110,7 @@ pub fn read(source: impl Read, out: &mut Recorder) -> Result<(), Problem> {
     }
 }
 
-/// The encoding of the XML declaration. UTF-16 has a byte order mark, and is UTF-8 by now.
+/// The encoding that the XML declaration names. A file in UTF-16 has a byte order mark, and is already decoded.
 fn declared_encoding(start: &[u8]) -> &'static Encoding {
     let declared = match quick_xml::Reader::from_reader(start).read_event() {
         Ok(Event::Decl(declaration)) => {
@@ -120,19 +123,25 @@ fn declared_encoding(start: &[u8]) -> &'static Encoding {
 
 /// Reads every root element: GitLab stores a job's reports back to back in one file.
 fn read_xml(mut xml: Xml, out: &mut Recorder) -> Result<(), Problem> {
-    let reader = |xml: &Xml| XML_READERS.iter().find(|(roots, _)| roots.contains(&xml.name())).map(|(_, read)| *read);
+
     if !xml.child(Depth::DOCUMENT).map_err(|problem| Problem::Unrecognisable(problem.into()))? {
         return Err(Problem::Empty);
     }
-    reader(&xml).ok_or(Problem::NotAReport)?(&mut xml, out)?;
+    let read_first = reader_of(xml.name()).ok_or(Problem::NotAReport)?;
+    read_first(&mut xml, out)?;
     while xml.child(Depth::DOCUMENT)? {
         let stray = || xml.damaged(format!("<{}> follows the end of the report", xml.name()));
-        reader(&xml).ok_or_else(stray)?(&mut xml, out)?;
+        let read_next = reader_of(xml.name()).ok_or_else(stray)?;
+        read_next(&mut xml, out)?;
     }
     Ok(())
 }
 
-/// `==` for a check on every attempt. An empty `String` points at no memory, and with AVX-512
+fn reader_of(root: &str) -> Option<XmlReader> {
+    XML_READERS.iter().find(|(roots, _)| roots.contains(&root)).map(|&(_, read)| read)
+}
+
+/// A quicker `==`, for a comparison that is made for every attempt. An empty `String` points at no memory, and with AVX-512
 /// glibc's `memcmp` takes longer over such a pointer than reading the whole attempt does.
 #[inline]
 fn same_text(a: &str, b: &str) -> bool {

@@ -1,6 +1,6 @@
 //! NUnit 2 and NUnit 3.
 
-use super::assembly::Assembly;
+use super::assembly::{Assembly, Place};
 use super::xml::Xml;
 use super::{Format, doubts, framework};
 use crate::ingest::ShownRunner;
@@ -15,7 +15,8 @@ pub fn read(xml: &mut Xml, out: &mut Recorder) -> Result<(), Problem> {
     out.started(start.parse().or_else(|_| format!("{date} {time}").parse()).ok());
     out.runner(ShownRunner::Another);
     let stated_failures = doubts::sum(&xml.attributes(["failed", "failures", "errors"])?);
-    let has_failed = xml.attributes(["result"])?[0].starts_with("Failed");
+    let [result] = xml.attributes(["result"])?;
+    let has_failed = result.starts_with("Failed");
     let mut assembly = Assembly::default();
     read_suite(xml, &mut assembly, out)?;
     assembly.record(out);
@@ -32,7 +33,8 @@ fn read_suite(xml: &mut Xml, assembly: &mut Assembly, out: &mut Recorder) -> Res
         xml.attributes(["name", "fullname", "type", "site", "result"])?.map(String::from);
     if kind == "Assembly" {
         assembly.record(out);
-        out.variant(&framework::in_path(&full_name).or_else(|| framework::in_path(&name)).unwrap_or_default());
+        let framework = framework::in_path(&full_name).or_else(|| framework::in_path(&name));
+        out.variant(&framework.unwrap_or_default());
     }
     // A failed set-up fails its tests too, but a failed tear-down shows nowhere else.
     if site == "TearDown" && result == "Failed" {
@@ -74,6 +76,6 @@ fn read_case(xml: &mut Xml, suite: &str, assembly: &mut Assembly, out: &mut Reco
     // An id such as `0-1005` counts the tests as they were found, before any ran.
     let [method, counter] = xml.attributes(["methodname", "id"])?;
     let number = counter.rsplit('-').next().and_then(|number| number.parse().ok());
-    let place = (method.into_owned(), number.unwrap_or(0));
+    let place = Place { method: method.into_owned(), number: number.unwrap_or(0) };
     assembly.read_test(xml, test, place, Try::new(status, duration), out)
 }

@@ -104,8 +104,9 @@ struct Listed<'a> {
 }
 
 pub fn recognises(head: &Head) -> bool {
-    head.has("config") && head.mentions("\"rootDir\"") && head.mentions("\"projects\"")
-        || head.has("suites") && head.mentions("\"specs\"")
+    let shows_config = head.has("config") && head.mentions("\"rootDir\"") && head.mentions("\"projects\"");
+    let shows_specs = head.has("suites") && head.mentions("\"specs\"");
+    shows_config || shows_specs
 }
 
 pub fn read(input: Input, out: &mut Recorder) -> Result<(), Problem> {
@@ -117,7 +118,7 @@ pub fn read(input: Input, out: &mut Recorder) -> Result<(), Problem> {
         for file in &document.suites {
             list_suite(file, &file.title.replace('\\', "/"), "", &mut all, out)?;
         }
-        part_twins(&mut all, &document.config, out);
+        number_namesakes(&mut all, &document.config, out);
         all.sort_by_key(|listed| listed.test.results.first().map(|first| &first.start_time));
         let mut failures = 0;
         let mut ended_red = HashSet::default();
@@ -127,7 +128,8 @@ pub fn read(input: Input, out: &mut Recorder) -> Result<(), Problem> {
             if !ended_red.is_empty() {
                 out.dimensions(ended_red.contains(&execution).then_some(INFERRED_RETRY));
             }
-            if record(listed, out) {
+            let is_red = record(listed, out);
+            if is_red {
                 failures += 1;
                 ended_red.insert(execution);
             }
@@ -137,6 +139,7 @@ pub fn read(input: Input, out: &mut Recorder) -> Result<(), Problem> {
     })
 }
 
+/// Adds the tests in and below a suite to `all`. `titles` holds those of the blocks around them, as a prefix.
 fn list_suite<'a>(
     suite: &'a Suite,
     file: &str,
@@ -150,33 +153,39 @@ fn list_suite<'a>(
         let key = out.test(&id, || file)?;
         all.extend(spec.tests.iter().map(|test| Listed { key, spec, test }));
     }
-    let inner = |inner: &Suite| {
-        if inner.title.is_empty() { titles.to_owned() } else { format!("{titles}{} › ", inner.title) }
-    };
-    suite.suites.iter().try_for_each(|suite| list_suite(suite, file, &inner(suite), all, out))
+    for inner in &suite.suites {
+        let titles = if inner.title.is_empty() { titles.to_owned() } else { format!("{titles}{} › ", inner.title) };
+        list_suite(inner, file, &titles, all, out)?;
+    }
+    Ok(())
 }
 
-/// A title comes again for the same test only under `--repeat-each`, and then in the same place and project.
-fn part_twins(all: &mut [Listed], config: &Config, out: &mut Recorder) {
-    let repeats = config.projects.iter().any(|project| project.repeat_each > 1);
-    let mut known = HashMap::default();
+/// Gives each test a key of its own. A title comes again for the same test only under `--repeat-each`, and then in the
+/// same place and project.
+fn number_namesakes(all: &mut [Listed], config: &Config, out: &mut Recorder) {
+    let has_repetitions = config.projects.iter().any(|project| project.repeat_each > 1);
+    let mut keys_by_place = HashMap::default();
     for Listed { key, spec, test } in all {
         out.variant(&test.project_name);
         let place = (*key, &test.project_name, &test.project_id, spec.line, spec.column);
-        *key = match repeats {
-            true => *known.entry(place).or_insert_with(|| out.namesake(*key)),
-            false => out.namesake(*key),
+        *key = if has_repetitions {
+            *keys_by_place.entry(place).or_insert_with(|| out.namesake(*key))
+        } else {
+            out.namesake(*key)
         };
     }
 }
 
-/// Returns whether it ended red.
+/// Records the tries of one repetition, and returns whether it ended red.
 fn record(&Listed { key, spec, test }: &Listed, out: &mut Recorder) -> bool {
     out.variant(&test.project_name);
     let mut is_red = false;
     for outcome in &test.results {
-        let mut attempt = attempt(outcome, &test.expected_status, &spec.title, out);
-        is_red = attempt.status == Status::Fail || is_red && attempt.status == Status::Skip;
+        let mut attempt = read_try(outcome, &test.expected_status, &spec.title, out);
+        // A retry that is skipped does not undo a failure.
+        if attempt.status != Status::Skip {
+            is_red = attempt.status == Status::Fail;
+        }
         json::add_output(&mut attempt, key, [&outcome.stdout, &outcome.stderr], out);
         out.lane(&outcome.worker_index, "");
         out.attempt(key, attempt);
@@ -191,7 +200,7 @@ fn record(&Listed { key, spec, test }: &Listed, out: &mut Recorder) -> bool {
     is_red
 }
 
-fn attempt(outcome: &Outcome, expected: &str, title: &str, out: &mut Recorder) -> Try {
+fn read_try(outcome: &Outcome, expected: &str, title: &str, out: &mut Recorder) -> Try {
     let duration = outcome.duration.and_then(Millis::from_f64);
     match (outcome.status.as_str(), expected, &outcome.error) {
         ("passed", "failed", _) => out.failed(duration, "", "Expected to fail, but passed", ""),

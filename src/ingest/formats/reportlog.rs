@@ -18,6 +18,7 @@ use crate::model::{Millis, Runner, Status, Timestamp};
 
 /// The exit codes of an interruption, an internal error and a usage error.
 const CUT_SHORT: [u64; 3] = [2, 3, 4];
+/// The exit code with which pytest says that tests failed.
 const TESTS_FAILED: u64 = 1;
 /// pytest-randomly logs no seed, but a `conftest.py` can record it as this property.
 const SEED_PROPERTY: &str = "randomly_seed";
@@ -27,16 +28,16 @@ const SEED_PROPERTY: &str = "randomly_seed";
 struct Line<'a> {
     #[serde(borrow, rename = "$report_type")]
     kind: Cow<'a, str>,
-    /// A subtest's line may have only this.
+    /// A subtest's line may give its kind here instead.
     #[serde(borrow, rename = "_report_type")]
-    own_kind: Cow<'a, str>,
+    subtest_kind: Cow<'a, str>,
     #[serde(borrow)]
     nodeid: Cow<'a, str>,
     #[serde(borrow)]
     when: Cow<'a, str>,
     #[serde(borrow)]
     outcome: Cow<'a, str>,
-    /// From xdist.
+    /// Only xdist names a worker.
     #[serde(borrow)]
     worker_id: Cow<'a, str>,
     duration: f64,
@@ -79,11 +80,13 @@ impl Attempt {
         }
     }
 
-    /// Under pytest-rerunfailures, a try's subtests come before its set-up.
+    /// Whether the line tells of this attempt, and not of the next. Only a second set-up begins another, because under
+    /// pytest-rerunfailures a try's subtests come before its first.
     fn goes_on_with(&self, line: &Line) -> bool {
         !self.is_over && (!self.was_set_up || line.when != "setup")
     }
 
+    /// Whether the log shows neither a call of the test, nor a failure or skip that would explain that.
     fn lacks_outcome(&self) -> bool {
         self.outcome.status == Status::Pass && !self.was_called
     }
@@ -128,18 +131,19 @@ pub fn recognises(head: &Head) -> bool {
 
 pub fn read(mut input: Input, out: &mut Recorder) -> Result<(), Problem> {
     let mut session = Session::default();
+    // This is the number of the last line that was read, while a session has started and not finished.
     let mut unfinished = None;
     json::for_each_line(&mut input, |number, text| {
         let text = json::from_python(text);
         let line: Line = json::parse_leniently(&text, number)?;
         let is_in_session = line.kind != "SessionFinish" && (unfinished.is_some() || line.kind == "SessionStart");
         unfinished = is_in_session.then_some(number);
-        let kind = if line.kind.is_empty() { &line.own_kind } else { &line.kind };
+        let kind = if line.kind.is_empty() { &line.subtest_kind } else { &line.kind };
         match &**kind {
             "SessionFinish" => {
                 check_exit(line.exitstatus, out);
                 if line.exitstatus == TESTS_FAILED {
-                    let failures = session.attempts.iter().filter(|own| own.outcome.status == Status::Fail);
+                    let failures = session.attempts.iter().filter(|attempt| attempt.outcome.status == Status::Fail);
                     doubts::explain_failed_run(failures.count(), out);
                 }
                 std::mem::take(&mut session).record(out)
@@ -158,7 +162,8 @@ pub fn read(mut input: Input, out: &mut Recorder) -> Result<(), Problem> {
 #[derive(Default)]
 struct Session {
     attempts: Vec<Attempt>,
-    /// Under xdist, tests take turns, and several workers may run the same one.
+    /// The position of each test's newest attempt on each worker. Under xdist, the lines of different tests are mixed,
+    /// and several workers may run the same test.
     latest: HashMap<(TestKey, String), usize>,
     /// For each id, the test whose try a plugin has said that it will repeat.
     to_retry: HashMap<TestKey, TestKey>,
@@ -182,10 +187,12 @@ impl Session {
         Ok(())
     }
 
-    /// An id that comes again with no sign of a retry is another test.
+    /// Adds an attempt, and returns its position. An id that comes again with no sign of a retry is another test.
     fn begin(&mut self, named: TestKey, earlier: Option<usize>, worker: &str, out: &mut Recorder) -> usize {
         // The plugin flaky logs no call for a try that it repeats.
-        if let Some(earlier) = earlier.map(|index| &mut self.attempts[index]).filter(|own| own.lacks_outcome()) {
+        if let Some(earlier) = earlier.map(|index| &mut self.attempts[index])
+            && earlier.lacks_outcome()
+        {
             earlier.outcome.status = Status::Fail;
             self.to_retry.insert(named, earlier.test);
         }
@@ -209,8 +216,8 @@ impl Session {
             if !sections.is_empty() {
                 // A retry's sections start with those of the tries before it.
                 let earlier = earlier_sections.remove(&test).unwrap_or_default();
-                let own = sections.strip_prefix(&earlier[..]).unwrap_or(&sections);
-                output = out.output(test, status, &own.concat().join("\n"));
+                let added = sections.strip_prefix(&earlier[..]).unwrap_or(&sections);
+                output = out.output(test, status, &added.concat().join("\n"));
                 earlier_sections.insert(test, sections);
             }
             let seed = properties.iter().find(|(name, _)| name == SEED_PROPERTY);
@@ -227,9 +234,9 @@ fn traceback(longrepr: &Value) -> String {
     let Some(entries) = longrepr["reprtraceback"]["reprentries"].as_array() else { return json::text(longrepr) };
     let mut lines = Vec::new();
     for entry in entries.iter().map(|entry| &entry["data"]) {
-        let place = &entry["reprfileloc"];
-        let place =
-            place["path"].as_str().map(|path| format!("{path}:{}: {}", place["lineno"], json::text(&place["message"])));
+        let location = &entry["reprfileloc"];
+        let remark = json::text(&location["message"]);
+        let place = location["path"].as_str().map(|path| format!("{path}:{}: {remark}", location["lineno"]));
         let source = entry["lines"].as_array().into_iter().flatten().map(json::text);
         match entry["style"].as_str() {
             Some("short") => lines.extend(place.into_iter().chain(source)),

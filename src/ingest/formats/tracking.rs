@@ -44,19 +44,19 @@ pub fn recognises(head: &Head) -> bool {
 }
 
 pub fn read(mut input: Input, out: &mut Recorder) -> Result<(), Problem> {
-    let mut session = HashSet::default();
-    let mut previous = None::<Timestamp>;
+    let mut tests_in_session = HashSet::default();
+    let mut previous_time: Option<Timestamp> = None;
     json::for_each_line(&mut input, |number, text| {
         let line: Line = json::parse_leniently(&json::from_python(text), number)?;
         check_exit(line.exit_status, out);
         let time = line.timestamp.parse::<Timestamp>().ok();
         // A line is a worker, not a run: the next session shows by repeating a test, or by its time.
-        let is_later = time.zip(previous).is_some_and(|(time, previous)| time - previous > WORKER_SPREAD);
-        if is_later || line.tests.keys().any(|nodeid| session.contains(nodeid)) {
+        let is_later = time.zip(previous_time).is_some_and(|(time, previous)| time - previous > WORKER_SPREAD);
+        if is_later || line.tests.keys().any(|nodeid| tests_in_session.contains(nodeid)) {
             out.end_document(Format::Tracking)?;
-            session.clear();
+            tests_in_session.clear();
         }
-        previous = time;
+        previous_time = time;
         out.started(time);
         out.runner(ShownRunner::Known(Runner::Pytest));
         for (nodeid, Test { outcomes }) in line.tests {
@@ -66,7 +66,7 @@ pub fn read(mut input: Input, out: &mut Recorder) -> Result<(), Problem> {
                 let status = doubts::status(&outcome, &id, out);
                 out.attempt(test, Try::new(status, duration.and_then(Millis::from_seconds)));
             }
-            session.insert(nodeid);
+            tests_in_session.insert(nodeid);
         }
         Ok(())
     })?;

@@ -2,22 +2,23 @@
 
 use foldhash::{HashMap, HashSet};
 
+use super::texts::{PendingTry, Texts};
 use super::xml::Xml;
 use super::{Format, doubts, framework};
 use crate::ingest::ShownRunner;
 use crate::ingest::fault::Problem;
 use crate::ingest::identity::dotnet_id;
-use crate::ingest::recorder::{Recorder, Try};
+use crate::ingest::recorder::Recorder;
 use crate::model::{Millis, Status};
 
 struct Test {
+    /// The id of its [`Definition`], which comes later in the file.
     definition: String,
     /// Which row of data it is, where rows share a definition.
     row: Option<u64>,
     name: String,
     started_at: String,
-    /// Each with what it printed.
-    tries: Vec<(Try, String)>,
+    tries: Vec<PendingTry>,
 }
 
 #[derive(Default)]
@@ -30,7 +31,7 @@ pub fn read(xml: &mut Xml, out: &mut Recorder) -> Result<(), Problem> {
     let root = xml.depth();
     let mut tests = Vec::new();
     let mut definitions: HashMap<String, Definition> = HashMap::default();
-    let mut definition = String::new();
+    let mut current_definition = String::new();
     let mut has_failed = false;
     let mut stated_failures = 0;
     while xml.descendant(root)? {
@@ -40,15 +41,15 @@ pub fn read(xml: &mut Xml, out: &mut Recorder) -> Result<(), Problem> {
             "UnitTest" => {
                 let [id, assembly] = xml.attributes(["id", "storage"])?.map(String::from);
                 definitions.insert(id.clone(), Definition { assembly, ..Definition::default() });
-                definition = id;
+                current_definition = id;
             }
             "TestMethod" => {
                 let [class, assembly] = xml.attributes(["className", "codeBase"])?;
-                let own = definitions.entry(definition.clone()).or_default();
+                let definition = definitions.entry(current_definition.clone()).or_default();
                 // Older files follow the class with its assembly.
-                own.class = class.split(", ").next().unwrap_or_default().to_owned();
+                definition.class = class.split(", ").next().unwrap_or_default().to_owned();
                 if !assembly.is_empty() {
-                    own.assembly = assembly.into_owned();
+                    definition.assembly = assembly.into_owned();
                 }
             }
             "ResultSummary" => {
@@ -56,24 +57,29 @@ pub fn read(xml: &mut Xml, out: &mut Recorder) -> Result<(), Problem> {
             }
             "Counters" => stated_failures = doubts::sum(&xml.attributes(["failed", "error", "timeout", "aborted"])?),
             "RunInfo" if xml.attributes(["outcome"])? == ["Error"] => {
-                // xUnit repeats each failed test here.
-                Some(xml.text()?)
-                    .filter(|text| text.contains("aborted") || text.contains("crashed"))
-                    .inspect(|text| out.run_error(text));
+                // xUnit also repeats each failed test here, which is no error of the run.
+                let text = xml.text()?;
+                if text.contains("aborted") || text.contains("crashed") {
+                    out.run_error(&text);
+                }
             }
             _ => {}
         }
     }
-    let failures = tests.iter().flat_map(|test| &test.tries).filter(|(own, _)| own.status == Status::Fail).count();
+    let failures = count_failed_tries(&tests);
     // Some versions count a failed container beside its rows, which share its definition.
     let mut seen = HashSet::default();
-    let containers: HashSet<_> = tests.iter().map(|test| &test.definition).filter(|&own| !seen.insert(own)).collect();
+    let containers: HashSet<_> = tests.iter().map(|test| &test.definition).filter(|&id| !seen.insert(id)).collect();
     doubts::check_total("failed tests", stated_failures, failures + containers.len().min(failures), out);
     if has_failed {
         doubts::explain_failed_run(failures, out);
     }
     record(tests, &definitions, out)?;
     out.end_document(Format::Trx)
+}
+
+fn count_failed_tries(tests: &[Test]) -> usize {
+    tests.iter().flat_map(|test| &test.tries).filter(|attempt| attempt.has_failed()).count()
 }
 
 fn record(tests: Vec<Test>, definitions: &HashMap<String, Definition>, out: &mut Recorder) -> Result<(), Problem> {
@@ -91,19 +97,19 @@ fn record(tests: Vec<Test>, definitions: &HashMap<String, Definition>, out: &mut
         let key = out.test(&dotnet_id(class, &test.name), || "")?;
         named.push((out.namesake(key), assembly, position, test));
     }
-    // Results are listed in no order.
+    // Results are listed in no order, so they are recorded by the time at which they started.
     named.sort_by_cached_key(|(.., position, test)| (test.started_at.clone(), *position));
     for (key, assembly, _, test) in named {
         out.variant(&frameworks[assembly]);
-        for (attempt, printed) in test.tries {
-            let output = out.output(key, attempt.status, &printed);
-            out.attempt(key, Try { output, ..attempt });
+        for pending in test.tries {
+            let attempt = pending.finish(key, out);
+            out.attempt(key, attempt);
         }
     }
     Ok(())
 }
 
-/// A result with inner results is only their container.
+/// Reads one result. If it has inner results, those are its rows of data or its retries, and it is only their container.
 fn read_result(xml: &mut Xml, out: &mut Recorder) -> Result<Vec<Test>, Problem> {
     let [definition, name, outcome, clock, kind, started_at] =
         xml.attributes(["testId", "testName", "outcome", "duration", "resultType", "startTime"])?.map(String::from);
@@ -117,36 +123,38 @@ fn read_result(xml: &mut Xml, out: &mut Recorder) -> Result<Vec<Test>, Problem> 
     };
     let element = xml.depth();
     let mut inner = Vec::new();
-    let [mut message, mut trace, mut printed] = [const { String::new() }; 3];
+    let mut texts = Texts::default();
     while xml.descendant(element)? {
         match xml.name() {
             "UnitTestResult" => inner.extend(read_result(xml, out)?),
             "TextMessages" => xml.skip()?,
-            "StdOut" | "StdErr" if out.may_want_output(status) => printed += &(xml.text()? + "\n"),
-            "Message" => message = xml.text()?,
-            "StackTrace" => trace = xml.text()?,
+            "StdOut" | "StdErr" if out.may_want_output(status) => texts.printed += &(xml.text()? + "\n"),
+            "Message" => texts.message = xml.text()?,
+            "StackTrace" => texts.trace = xml.text()?,
             _ => {}
         }
     }
-    if kind.to_lowercase().contains("rerun") || kind.contains("Retry") {
-        let tries: Vec<_> = inner.drain(..).flat_map(|test| test.tries).collect();
-        inner.extend((!tries.is_empty()).then(|| Test {
-            definition: definition.clone(),
-            row,
-            name: name.clone(),
-            started_at: started_at.clone(),
-            tries,
-        }));
+    let mut test = Test { definition, row, name, started_at, tries: Vec::new() };
+    // A container that failed by itself, as in its clean-up, is a test beside its inner results.
+    let has_failed_by_itself = status == Status::Fail && !outcome.is_empty() && count_failed_tries(&inner) == 0;
+    let has_own_try = inner.is_empty() || has_failed_by_itself;
+    let holds_retries = kind.to_lowercase().contains("rerun") || kind.contains("Retry");
+    if holds_retries && !inner.is_empty() {
+        let tries = inner.into_iter().flat_map(|retry| retry.tries).collect();
+        let definition = test.definition.clone();
+        inner = vec![Test { definition, row, name: test.name.clone(), started_at: test.started_at.clone(), tries }];
     }
-    // A container that failed by itself, as in its clean-up, is a test beside its rows.
-    let is_explained = inner.iter().flat_map(|test| &test.tries).any(|(own, _)| own.status == Status::Fail);
-    if !inner.is_empty() && (is_explained || status != Status::Fail || outcome.is_empty()) {
-        return Ok(inner);
+    if has_own_try {
+        test.tries.push(texts.into_pending(status, parse_clock(&clock), out));
+        inner.push(test);
     }
-    let seconds = clock.split(':').try_fold(0.0, |sum, part| Some(sum * 60.0 + part.parse::<f64>().ok()?));
-    let duration = seconds.and_then(Millis::from_seconds);
-    let attempt =
-        if status == Status::Fail { out.failed(duration, "", &message, &trace) } else { Try::new(status, duration) };
-    inner.push(Test { definition, row, name, started_at, tries: vec![(attempt, printed)] });
     Ok(inner)
+}
+
+/// Reads a duration such as `00:01:02.5`.
+fn parse_clock(clock: &str) -> Option<Millis> {
+    /// An hour has this many minutes, and a minute this many seconds.
+    const BASE: f64 = 60.0;
+    let seconds = clock.split(':').try_fold(0.0, |sum, part| Some(sum * BASE + part.parse::<f64>().ok()?))?;
+    Millis::from_seconds(seconds)
 }

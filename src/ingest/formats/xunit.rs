@@ -1,6 +1,6 @@
 //! xUnit.net's own XML, in versions 1 to 3.
 
-use super::assembly::Assembly;
+use super::assembly::{Assembly, Place};
 use super::xml::Xml;
 use super::{Format, doubts, framework};
 use crate::ingest::ShownRunner;
@@ -13,10 +13,11 @@ use crate::model::Status;
 pub fn read(xml: &mut Xml, out: &mut Recorder) -> Result<(), Problem> {
     out.runner(ShownRunner::Another);
     let root = xml.depth();
-    let mut more = true;
+
     let mut stated_failures = 0_u64;
     let mut assembly = Assembly::default();
-    while more {
+    // The root may itself be an assembly, so it is looked at before its descendants are.
+    loop {
         match xml.name() {
             "assembly" => {
                 assembly.record(out);
@@ -34,7 +35,9 @@ pub fn read(xml: &mut Xml, out: &mut Recorder) -> Result<(), Problem> {
             "test" => read_test(xml, &mut assembly, out)?,
             _ => {}
         }
-        more = xml.descendant(root)?;
+        if !xml.descendant(root)? {
+            break;
+        }
     }
     assembly.record(out);
     doubts::check_total("failed tests", stated_failures, assembly.failures, out);
@@ -48,6 +51,6 @@ fn read_test(xml: &mut Xml, assembly: &mut Assembly, out: &mut Recorder) -> Resu
     let status = if result == "NotRun" { Status::Skip } else { doubts::status(&result, &name, out) };
     let duration = number::seconds(&time);
     let test = out.test(&dotnet_id(&class, &name), || file)?;
-    let place = (method.into_owned(), line.parse().unwrap_or(0));
+    let place = Place { method: method.into_owned(), number: line.parse().unwrap_or(0) };
     assembly.read_test(xml, test, place, Try::new(status, duration), out)
 }

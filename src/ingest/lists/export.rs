@@ -24,7 +24,7 @@ pub fn read(text: &str) -> Result<FlagList, Problem> {
     for page in serde_json::Deserializer::from_str(text).into_iter::<&RawValue>() {
         let page = page.map_err(|error| json::damage(&error, 1))?.get();
         let line = lines.of(page);
-        let (envelope, tests) = open(page, line)?;
+        let (envelope, tests) = split_page(page, line)?;
         has_more_pages = !envelope.text(Column::NextPage).is_empty();
         for test in tests {
             let mut row = row_of(test, lines.of(test))?;
@@ -37,17 +37,17 @@ pub fn read(text: &str) -> Result<FlagList, Problem> {
     Ok(FlagList { rows: with_scores_and_times(rows)?, has_more_pages })
 }
 
-/// What a page says of itself, and its tests.
-fn open(page: &str, line: u64) -> Result<(Row, Vec<&str>), Problem> {
+/// Splits a page into what it says of itself, such as its date, and the JSON of each test.
+fn split_page(page: &str, line: u64) -> Result<(Row, Vec<&str>), Problem> {
     if page.starts_with('[') {
         return Ok((Row::new(line), elements(page, line)?));
     }
     let members: Object = json::parse(page, line)?;
     let lists = || members.iter().filter(|(_, value)| value.get().starts_with('['));
     let is_list_name = |name: &str| name.to_lowercase().contains("tests") || LIST_NAMES.contains(&name);
-    let plainest = lists().find(|(name, _)| *name == "tests");
+    let called_tests = lists().find(|(name, _)| *name == "tests");
     let envelope = row_of(page, line)?;
-    match plainest.or_else(|| lists().find(|(name, _)| is_list_name(name))) {
+    match called_tests.or_else(|| lists().find(|(name, _)| is_list_name(name))) {
         Some((_, list)) => Ok((envelope, elements(list.get(), line)?)),
         // JSON Lines have one test in each document.
         None if !envelope.text(Column::TestId).is_empty() => Ok((Row::new(line), vec![page])),
@@ -71,7 +71,7 @@ fn row_of(test: &str, line: u64) -> Result<Row, Problem> {
     Ok(Layout::new(&names).row(line, &cells))
 }
 
-/// Names a nested member by its path, such as `status.value`.
+/// Adds an object's members to `flat`, as names and texts. A nested member is named by its path, such as `status.value`.
 fn flatten(object: &str, line: u64, path: &str, depth: usize, flat: &mut Vec<(String, String)>) -> Result<(), Problem> {
     for (name, value) in json::parse::<Object>(object, line)? {
         let value = value.get();

@@ -14,7 +14,11 @@ use super::sheet::{self, HEAD_BYTES, Header, Sheet, is_null, yes_or_no};
 use crate::model::text::truncate;
 use crate::model::{DayOrder, Mention, Timestamp, words};
 
+/// A cell that is quoted in a message is cut to this width.
+const QUOTED_WIDTH: usize = 40;
+
 words! {
+    /// The columns that a list may have, each with the headings that tools give it.
     pub enum Column {
         TestId = "test_id" | "test" | "test_identifier" | "nodeid" | "test_name" | "test_case" | "name" | "id"
             | "method" | "test_method" | "method_name",
@@ -37,7 +41,7 @@ words! {
         Suite = "suite" | "test_suite" | "suite_name" | "parent",
         Module = "module" | "package",
         File = "file" | "file_path" | "file_name" | "test_file" | "path" | "source_file" | "test_run_metadata_source_file",
-        /// It serves as the score of a list that has none.
+        /// Some other figure of how flaky a test is. It serves as the score in a list that has none.
         Measure = "disruptiveness" | "disruptiveness_ratio" | "times_flaked" | "instances" | "flaky_count"
             | "outcome_distribution_flaky" | "failure_rate" | "failure_rate_last_7d" | "test_stats_failure_rate_pct",
         /// When the test flaked, which does not tell when the tool changed its mind.
@@ -86,17 +90,15 @@ impl Row {
     }
 }
 
-/// A table with `test_id` and `label`.
+/// Reads a table with the columns `test_id` and `label`.
 pub fn read_labels(source: impl Read) -> Result<Vec<Row>, Problem> {
     let mut input = Input::text(source, None);
     let header = Header::find(input.peek(HEAD_BYTES)?, |names| has(names, Column::TestId) && has(names, Column::Label));
-    read_sheet(
-        input,
-        &header.ok_or_else(|| Problem::Refused("found no header with the columns test_id and label".to_owned()))?,
-    )
+    let missing = || Problem::Refused("found no header with the columns test_id and label".to_owned());
+    read_sheet(input, &header.ok_or_else(missing)?)
 }
 
-/// A table that names tests or classes, a tool's JSON, or one id per line.
+/// Reads a table that names tests or classes, a tool's JSON, or one id per line.
 pub fn read_flags(source: impl Read) -> Result<FlagList, Problem> {
     let mut input = Input::text(source, None);
     let is_json = match input.peek(HEAD_BYTES)?.trim_ascii_start() {
@@ -118,7 +120,7 @@ pub fn read_flags(source: impl Read) -> Result<FlagList, Problem> {
     Ok(FlagList { rows, has_more_pages: false })
 }
 
-/// One id per line.
+/// Reads one id per line.
 pub fn read_ids(source: impl Read) -> Result<Vec<Row>, Problem> {
     let mut input = Input::text(source, None);
     let mut rows = Vec::new();
@@ -127,7 +129,8 @@ pub fn read_ids(source: impl Read) -> Result<Vec<Row>, Problem> {
         let id = quoted.map_or_else(|| text.to_owned(), |text| text.replace("\"\"", "\""));
         if sheet::column(&id) == Some(Column::TestId) {
             // A title may stand above the first header. Unlike an id, it is prose.
-            rows.retain(|row: &Row| !row.text(Column::TestId).contains(' ') || row.text(Column::TestId).contains("::"));
+            let is_prose = |text: &str| text.contains(' ') && !text.contains("::");
+            rows.retain(|row: &Row| !is_prose(row.text(Column::TestId)));
         } else if !id.starts_with('#') && !id.is_empty() {
             let mut row = Row::new(line);
             row.cells[Column::TestId as usize] = id;
@@ -142,7 +145,7 @@ fn has(names: &[String], column: Column) -> bool {
     names.iter().any(|name| sheet::column(name) == Some(column))
 }
 
-/// By column: the positions of the headings that could be it, likeliest first.
+/// For each [`Column`], the positions of the headings that could stand for it, likeliest first.
 struct Layout([Vec<usize>; Column::ALL.len()]);
 
 impl Layout {
@@ -166,8 +169,9 @@ impl Layout {
     fn row(&self, line: u64, cells: &[impl AsRef<str>]) -> Row {
         let text = |column: usize| {
             let texts = || self.0[column].iter().map(|&at| cells.get(at).map_or("", AsRef::as_ref));
-            let telling = texts().find(|text| Column::ALL[column] != Column::TestId || !is_serial(text));
-            telling.or(texts().next()).unwrap_or_default().to_owned()
+            let is_id = Column::ALL[column] == Column::TestId;
+            let meaningful = texts().find(|text| !(is_id && is_serial(text)));
+            meaningful.or(texts().next()).unwrap_or_default().to_owned()
         };
         Row { cells: std::array::from_fn(text), ..Row::new(line) }
     }
@@ -188,12 +192,13 @@ fn read_sheet(input: Input, header: &Header) -> Result<Vec<Row>, Problem> {
     with_scores_and_times(rows)
 }
 
+/// Parses each row's score and times. This needs all the rows, because any of them may show the order of day and month.
 fn with_scores_and_times(mut rows: Vec<Row>) -> Result<Vec<Row>, Problem> {
     let has_scores = rows.iter().any(|row| !is_null(row.text(Column::Score)));
     let scores = if has_scores { Column::Score } else { Column::Measure };
     for row in rows.iter_mut().filter(|row| !is_null(row.text(scores))) {
         let score = row.text(scores);
-        let unreadable = || Problem::at(row.line, format!("the score `{}` is not a number", truncate(score, 40, "…")));
+        let unreadable = || Problem::at(row.line, format!("the score `{}` is not a number", truncate(score, QUOTED_WIDTH, "…")));
         row.score = Some(number::parse(score, number::Comma::Decimal).ok_or_else(unreadable)?);
     }
     let order = DayOrder::proven_by(rows.iter().flat_map(|row| [row.text(Column::At), row.text(Column::FlakedAt)]));

@@ -24,27 +24,28 @@ const OUTCOMES: [&str; 12] = [
 pub fn raised(rows: &[Row], threshold: Option<f64>) -> Result<Vec<bool>, Problem> {
     let is_tagged = |row: &Row| row.text(Column::Tags).split(|c: char| "[]\",; ".contains(c)).any(|tag| tag == "flaky");
     let has_tags = rows.iter().any(is_tagged);
-    let said = rows.iter().map(|row| said(row, threshold.is_some() && row.score.is_some()));
-    let said: Vec<Option<bool>> = said.collect::<Result<_, _>>()?;
-    let is_plain = said.iter().all(Option::is_none) && rows.iter().all(|row| row.score.is_none());
+    let by_words = rows.iter().map(|row| is_flag_by_word(row, threshold.is_some() && row.score.is_some()));
+    let by_words: Vec<Option<bool>> = by_words.collect::<Result<_, _>>()?;
+    let is_plain = by_words.iter().all(Option::is_none) && rows.iter().all(|row| row.score.is_none());
     let by_score = |score: f64| threshold.map_or(score > 0.0, |threshold| score >= threshold);
-    let is_raised = |(row, said): (&Row, Option<bool>)| {
+    let is_raised = |(row, by_word): (&Row, Option<bool>)| {
         let by_tag = has_tags.then(|| is_tagged(row));
-        said.or(by_tag).or(row.score.map(by_score)).unwrap_or(is_plain)
+        by_word.or(by_tag).or(row.score.map(by_score)).unwrap_or(is_plain)
     };
-    Ok(rows.iter().zip(said).map(is_raised).collect())
+    Ok(rows.iter().zip(by_words).map(is_raised).collect())
 }
 
 /// The score by which a threshold may make the row a flag. A test that is called broken or fixed is none at any score.
 pub fn eligible_score(row: &Row) -> Option<f64> {
     let words = [Column::Flagged, Column::Label, Column::State, Column::Status].map(|column| row.text(column));
     let is_cleared = words.iter().any(|word| word.parse().is_ok_and(|state: State| state == State::Cleared));
-    let is_marked_as_flag = matches!(said(row, true), Ok(Some(true)));
+    let is_marked_as_flag = matches!(is_flag_by_word(row, true), Ok(Some(true)));
     row.score.filter(|_| is_marked_as_flag || !is_cleared)
 }
 
-/// What a row says in a word. An unknown state is refused, unless a threshold can decide in its place.
-fn said(row: &Row, can_be_scored: bool) -> Result<Option<bool>, Problem> {
+/// Whether a row calls its test flaky, or `None` if it has no word for that. An unknown state is refused, unless a
+/// threshold can decide in its place.
+fn is_flag_by_word(row: &Row, can_be_scored: bool) -> Result<Option<bool>, Problem> {
     let marks = [Column::Flagged, Column::Label].map(|column| row.text(column));
     let states = [Column::State, Column::Status].map(|column| row.text(column));
     let is_state = |word: &&str| !is_null(word) && !OUTCOMES.contains(&word.to_lowercase().as_str());

@@ -68,7 +68,7 @@ pub fn find_rivalry(candidates: &[Candidate]) -> Option<Rivalry<'_>> {
         .find_map(|members| merge(candidates, members, |_, _| {}))
 }
 
-/// Merges reports that hold no rivals.
+/// Merges the reports into jobs. Their rivalries must have been settled.
 pub fn into_jobs(mut candidates: Vec<Candidate>) -> Vec<Job> {
     let mut jobs = Vec::new();
     for ((run_attempt, variant), members) in by_job(&candidates) {
@@ -86,7 +86,9 @@ pub fn into_jobs(mut candidates: Vec<Candidate>) -> Vec<Job> {
         for (index, mut entries) in parts {
             let Candidate { facts, report, .. } = &candidates[index];
             add_dimensions(&mut entries, &facts.dimensions);
-            job.reports.push((report.receipt, job.entries.len()..job.entries.len() + entries.len()));
+            let start = job.entries.len();
+            job.reports.push((report.receipt, start..start + entries.len()));
+            // Most jobs have one report, whose entries are then moved and not copied.
             if job.entries.is_empty() { job.entries = entries } else { job.entries.append(&mut entries) }
         }
         jobs.push(job);

@@ -11,7 +11,7 @@ use crate::ingest::formats::json::{self, Members};
 use crate::ingest::input::read_text;
 use crate::ingest::report::RunFacts;
 
-/// In GitHub's documents, `head_sha` is usually the commit that was tested.
+/// The key of a head that was not tested. It cannot be `head_sha`, which in GitHub's documents usually was.
 const UNTESTED_HEAD: &str = "untested_head_sha";
 
 /// The manifest of each folder. A damaged one is kept as `None`, so that its reports are not filed under a guess.
@@ -21,10 +21,13 @@ pub struct Manifests(pub HashMap<Vec<String>, Option<RunFacts>>);
 impl Manifests {
     /// What the manifests in and above a folder say, the nearest first. `None` if one is damaged.
     pub fn facts(layers: &[&Self], folders: &[String]) -> Option<RunFacts> {
-        let above = (0..=folders.len())
-            .rev()
-            .flat_map(|depth| layers.iter().filter_map(move |all| all.0.get(&folders[..depth])));
-        above.into_iter().try_fold(RunFacts::default(), |facts, outer| Some(facts.or(outer.as_ref()?)))
+        let mut facts = RunFacts::default();
+        for depth in (0..=folders.len()).rev() {
+            for manifest in layers.iter().filter_map(|layer| layer.0.get(&folders[..depth])) {
+                facts = facts.or(manifest.as_ref()?);
+            }
+        }
+        Some(facts)
     }
 }
 
@@ -50,11 +53,12 @@ pub fn manifest_text(facts: &RunFacts) -> String {
 pub fn read(source: impl Read) -> Result<RunFacts, Problem> {
     let text = read_text(source)?;
     let Members(members) = json::parse(&text, 1)?;
-    let get = |names: &[&str]| names.iter().find_map(|name| stated(&members.iter().find(|(key, _)| key == name)?.1));
+    let raw = |name: &str| members.iter().find(|(key, _)| key == name).map(|(_, value)| value);
+    let get = |names: &[&str]| names.iter().find_map(|name| stated(raw(name)?));
     let invalid = |what: &str, cause: &dyn std::fmt::Display| Problem::Refused(format!("{what}: {cause}"));
 
     let repository = |name: &str| {
-        let object: serde_json::Value = serde_json::from_str(&members.iter().find(|(key, _)| key == name)?.1).ok()?;
+        let object: serde_json::Value = serde_json::from_str(raw(name)?).ok()?;
         stated(object["full_name"].as_str()?)
     };
     let repositories = repository("head_repository").zip(repository("repository"));

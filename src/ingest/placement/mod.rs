@@ -80,35 +80,38 @@ impl Placement {
         stated.or_else(|| self.hints(location)?.run_name)
     }
 
-    /// `alone` says that no other reports are being read, so these may be the run in progress.
+    /// Sorts the reports into runs. `is_alone` says that no other reports are being read, so these may be the run in progress.
     pub fn place(
         &self,
         mut files: Vec<Parsed>,
         manifests: &[&Manifests],
-        alone: bool,
+        is_alone: bool,
         catalog: &Catalog,
         faults: &mut Vec<Fault>,
     ) -> Vec<PlacedRun> {
         // The groups keep the order of paths and rows, because nothing else orders runs that have no time.
         let mut groups: IndexMap<Group, Vec<Candidate>> = IndexMap::new();
-        let mut documents: HashMap<Vec<String>, usize> = HashMap::default();
+        let mut documents_by_path: HashMap<Vec<String>, usize> = HashMap::default();
         files.sort_by(|a, b| a.0.order(&b.0));
         for (location, reports) in files {
-            let earlier = documents.entry(location.parts.clone()).or_default();
-            let first = std::mem::replace(earlier, *earlier + reports.len());
-            match self.candidates(&location, (first..).zip(reports).collect(), manifests) {
+            let documents = documents_by_path.entry(location.parts.clone()).or_default();
+            let numbered_reports = Vec::from_iter((*documents..).zip(reports));
+            *documents += numbered_reports.len();
+            match self.candidates(&location, numbered_reports, manifests) {
                 Ok(candidates) => {
-                    candidates.into_iter().for_each(|(key, candidate)| groups.entry(key).or_default().push(candidate))
+                    for (group, candidate) in candidates {
+                        groups.entry(group).or_default().push(candidate);
+                    }
                 }
                 Err(problem) => faults.push(location.fault(problem)),
             }
         }
         let mut runs = Vec::new();
-        let single = alone && groups.len() == 1;
+        let is_only_group = is_alone && groups.len() == 1;
         for ((origin, name), mut candidates) in groups {
             reruns::join_reruns(&mut candidates);
             series::join_tries(&mut candidates);
-            let ci = self.ci.as_ref().filter(|ci| single && origin.may_be(&name, ci, &candidates));
+            let ci = self.ci.as_ref().filter(|ci| is_only_group && origin.may_be_in_progress(&name, ci, &candidates));
             let parts = match origin {
                 Origin::Names if name.is_empty() && ci.is_none() => siblings::into_runs_by_time(candidates),
                 Origin::Names => siblings::into_runs(name, candidates, ci.is_some()),
@@ -117,6 +120,7 @@ impl Placement {
                     vec![(name, candidates)]
                 }
             };
+            // The environment describes one run, so it says nothing about reports that turn out to be several.
             let ci = ci.filter(|_| parts.len() == 1);
             for (name, mut candidates) in parts {
                 let origin = if ci.is_some() && origin == Origin::Names { Origin::Environment } else { origin };
@@ -130,6 +134,7 @@ impl Placement {
         runs
     }
 
+    /// Works out what is known of each report in one file, and the group that it belongs to.
     fn candidates(
         &self,
         location: &Arc<Location>,
@@ -141,56 +146,49 @@ impl Placement {
             .ok_or_else(|| refuse("not stored, because its run.json is damaged"))?;
         let hints = self.hints(location).ok_or_else(|| refuse("its path does not fit --layout"))?;
         let table_runs: Vec<Option<String>> = reports.iter().map(|(_, report)| table_run_id(report)).collect();
-        let several_runs = table_runs.windows(2).any(|pair| pair[0] != pair[1]);
-        if several_runs && (self.flags.run_id.is_some() || self.flags.commit_sha.is_some()) {
+        let has_several_runs = table_runs.windows(2).any(|pair| pair[0] != pair[1]);
+        if has_several_runs && (self.flags.run_id.is_some() || self.flags.commit_sha.is_some()) {
             return Err(refuse(
                 "the table holds several runs, and --run or --commit would make them one; leave those out",
             ));
         }
         let place = |((document, mut report), table_run): ((usize, Report), Option<String>)| {
             let own_variant = report.facts.variant.take();
-            let mut stated =
-                if several_runs { self.flags.clone().or(&report.facts) } else { self.flags.clone() }.or(&manifest);
-            let key = match (&self.flags.run_id, table_run, &manifest.run_id) {
+            let is_table = report.receipt.format == Format::Table;
+            let mut stated = self.flags.clone();
+            // One `run.json` cannot speak for all the runs of a table, so there the table's own columns outrank it.
+            if has_several_runs {
+                stated = stated.or(&report.facts);
+            }
+            stated = stated.or(&manifest);
+            let (origin, name) = match (&self.flags.run_id, table_run, &manifest.run_id) {
                 (Some(id), ..) => (Origin::Flags, id.clone()),
-                (_, Some(id), _) if several_runs => (Origin::Report, id),
+                (_, Some(id), _) if has_several_runs => (Origin::Report, id),
                 (.., Some(id)) => (Origin::Manifest, id.clone()),
                 (_, Some(id), _) => (Origin::Report, id),
-                _ if report.receipt.format == Format::Table
-                    && stated.commit_sha.is_none()
-                    && stated.started_at.is_none() =>
-                {
+                _ if is_table && stated.commit_sha.is_none() && stated.started_at.is_none() => {
                     return Err(refuse(
                         "nothing tells this table's runs apart; add a run_id, commit_sha or started_at column, or pass --run",
                     ));
                 }
                 _ => (Origin::Names, hints.run_name.clone().or_else(|| stated.commit_sha.clone()).unwrap_or_default()),
             };
-            stated.run_id = (key.0 != Origin::Names).then(|| key.1.clone());
+            stated.run_id = (origin != Origin::Names).then(|| name.clone());
             // A table spells out its variants and attempts; its path adds nothing to them.
-            let trusts_path = report.receipt.format != Format::Table || self.layout.is_some();
+            let trusts_path = !is_table || self.layout.is_some();
             // `run.json` and the environment know only the newest attempt, and the folder may hold earlier ones.
             stated.run_attempt =
                 self.flags.run_attempt.or(hints.facts.run_attempt.filter(|_| trusts_path)).or(stated.run_attempt);
             let mut facts = stated.clone().or(&report.facts);
-            let inferred = trusts_path && facts.variant.is_none() && hints.facts.variant.is_some();
+            let variant_inferred = trusts_path && facts.variant.is_none() && hints.facts.variant.is_some();
             if trusts_path {
                 facts = facts.or(&hints.facts);
             }
             facts.add_variant(&own_variant.unwrap_or_default());
             let stated_variant = stated.variant.take();
-            Ok((
-                key,
-                Candidate {
-                    location: location.clone(),
-                    document,
-                    stated,
-                    facts,
-                    report,
-                    variant_inferred: inferred,
-                    stated_variant,
-                },
-            ))
+            let location = location.clone();
+            let candidate = Candidate { location, document, stated, facts, report, variant_inferred, stated_variant };
+            Ok(((origin, name), candidate))
         };
         reports.into_iter().zip(table_runs).map(place).collect()
     }
@@ -198,19 +196,22 @@ impl Placement {
 
 impl Origin {
     /// Whether reports could be from the run in progress, and not from a downloaded one.
-    fn may_be(self, name: &str, ci: &CiRun, candidates: &[Candidate]) -> bool {
-        let unnamed = name.is_empty()
+    fn may_be_in_progress(self, name: &str, ci: &CiRun, candidates: &[Candidate]) -> bool {
+        let is_unnamed = name.is_empty()
             || names::is_time_of_day(name)
             || candidates.iter().all(|candidate| candidate.stated.commit_sha.as_deref() == Some(name));
-        ci.facts.run_id.as_deref() == Some(name) || self == Self::Names && unnamed
+        ci.facts.run_id.as_deref() == Some(name) || self == Self::Names && is_unnamed
     }
 }
 
 /// A table tells runs apart by id, or else by commit and time.
 fn table_run_id(report: &Report) -> Option<String> {
+    if report.receipt.format != Format::Table {
+        return None;
+    }
     let RunFacts { run_id, commit_sha, started_at, .. } = &report.facts;
     let parts: Vec<String> = commit_sha.iter().cloned().chain(started_at.map(|time| time.to_string())).collect();
-    run_id.clone().or(Some(parts.join("@"))).filter(|id| report.receipt.format == Format::Table && !id.is_empty())
+    run_id.clone().or(Some(parts.join("@"))).filter(|id| !id.is_empty())
 }
 
 fn assemble(name: String, origin: Origin, candidates: Vec<Candidate>) -> PlacedRun {

@@ -21,6 +21,7 @@ pub struct Hints {
 
 const EXTENSIONS: [&str; 10] = [".gz", ".tgz", ".tar", ".zip", ".xml", ".json", ".jsonl", ".trx", ".csv", ".out"];
 
+/// A file's name without the extensions of reports and archives.
 pub fn stem(name: &str) -> &str {
     EXTENSIONS.iter().fold(name, |name, extension| name.strip_suffix(extension).unwrap_or(name))
 }
@@ -82,12 +83,11 @@ pub fn guess(location: &Location) -> Hints {
         }
         for found in WORDS.captures_iter(&stem(name).to_lowercase().replace('_', "-")) {
             let text = |group| found.name(group).map(|text| text.as_str().to_owned());
-            facts.run_attempt = text("attempt")
-                .or(text("run_attempt").filter(|_| is_folder))
-                .and_then(|number| number.parse().ok())
-                .or(facts.run_attempt);
-            // Runners put times and random numbers into the names of one run's files.
-            run_names.extend(text("run").or(text("run_number").or(text("folder_run")).filter(|_| is_folder)));
+            // Runners put times and random numbers into the names of one run's files, so those count only in a folder's.
+            let in_folder = |group| text(group).filter(|_| is_folder);
+            let attempt = text("attempt").or(in_folder("run_attempt"));
+            facts.run_attempt = attempt.and_then(|number| number.parse().ok()).or(facts.run_attempt);
+            run_names.extend(text("run").or(in_folder("run_number")).or(in_folder("folder_run")));
             variants.extend(text("variant").filter(|variant| !variants.contains(variant)));
         }
     }
@@ -124,9 +124,10 @@ impl FromStr for Layout {
 impl Layout {
     /// Fits the path below the source, or failing that the same with the source's own name in front.
     pub fn read(&self, location: &Location) -> Option<Hints> {
-        let all = location.parts.len();
-        let below = location.below_source.clamp(1, location.parts.len().max(1));
-        let paths: Vec<String> = (below..=all).map(|length| location.parts[all - length..].join("/")).collect();
+        let parts = &location.parts;
+        let fewest_parts = location.below_source.clamp(1, parts.len().max(1));
+        let last_parts = |count: usize| parts[parts.len() - count..].join("/");
+        let paths: Vec<String> = (fewest_parts..=parts.len()).map(last_parts).collect();
         let found = paths.iter().find_map(|path| self.0.captures(path))?;
         let text = |field| found.name(field).map(|text| text.as_str().to_owned());
         let facts = RunFacts {

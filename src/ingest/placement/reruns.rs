@@ -1,7 +1,5 @@
 //! The reports of the reruns that `flakedesk run` leaves in folders beside those of the suite.
 
-use std::sync::Arc;
-
 use foldhash::HashMap;
 
 use super::candidate::Candidate;
@@ -16,7 +14,7 @@ struct End {
     is_red: bool,
 }
 
-/// The folder of the suite's reports, and the kind of rerun.
+/// If the report is that of a rerun, returns the folder of the suite's reports and the kind of rerun.
 fn rerun_in(candidate: &Candidate) -> Option<(&[String], Rerun)> {
     let (innermost, above) = candidate.location.folders().split_last()?;
     Some((above, Rerun::of_folder(innermost)?))
@@ -37,13 +35,13 @@ pub fn join_reruns(candidates: &mut Vec<Candidate>) {
             end.last_try = end.last_try.saturating_add(1);
             let mut entry = entry.clone();
             entry.renumber(end.last_try);
-            let dimensions = Arc::make_mut(entry.details_mut().dimensions.get_or_insert_default());
-            dimensions.insert(Rerun::DIMENSION.to_owned(), kind.to_string());
+            entry.set_dimension(Rerun::DIMENSION, &kind.to_string());
             candidates[end.host].report.entries.push(entry);
         }
     }
 }
 
+/// Finds how each test ended in the suite that a rerun belongs to.
 fn ends_of(candidates: &[Candidate], folder: &[String], rerun: &Candidate) -> HashMap<TestKey, End> {
     let mut ends = HashMap::default();
     for (host, candidate) in candidates.iter().enumerate() {

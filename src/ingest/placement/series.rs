@@ -2,7 +2,6 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
-use std::sync::Arc;
 
 use foldhash::{HashMap, HashSet};
 
@@ -31,27 +30,45 @@ impl Turn {
     /// Reads Bazel's `run_2_of_3` and `test_attempts/attempt_1.xml`, and Microsoft.Testing.Platform's `Retries/ID/1`.
     pub fn of(path: &[String]) -> Self {
         let names: Vec<&str> = path.iter().map(String::as_str).collect();
-        let retry = match names[..] {
-            [ref folders @ .., "test_attempts", file] => {
-                let number = stem(file).strip_prefix("attempt_").and_then(|number| number.parse().ok());
-                number.map(|number| (folders, "test.xml", number, path.len()))
-            }
-            [ref folders @ .., "Retries", _, number, file] => {
-                number.parse().ok().map(|number| (folders, file, number, path.len() - 1))
-            }
-            _ => None,
-        };
-        let (file, folders) = names.split_last().unwrap_or((&"", &[]));
-        let (folders, file, attempt, end) = retry.unwrap_or((folders, file, LAST, folders.len()));
+        let (&file, folders) = names.split_last().unwrap_or((&"", &[]));
+        let last_try = TryPath { folders, file, attempt: LAST, numbered_until: folders.len() };
+        let TryPath { folders, file, attempt, numbered_until } = TryPath::of_earlier_try(&names).unwrap_or(last_try);
+
         let mut series: Vec<String> = folders.iter().map(|&folder| folder.to_owned()).collect();
-        let mut turn = Self { parts: folders.len()..end, series: Vec::new(), repetition: 0, attempt };
-        if let Some((shard, repetition)) = folders.last().and_then(|folder| bazel_repetition(folder)) {
+        let mut parts = folders.len()..numbered_until;
+        let mut repetition = 0;
+        if let Some((shard, number)) = folders.last().and_then(|folder| bazel_repetition(folder)) {
             series[folders.len() - 1] = shard.to_owned();
-            turn.parts.start -= 1;
-            turn.repetition = repetition;
+            parts.start -= 1;
+            repetition = number;
         }
         series.push(job_words(file));
-        Self { series, ..turn }
+        Self { parts, series, repetition, attempt }
+    }
+}
+
+/// The path of one try's report, taken apart.
+struct TryPath<'a> {
+    /// The folders and the file at which the report of the last try lies.
+    folders: &'a [&'a str],
+    file: &'a str,
+    attempt: u32,
+    /// The parts of the path from the end of `folders` up to this position give the try's number.
+    numbered_until: usize,
+}
+
+impl<'a> TryPath<'a> {
+    fn of_earlier_try(names: &'a [&'a str]) -> Option<Self> {
+        match names {
+            [folders @ .., "test_attempts", file] => {
+                let attempt = stem(file).strip_prefix("attempt_")?.parse().ok()?;
+                Some(Self { folders, file: "test.xml", attempt, numbered_until: names.len() })
+            }
+            [folders @ .., "Retries", _, number, file] => {
+                Some(Self { folders, file, attempt: number.parse().ok()?, numbered_until: names.len() - 1 })
+            }
+            _ => None,
+        }
     }
 }
 
@@ -78,6 +95,7 @@ struct Member {
     is_retry: bool,
 }
 
+/// Finds the series of reports whose paths number them as tries.
 fn by_path(candidates: &[Candidate]) -> Vec<Vec<Member>> {
     let turns: Vec<Turn> = candidates.iter().map(|candidate| Turn::of(&candidate.location.parts)).collect();
     if turns.iter().all(|turn| turn.parts.is_empty()) {
@@ -86,14 +104,15 @@ fn by_path(candidates: &[Candidate]) -> Vec<Vec<Member>> {
     let mut all: BTreeMap<_, Vec<_>> = BTreeMap::new();
     for (index, (candidate, turn)) in candidates.iter().zip(&turns).enumerate() {
         let key = (&turn.series, candidate.job(), candidate.report.receipt.format);
-        all.entry(key).or_default().push((turn.repetition, turn.attempt, index));
+        all.entry(key).or_default().push(index);
     }
-    let order = |mut turns: Vec<(u32, u32, usize)>| {
-        turns.sort_unstable();
-        let is_clear = turns.windows(2).all(|pair| (pair[0].0, pair[0].1) != (pair[1].0, pair[1].1));
-        let first_repetition = turns[0].0;
-        let member = |(repetition, _, index)| Member { index, is_retry: repetition == first_repetition };
-        (is_clear && turns.len() > 1).then(|| turns.into_iter().map(member).collect())
+    let place = |index: usize| (turns[index].repetition, turns[index].attempt);
+    let order = |mut indexes: Vec<usize>| {
+        indexes.sort_by_key(|&index| place(index));
+        let is_order_clear = indexes.windows(2).all(|pair| place(pair[0]) != place(pair[1]));
+        let first_repetition = turns[indexes[0]].repetition;
+        let member = |index: usize| Member { index, is_retry: turns[index].repetition == first_repetition };
+        (is_order_clear && indexes.len() > 1).then(|| indexes.into_iter().map(member).collect())
     };
     all.into_values().filter_map(order).collect()
 }
@@ -140,8 +159,8 @@ fn join(candidates: &mut [Candidate], series: &[Member]) {
             *number = number.saturating_add(1);
             entry.renumber(*number);
             if !member.is_retry && failed.contains(&entry.test) {
-                let dimensions = Arc::make_mut(entry.details_mut().dimensions.get_or_insert_default());
-                dimensions.insert(INFERRED_RETRY.0.to_owned(), INFERRED_RETRY.1.to_owned());
+                let (name, value) = INFERRED_RETRY;
+                entry.set_dimension(name, value);
             }
             if entry.status() == Status::Fail {
                 failed.insert(entry.test);

@@ -22,28 +22,43 @@ const VERSION_NUMBERS: std::ops::Range<u32> = 6..100;
 /// Reports further apart than this are not from one run, whatever their folder suggests.
 const RUN_SPREAD: Period = Period::DAY;
 
+/// A way to make a label from the name of a file or folder.
+type Reading = fn(&str) -> String;
+
 impl Rivalry<'_> {
-    /// Whether the two look like jobs of one matrix: named by different words, and close in time.
-    fn are_variants(&self, candidates: &[Candidate], in_one_run: bool) -> bool {
+    /// The names at which the two paths part.
+    fn names(&self) -> [String; 2] {
+        [self.first, self.second].map(|candidate| candidate.name(self.depth))
+    }
+
+    fn differs_in_words(&self) -> bool {
+        let [first, second] = self.names();
+        job_words(&first) != job_words(&second)
+    }
+
+    /// Whether the two look like jobs of one matrix: named by different words or versions, and close in time.
+    fn are_variants(&self, candidates: &[Candidate], is_one_run: bool) -> bool {
         let times = self.first.report.facts.started_at.zip(self.second.report.facts.started_at);
-        let apart = times.map(|(a, b)| a.max(b) - a.min(b));
-        let close =
-            if in_one_run { apart <= Some(RUN_SPREAD) } else { apart.is_some_and(|apart| apart <= MATRIX_SPREAD) };
-        let words = [self.first, self.second].map(|candidate| job_words(&candidate.name(self.depth)));
-        let random = [self.first, self.second].iter().any(|candidate| looks_random(&candidate.name(self.depth)));
+        let time_apart = times.map(|(a, b)| a.max(b) - a.min(b));
+        let started_together = time_apart.is_some_and(|apart| apart <= MATRIX_SPREAD);
+        let is_close = if is_one_run { time_apart.is_none_or(|apart| apart <= RUN_SPREAD) } else { started_together };
+        if !is_close || self.names().iter().any(|name| looks_random(name)) {
+            return false;
+        }
+        self.differs_in_words() || started_together && self.is_named_by_versions(candidates)
+    }
+
+    /// Whether the rivals and their siblings have names such as `results-18` and `results-20`.
+    fn is_named_by_versions(&self, candidates: &[Candidate]) -> bool {
         let is_version = |label: &String| label.parse().is_ok_and(|number: u32| VERSION_NUMBERS.contains(&number));
-        let versions = || {
-            apart.is_some_and(|apart| apart <= MATRIX_SPREAD)
-                && stem(&self.first.name(self.depth)).contains(char::is_alphabetic)
-                && self.labels(candidates, &[digits]).iter().flatten().all(is_version)
-        };
-        !random && close && (words[0] != words[1] || versions())
+        let has_words = stem(&self.first.name(self.depth)).contains(char::is_alphabetic);
+        has_words && self.labels(candidates, &[digits]).iter().flatten().all(is_version)
     }
 
     /// Labels each candidate that lies beside the rivals, by the first of `readings` that tells the rivals' names
     /// apart.
-    fn labels(&self, candidates: &[Candidate], readings: &[fn(&str) -> String]) -> Vec<Option<String>> {
-        let names = [self.first, self.second].map(|candidate| candidate.name(self.depth));
+    fn labels(&self, candidates: &[Candidate], readings: &[Reading]) -> Vec<Option<String>> {
+        let names = self.names();
         let reading = readings.iter().find(|read| read(&names[0]) != read(&names[1]));
         let folder = &self.first.location.parts[..self.depth];
         let label = |candidate: &Candidate| {
@@ -55,7 +70,8 @@ impl Rivalry<'_> {
 
     /// Labels only the siblings that share tests. The others are shards of one job, and get no label.
     fn variant_labels(&self, candidates: &[Candidate]) -> Vec<Option<String>> {
-        let labels = self.labels(candidates, &[job_words, |name| stem(name).to_owned()]);
+        let labels = self.labels(candidates, &[job_words, whole_stem]);
+        // Within a job, a test belongs to the label that had it first. A label is contested if it shares a test.
         let mut owners = HashMap::default();
         let mut contested = HashSet::default();
         for (candidate, label) in candidates.iter().zip(&labels) {
@@ -90,11 +106,16 @@ fn looks_random(name: &str) -> bool {
     stem(name).split(|c: char| !c.is_alphanumeric()).any(is_hash)
 }
 
+fn whole_stem(name: &str) -> String {
+    stem(name).to_owned()
+}
+
 fn digits(name: &str) -> String {
     let numbers = name.split(|c: char| !c.is_ascii_digit()).filter(|number| !number.is_empty());
     numbers.collect::<Vec<_>>().join("-")
 }
 
+/// Adds each label to the variant of its candidate.
 fn relabel(candidates: &mut [Candidate], labels: Vec<Option<String>>) {
     for (candidate, label) in candidates.iter_mut().zip(labels) {
         if let Some(label) = label.filter(|label| !label.is_empty()) {
@@ -114,18 +135,20 @@ pub fn into_variants(candidates: &mut [Candidate]) {
 }
 
 /// Splits reports whose paths name no run. Reports that started far apart are not from the same run.
-pub fn into_runs_by_time(mut candidates: Vec<Candidate>) -> Vec<(String, Vec<Candidate>)> {
+pub fn into_runs_by_time(candidates: Vec<Candidate>) -> Vec<(String, Vec<Candidate>)> {
     let mut times: Vec<_> = candidates.iter().filter_map(|candidate| candidate.facts.started_at).collect();
     times.sort_unstable();
+    // A new period starts after each long gap.
     let starts: Vec<_> = times.windows(2).filter(|pair| pair[1] - pair[0] > RUN_SPREAD).map(|pair| pair[1]).collect();
-    let has_rerun = candidates.iter().any(|candidate| candidate.job().0 > 1);
+    let has_rerun = candidates.iter().any(|candidate| candidate.facts.run_attempt > Some(1));
     if starts.is_empty() || times.len() < candidates.len() || has_rerun {
         return into_runs(String::new(), candidates, false);
     }
+    // Runs are named after the first part in which the paths differ.
     let differs = |&depth: &usize| candidates.iter().any(|other| other.name(depth) != candidates[0].name(depth));
     let depth = (0..=candidates[0].location.parts.len()).find(differs).unwrap_or(0);
     let mut periods: Vec<Vec<Candidate>> = (0..=starts.len()).map(|_| Vec::new()).collect();
-    for candidate in candidates.drain(..) {
+    for candidate in candidates {
         periods[starts.partition_point(|&start| Some(start) <= candidate.facts.started_at)].push(candidate);
     }
     let named = |(name, members): (String, Vec<Candidate>)| match members.first() {
@@ -143,17 +166,17 @@ pub fn into_runs(name: String, mut candidates: Vec<Candidate>, in_ci: bool) -> V
             relabel(&mut candidates, labels);
             continue;
         }
-        let same_words =
-            job_words(&rivalry.first.name(rivalry.depth)) == job_words(&rivalry.second.name(rivalry.depth));
-        let readings: [fn(&str) -> String; 2] = [digits, |name| stem(name).to_owned()];
-        let labels = rivalry.labels(&candidates, &readings[usize::from(!same_words)..]);
+        // The rivals are separate runs. Where only their numbers differ, all siblings with one number go together.
+        let readings: &[Reading] = if rivalry.differs_in_words() { &[whole_stem] } else { &[digits, whole_stem] };
+        let labels = rivalry.labels(&candidates, readings);
         let mut runs: BTreeMap<Option<String>, (String, Vec<Candidate>)> = BTreeMap::new();
         let depth = rivalry.depth;
         for (candidate, label) in candidates.into_iter().zip(labels) {
             let sibling_name = label.as_ref().map(|_| stem(&candidate.name(depth)).to_owned());
             let parts: Vec<String> =
                 [Some(name.clone()), sibling_name].into_iter().flatten().filter(|part| !part.is_empty()).collect();
-            runs.entry(label).or_insert_with(|| (parts.join("/"), Vec::new())).1.push(candidate);
+            let (_, members) = runs.entry(label).or_insert_with(|| (parts.join("/"), Vec::new()));
+            members.push(candidate);
         }
         let mut runs: Vec<_> =
             runs.into_values().flat_map(|(name, candidates)| into_runs(name, candidates, false)).collect();

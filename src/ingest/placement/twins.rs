@@ -1,4 +1,6 @@
 //! One run's results in two formats count once, though the formats spell their ids differently.
+//!
+//! A test's *twin* is the same test as another format tells of it.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -22,7 +24,7 @@ struct Spelling {
     test: TestKey,
     /// The id before its parameters.
     stem: String,
-    last: String,
+    last_word: String,
     words: BTreeSet<String>,
     /// Whether the test ended in failure. Twins must agree on this, so a failure is never taken for a similar test's
     /// pass.
@@ -34,8 +36,8 @@ impl Spelling {
         let id = catalog.listing(test).id;
         let stem = split_parameters(&id).0.split(" #").next().unwrap_or_default();
         let words = || stem.split(|c: char| !c.is_alphanumeric() && c != '_').filter(|word| !word.is_empty());
-        let last = words().next_back().unwrap_or_default().to_owned();
-        Self { test, stem: stem.to_owned(), last, words: words().map(String::from).collect(), is_red }
+        let last_word = words().next_back().unwrap_or_default().to_owned();
+        Self { test, stem: stem.to_owned(), last_word, words: words().map(String::from).collect(), is_red }
     }
 
     fn may_be(&self, other: &Self) -> bool {
@@ -80,7 +82,7 @@ impl Told {
     }
 
     fn add(&mut self, spelling: Spelling) {
-        let by_word = self.by_words.entry(spelling.last.clone()).or_default();
+        let by_word = self.by_words.entry(spelling.last_word.clone()).or_default();
         spelling.words.iter().for_each(|word| by_word.entry(word.clone()).or_default().push(spelling.test));
         self.tests.insert(spelling.test, spelling);
     }
@@ -90,7 +92,7 @@ impl Told {
         if self.tests.contains_key(&spelling.test) {
             return vec![spelling.test];
         }
-        let by_word = self.by_words.get(&spelling.last);
+        let by_word = self.by_words.get(&spelling.last_word);
         let mut similar = Vec::from_iter(spelling.words.iter().filter_map(|word| by_word?.get(word)));
         similar.sort_by_key(|tests| tests.len());
         let similar = similar.into_iter().flatten().take(MOST_COMPARED).map(|test| &self.tests[test]);
@@ -122,7 +124,7 @@ pub fn keep_best_format(candidates: &mut [Candidate], catalog: &Catalog) {
         return;
     }
     let mut better = HashMap::<_, Told>::default();
-    let mut texts = HashMap::default();
+    let mut dropped_failures = HashMap::default();
     for current in formats {
         let mut kept = Vec::new();
         for candidate in candidates.iter_mut().filter(|candidate| format(candidate) == current) {
@@ -130,10 +132,11 @@ pub fn keep_best_format(candidates: &mut [Candidate], catalog: &Catalog) {
             let entries = &mut candidate.report.entries;
             let spellings = spellings(entries, catalog);
             let retold = better.entry(job.clone()).or_default().retold(&spellings);
-            let dropped = entries.extract_if(.., |entry| retold.contains_key(&entry.test));
-            texts.extend(
-                dropped.filter_map(|entry| Some(((job.clone(), entry.test), entry.details().failure.clone()?))),
-            );
+            for dropped in entries.extract_if(.., |entry| retold.contains_key(&entry.test)) {
+                if let Some(failure) = dropped.details().failure.clone() {
+                    dropped_failures.insert((job.clone(), dropped.test), failure);
+                }
+            }
             kept.push((job, spellings));
         }
         for (job, spellings) in kept {
@@ -145,7 +148,7 @@ pub fn keep_best_format(candidates: &mut [Candidate], catalog: &Catalog) {
     for candidate in candidates {
         let job = candidate.job();
         for entry in candidate.report.entries.iter_mut().rev().filter(|entry| entry.status() == Status::Fail) {
-            let text = texts.remove(&(job.clone(), entry.test));
+            let text = dropped_failures.remove(&(job.clone(), entry.test));
             let failure = &mut entry.details_mut().failure;
             *failure = failure.take().or(text);
         }

@@ -8,8 +8,11 @@ use crate::ingest::report::RunFacts;
 
 struct System {
     name: &'static str,
+    /// A variable that this system always sets.
     marker: &'static str,
+    /// The variable with the job's name.
     job: &'static str,
+    /// The variable with the run's id.
     run: &'static str,
     attempt: Attempt,
     trigger: fn(&Variables) -> Trigger,
@@ -176,6 +179,7 @@ impl Variables<'_> {
 
     /// Fills in each `{VARIABLE}` of a template. Returns `None` if one is not set.
     fn expand(&self, template: &str) -> Option<String> {
+        // Splitting at braces gives literal text and variables' names in turn.
         let fill =
             |(index, piece): (usize, &str)| if index % 2 == 0 { Some(piece.to_owned()) } else { self.get(piece) };
         template.split(['{', '}']).enumerate().map(fill).collect()
