@@ -31,7 +31,7 @@ impl Desk {
         })
     }
 
-    /// Parts a former id from the test that it was joined to, and returns that id in full.
+    /// Separates a former id from the test that it was joined to, and returns that id in full.
     pub fn undo_alias(&self, old: &str) -> Result<String> {
         let former = self.store.tests()?.into_iter().flat_map(|test| test.former);
         let former: Vec<Test> = former.map(|(key, id)| Test { key, id, ..Test::default() }).collect();

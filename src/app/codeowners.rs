@@ -18,6 +18,8 @@ pub enum Site {
 impl Site {
     /// Tells which site the file is written for: by its folder, or else by syntax that only GitLab has, or else by the
     /// project's CI.
+    ///
+    /// `place` is the file's path from the project's `root`.
     pub fn of(root: &Path, place: &str, text: &str) -> Self {
         let is_gitlab_syntax = |line: &str| line.starts_with('!') || heading(line).is_some();
         let is_gitlab = match place.split_once('/') {
@@ -72,8 +74,8 @@ impl CodeOwners {
                 continue;
             }
             let named = owners_in(rest);
-            let rule =
-                Rule { section, owners: if named.is_empty() { default_owners.clone() } else { named }, excludes };
+            let owners = if named.is_empty() { default_owners.clone() } else { named };
+            let rule = Rule { section, owners, excludes };
             for glob in site.globs(&pattern.trim_start_matches('!').replace(KEPT_SPACE, " ")) {
                 if let Ok(glob) = GlobBuilder::new(&glob).literal_separator(true).backslash_escape(true).build() {
                     globs.push(glob);

@@ -27,14 +27,14 @@ impl Desk {
         // The project around the current folder has nothing to do with the demo's.
         let settings =
             Settings { author: settings.author, window: settings.window, root: settings.root, ..Settings::default() };
-        let demo = || Self::in_memory(Home::Demo, settings.clone())?.filled_with_demo();
-        let Some(file) = file else { return demo() };
+        let demo_in_memory = || Self::in_memory(Home::Demo, settings.clone())?.filled_with_demo();
+        let Some(file) = file else { return demo_in_memory() };
         let desk = Self::create(file, settings.clone())?;
         let stored = desk.history()?;
         if stored.tests.is_empty() {
             return desk.filled_with_demo();
         }
-        let demo = demo()?.history()?;
+        let demo = demo_in_memory()?.history()?;
         let is_demo = !stored.runs.is_empty() && stored.runs.iter().all(|run| demo.runs.contains(run));
         ensure!(is_demo, "{} holds a real history, and was left untouched; give the demo a new file", file.display());
         Ok(desk)
@@ -42,6 +42,7 @@ impl Desk {
 
     fn filled_with_demo(mut self) -> Result<Self> {
         self.ingest(&[Source::memory("demo", RUNS)], &Placement::default(), &Progress::default())?;
+        // The labels and steps bear the demo's own author and dates, so those stand in for the user's meanwhile.
         let author = std::mem::replace(&mut self.settings.author, LABELS_BY.to_owned());
         let now = std::mem::replace(&mut self.now, || LABELS_AT);
         self.import_labels(LABELS, LabelImportOptions::default())?;

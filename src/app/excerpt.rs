@@ -5,12 +5,11 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result, ensure};
 
-use super::source_file::{SourceIndex, line_of_name};
+use super::source_file::{SourceIndex, line_of_name, no_source};
 use super::{Desk, Home};
 use crate::failure::Failure;
 use crate::ingest::read_text;
 use crate::model::Test;
-use crate::model::text::own_name;
 
 const MOST_EXCERPTS: usize = 4;
 const LINES_AROUND: usize = 12;
@@ -52,15 +51,8 @@ impl Desk {
             }
         }
         if excerpts.is_empty() {
-            let at_name =
-                index.file_of(test).and_then(|name| self.excerpt(name, false, |text| line_of_name(text, test)));
-            excerpts.push(at_name.with_context(|| {
-                format!(
-                    "Found no source for {} under {}. Start flakedesk in the checkout, at the commit that was tested.",
-                    own_name(&test.id),
-                    root.display()
-                )
-            })?);
+            let at_name = |name| self.excerpt(name, false, |text| line_of_name(text, test));
+            excerpts.push(index.file_of(test).and_then(at_name).with_context(|| no_source(test, root))?);
         }
         Ok(excerpts)
     }

@@ -37,11 +37,11 @@ pub struct ExportRow<'a> {
     pub experiment: bool,
 }
 
-fn filled(text: &str) -> Option<&str> {
+fn unless_empty(text: &str) -> Option<&str> {
     Some(text).filter(|text| !text.is_empty())
 }
 
-/// The values of the dimensions that have columns, and the other dimensions.
+/// Separates the values of the dimensions that have columns of their own from the other dimensions.
 fn split_off_usual(mut dimensions: Dimensions) -> ([Option<String>; 4], Dimensions) {
     let usual = ["model_served", "provider", "http_status", "passes_of_n"].map(|key| dimensions.remove(key));
     (usual, dimensions)
@@ -56,9 +56,9 @@ impl Desk {
             let times: Vec<_> =
                 history.run_ids().map(|run| history.stated_start(run).map(|time| time.to_string())).collect();
             store.each_job(&history, |job| {
-                for (number, (test, attempt)) in
-                    job.chunk_by(|a, b| a.0 == b.0).flat_map(|execution| (1..).zip(execution))
-                {
+                let executions = job.chunk_by(|(a, _), (b, _)| a == b);
+                for (number, (test, attempt)) in executions.flat_map(|attempts| (1..).zip(attempts)) {
+                    // Values that an attempt has to itself are read one by one, so only where the history has any.
                     let own = has_own_values.then(|| store.all_dimensions(&history, *test, attempt)).transpose()?;
                     let own = own.map(split_off_usual);
                     let batch = &history[attempt.batch];
@@ -66,8 +66,7 @@ impl Desk {
                     let run = &history[batch.run];
                     let ([model_served, provider, http_status, passes_of_n], others) =
                         own.as_ref().unwrap_or(&dimension_sets[batch.dimension_set]);
-                    let failure =
-                        attempt.failure.map(|failure| store.failure(&history, failure)).transpose()?.flatten();
+                    let failure = self.failure_of(&history, attempt)?;
                     let failure = failure.as_ref();
                     write(&ExportRow {
                         run_id: &run.run_id,
@@ -75,14 +74,14 @@ impl Desk {
                         branch: run.branch.as_deref(),
                         started_at: times[batch.run.index()].as_deref(),
                         test_id: &test.id,
-                        variant: filled(&history[batch.variant]),
+                        variant: unless_empty(&history[batch.variant]),
                         attempt: number,
                         status: attempt.status,
                         duration_ms: attempt.duration,
-                        error_type: failure.and_then(|failure| filled(&failure.kind)),
+                        error_type: failure.and_then(|failure| unless_empty(&failure.kind)),
                         error_sig: failure.map(|failure| failure.signature.key.as_str()),
-                        message: failure.and_then(|failure| filled(&failure.message)),
-                        trace: failure.and_then(|failure| filled(&failure.trace)),
+                        message: failure.and_then(|failure| unless_empty(&failure.message)),
+                        trace: failure.and_then(|failure| unless_empty(&failure.trace)),
                         run_attempt: batch.run_attempt,
                         url: run.url.as_deref(),
                         model_served: model_served.as_deref(),

@@ -29,6 +29,7 @@ pub struct FlagOptions {
 pub struct FlagImport {
     /// Tests that the detector had not flagged before.
     pub new: usize,
+    /// Tests that it had flagged already.
     pub known: usize,
     /// Tests that the detector scored and did not flag.
     pub cleared: usize,
@@ -61,8 +62,10 @@ impl FlagImport {
 #[derive(Clone, Copy)]
 struct Opinion {
     line: u64,
+    /// Whether the tool flags the test.
     raised: bool,
     score: Option<f64>,
+    /// When the tool came to this opinion.
     at: Option<Timestamp>,
     flaked_at: Option<Timestamp>,
 }
@@ -96,7 +99,8 @@ fn opinions(rows: &[Row], raised: &[bool], history: &History, done: &mut FlagImp
     let mentions = Mentions::new(&history.tests);
     // A test may have a row for each date, as in a log of changes.
     let mut direct: IndexMap<(TestId, Option<Timestamp>), Opinion> = IndexMap::new();
-    let mut mapped: IndexMap<TestId, Opinion> = IndexMap::new();
+    // These tests have no row of their own, and take that of their class or of a method in them.
+    let mut indirect: IndexMap<TestId, Opinion> = IndexMap::new();
     for (row, &raised) in rows.iter().zip(raised) {
         let score = lists::eligible_score(row);
         let opinion = Opinion { line: row.line, raised, score, at: row.at, flaked_at: row.flaked_at };
@@ -126,14 +130,14 @@ fn opinions(rows: &[Row], raised: &[bool], history: &History, done: &mut FlagImp
             }
         };
         for test in tests {
-            mapped.entry(test).or_insert(opinion).merge(opinion);
+            indirect.entry(test).or_insert(opinion).merge(opinion);
         }
     }
     // A test's own row says more than its class's.
     for (test, _) in direct.keys() {
-        mapped.swap_remove(test);
+        indirect.swap_remove(test);
     }
-    let mut all: Vec<_> = direct.into_iter().map(|((test, _), opinion)| (test, opinion)).chain(mapped).collect();
+    let mut all: Vec<_> = direct.into_iter().map(|((test, _), opinion)| (test, opinion)).chain(indirect).collect();
     all.sort_by_key(|(_, opinion)| opinion.at);
     all
 }
@@ -168,6 +172,19 @@ impl Desk {
         Ok(done)
     }
 
+    /// Reads what the detector has said so far. Its name in another case is refused, as a likely slip.
+    fn flags_by_test(&self, detector: &str, history: &History) -> Result<HashMap<TestId, Vec<Flag>>> {
+        let by_id = history.tests_by_id();
+        let mut by_test: HashMap<TestId, Vec<Flag>> = HashMap::default();
+        for flag in self.store.flags()?.into_iter().filter(|flag| flag.detector.eq_ignore_ascii_case(detector)) {
+            ensure!(flag.detector == detector, "this detector is known as `{}`; write it that way", flag.detector);
+            if let Some(&test) = by_id.get(flag.test_id.as_str()) {
+                by_test.entry(test).or_default().push(flag);
+            }
+        }
+        Ok(by_test)
+    }
+
     /// Stores the opinions that differ from what the detector said before.
     fn store_opinions(
         &self,
@@ -177,14 +194,7 @@ impl Desk {
         options: FlagOptions,
         done: &mut FlagImport,
     ) -> Result<()> {
-        let by_id = history.tests_by_id();
-        let mut stored: HashMap<TestId, Vec<Flag>> = HashMap::default();
-        for flag in self.store.flags()?.into_iter().filter(|flag| flag.detector.eq_ignore_ascii_case(detector)) {
-            ensure!(flag.detector == detector, "this detector is known as `{}`; write it that way", flag.detector);
-            if let Some(&test) = by_id.get(flag.test_id.as_str()) {
-                stored.entry(test).or_default().push(flag);
-            }
-        }
+        let mut stored = self.flags_by_test(detector, history)?;
         let is_flagged =
             |flags: &[Flag]| flags.iter().max_by_key(|flag| flag.flagged_at).is_some_and(|flag| flag.raised);
         if options.complete {
@@ -206,7 +216,8 @@ impl Desk {
             let flagged_at = at.or(first_flake).or(options.flagged_at).unwrap_or(imported_at);
             let in_force =
                 earlier.iter().filter(|flag| flag.flagged_at <= flagged_at).max_by_key(|flag| flag.flagged_at);
-            done.count(raised, was_flagged || raised && in_force.is_some_and(|flag| flag.raised));
+            let repeats_old_flag = raised && in_force.is_some_and(|flag| flag.raised);
+            done.count(raised, was_flagged || repeats_old_flag);
             if in_force.is_none_or(|flag| (flag.raised, flag.score) != (raised, score)) {
                 let test_id = history[test].id.clone();
                 let flag = Flag { detector: detector.to_owned(), test_id, raised, score, flagged_at, imported_at };
@@ -218,7 +229,7 @@ impl Desk {
     }
 }
 
-/// A detector that is scored on a small part of its list would be judged on what it did not say.
+/// Refuses a list that is mostly about unknown tests. The detector would be judged on only a small part of what it said.
 fn check_matches(rows: usize, unmatched: &[Unmatched], allow_unmatched: bool) -> Result<()> {
     let Some(first) = unmatched.first() else { return Ok(()) };
     let matched = rows - unmatched.len();

@@ -5,12 +5,12 @@ use std::sync::Arc;
 
 use anyhow::Result;
 
+use super::later_runs::set_aside_later_runs;
 use super::{AbsentBranch, Desk, Ingested};
 use crate::analysis::{Scope, ScopedRuns, Survey, assess_by};
 use crate::gate::{Decision, Extent, Gate, Trusted, WholeRunCheck};
 use crate::ingest::Origin;
-use crate::model::text::is_same_commit;
-use crate::model::{Batch, History, Period, Rate, Run, RunId, TestId, Window};
+use crate::model::{History, Rate, RunId, TestId, Window};
 use crate::pilot::{Trust, Truth};
 use crate::quarantine::Quarantine;
 
@@ -25,6 +25,7 @@ pub struct Submission<'a> {
     pub extent: Extent,
 }
 
+/// The gate's decision, and what is needed to explain it.
 pub struct Judged {
     pub decision: Decision,
     /// The executions that were judged, and those of them that passed only on a retry.
@@ -49,12 +50,35 @@ pub struct Judged {
 #[derive(Clone, Copy)]
 pub(super) enum Subject<'a> {
     /// The runs come from reports, and were appended to the history from `first` on.
-    Reports {
-        desk: &'a Desk,
-        first: RunId,
-    },
+    Reports { desk: &'a Desk, first: RunId },
+    /// The runs are stored, and each is judged by what was known at its time.
     Replay,
+    /// One stored run is judged, with the flags and labels of today.
     StoredRun,
+}
+
+impl Judged {
+    /// Tells the decision of the tests in the `new` runs that are green only by an inferred retry, and not quarantined.
+    fn weigh_inferred_retries(&mut self, new: &History, runner_exit: Option<i64>) {
+        let passed_by_inference =
+            |&test: &TestId| new.executions(test).iter().any(|execution| new.passed_by_inference(test, execution));
+        let inferred = new.test_ids().filter(|&test| new[test].ever_failed()).filter(passed_by_inference);
+        let mut ids: Vec<&str> = inferred.map(|test| new[test].id.as_str()).collect();
+        if ids.is_empty() {
+            return;
+        }
+        let known = self.history.tests_by_id();
+        // An entry that is limited to some failures says nothing about a namesake's.
+        let has_unlimited_entry = |&test: &TestId| self.quarantine.entries(test).any(|entry| entry.matching.is_none());
+        ids.retain(|id| !known.get(id).is_some_and(has_unlimited_entry));
+        self.decision.weigh_inferred_retries(ids.into_iter(), runner_exit);
+    }
+}
+
+/// The tests that block though they are known flakes, and though nothing stands in the way of an excuse.
+fn blocking_flakes(decision: &Decision) -> BTreeSet<TestId> {
+    let blocking = decision.rulings.iter().filter(|ruling| ruling.blocks() && ruling.obstacle.is_none());
+    blocking.filter(|ruling| ruling.failure.facts.is_known_flake()).map(|ruling| ruling.failure.test).collect()
 }
 
 impl Desk {
@@ -74,17 +98,7 @@ impl Desk {
         judged.retried = executions.map(|execution| execution.failed() && !execution.red).collect();
         judged.skipped = reports.count_skipped(&new)?;
         judged.decision.weigh_reports(&ingested.remarks, judged.retried.total);
-        let by_inference =
-            |&test: &TestId| new.executions(test).iter().any(|execution| new.passed_by_inference(test, execution));
-        let inferred = new.test_ids().filter(|&test| new[test].ever_failed()).filter(by_inference);
-        let mut inferred = inferred.map(|test| new[test].id.as_str()).peekable();
-        if inferred.peek().is_some() {
-            let known = judged.history.tests_by_id();
-            // An entry that is limited to some failures says nothing about a namesake's.
-            let is_unlimited = |&test: &TestId| judged.quarantine.entries(test).any(|entry| entry.matching.is_none());
-            let is_quarantined = |id: &str| known.get(id).is_some_and(is_unlimited);
-            judged.decision.weigh_inferred_retries(inferred.filter(|id| !is_quarantined(id)), runner_exit);
-        }
+        judged.weigh_inferred_retries(&new, runner_exit);
         if let Some(code) = runner_exit {
             judged.decision.weigh_exit(code);
         }
@@ -95,11 +109,8 @@ impl Desk {
     pub fn replay(&self, window: Window, extent: Extent) -> Result<Judged> {
         self.store.read(|store| {
             let history = Arc::new(store.history()?);
-            let scoped = ScopedRuns::new(
-                &history,
-                &Scope { window, ..Scope::default() },
-                self.settings.default_branch.as_deref(),
-            );
+            let scope = Scope { window, ..Scope::default() };
+            let scoped = ScopedRuns::new(&history, &scope, self.settings.default_branch.as_deref());
             self.judge(history, |run| scoped.in_window(run), Subject::Replay, extent)
         })
     }
@@ -151,6 +162,7 @@ impl Desk {
         }
     }
 
+    /// Rules on the failures of the `wanted` runs.
     fn judge(
         &self,
         history: Arc<History>,
@@ -159,7 +171,7 @@ impl Desk {
         extent: Extent,
     ) -> Result<Judged> {
         let is_replay = matches!(subject, Subject::Replay);
-        let texts = match subject {
+        let desk_with_texts = match subject {
             Subject::Reports { desk, .. } => desk,
             Subject::Replay | Subject::StoredRun => self,
         };
@@ -196,7 +208,7 @@ impl Desk {
             name,
             flags: Box::new(move |failure| trust.vouches_for(failure, is_replay)),
         });
-        let text_of = |failure| texts.failure(&history, failure);
+        let text_of = |failure| desk_with_texts.failure(&history, failure);
         let gate = Gate {
             history: &history,
             quarantine: &quarantine,
@@ -204,15 +216,15 @@ impl Desk {
             min_flake_rate: rules.min_flake_rate,
             excuses_inherited: rules.excuse_inherited,
         };
-        let rulings = texts.store.read(|_| gate.rule(failures, text_of))?;
+        let rulings = desk_with_texts.store.read(|_| gate.rule(failures, text_of))?;
         drop(gate);
         let mut decision = Decision { rulings, ..Decision::default() };
         self.require_whole_runs(&mut decision, &history, default_branch, subject, extent)?;
+
+        // For a single run, the report says why a known flake blocks all the same.
+        let flakes = if is_replay { BTreeSet::new() } else { blocking_flakes(&decision) };
         let is_labelled_wrong =
             |&test: &TestId| truth.opinions(test).is_some_and(|opinions| opinions.objected_at().is_some());
-        let blocking = decision.rulings.iter().filter(|ruling| ruling.blocks() && !is_replay);
-        let flakes = blocking.filter(|ruling| ruling.obstacle.is_none() && ruling.failure.facts.is_known_flake());
-        let flakes: BTreeSet<TestId> = flakes.map(|ruling| ruling.failure.test).collect();
         let (labelled_wrong, others): (Vec<TestId>, Vec<TestId>) = flakes.into_iter().partition(is_labelled_wrong);
         // The label binds `evidence` too, so the report must not offer it as a way out.
         for ruling in decision.rulings.iter_mut().filter(|ruling| labelled_wrong.contains(&ruling.failure.test)) {
@@ -235,52 +247,5 @@ impl Desk {
             flagless,
             absent_branch,
         })
-    }
-}
-
-/// Sets aside the judged run, if the history holds it already, and the runs after it. Neither is evidence for it.
-///
-/// Setting runs aside can hide a streak, so a date alone is never enough: the judged run's clock may be wrong.
-fn set_aside_later_runs(history: &mut History, new: &History, is_name_inferred: bool) {
-    let (Some(judged), Some(first_batch)) = (new.runs.first(), new.batches.first()) else { return };
-    let Some(same) = history.runs.iter().rposition(|run| is_same_run(run, judged, is_name_inferred)) else {
-        return set_aside_higher_numbers(history, judged);
-    };
-    let stored_batches = history.batches.iter().filter(|batch| batch.run.index() == same);
-    let is_rerun = stored_batches.map(|batch| batch.run_attempt).max() < Some(first_batch.run_attempt);
-    // A re-run happens after everything that is stored.
-    if is_rerun {
-        return;
-    }
-    // The run's other variants are evidence, if they are all that is stored of it.
-    let is_judged_variant = |batch: &Batch| new.variants.contains(&history[batch.variant]);
-    let holds_judged_job = history.batches.iter().filter(|batch| batch.run.index() == same).any(is_judged_variant);
-    let first_later = if holds_judged_job { same } else { same + 1 };
-    history.runs[first_later..].iter_mut().for_each(Run::set_aside);
-}
-
-fn is_same_run(stored: &Run, judged: &Run, is_name_inferred: bool) -> bool {
-    let commits = stored.commit_sha.as_ref().zip(judged.commit_sha.as_ref());
-    if commits.is_some_and(|(a, b)| !is_same_commit(a, b)) {
-        return false;
-    }
-    let starts = stored.started_at.zip(judged.started_at);
-    // A folder's name, such as `run-1`, may come again next week, so such a run is known by the moment of its start.
-    if is_name_inferred {
-        return starts.is_some_and(|(a, b)| a == b);
-    }
-    stored.run_id == judged.run_id && starts.is_none_or(|(stored, judged)| judged - stored < Period::DAY)
-}
-
-/// For a run that fills a gap in the history's run numbers, sets aside those that are later by both number and date.
-fn set_aside_higher_numbers(history: &mut History, judged: &Run) {
-    let Some(((prefix, number), start)) = judged.number().zip(judged.started_at) else { return };
-    let number_of =
-        |run: &Run| run.number().filter(|(other_prefix, _)| *other_prefix == prefix).map(|(_, number)| number);
-    let lower = history.runs.iter().filter(|run| number_of(run).is_some_and(|other| other < number));
-    let is_in_sequence = lower.filter_map(|run| run.started_at).max().is_some_and(|before| before <= start);
-    if is_in_sequence {
-        let later = history.runs.iter_mut().filter(|run| number_of(run) > Some(number) && run.started_at > Some(start));
-        later.for_each(Run::set_aside);
     }
 }

@@ -4,6 +4,7 @@ use anyhow::Result;
 
 use super::Desk;
 use super::ancestry::{Commit, commits_between};
+use super::dossier::predecessors;
 use crate::analysis::{Analysis, Circumstance, Commonality, FEWEST_FAILURES, Lanes, Line, Onset, Timeline, polluters};
 use crate::model::TestId;
 
@@ -42,6 +43,7 @@ impl Desk {
         Ok(InCommon { commits: commits.unwrap_or_default(), found, counts_jobs: timeline.variants.len() > 1 })
     }
 
+    /// Reads, for each of the test's newest jobs, which tests ran before it on its worker.
     fn lanes(&self, analysis: &Analysis, timeline: &Timeline) -> Result<Lanes> {
         let history = &*analysis.history;
         let reader = self.store.order_reader(history);
@@ -51,11 +53,9 @@ impl Desk {
             let Some(attempt) = attempts.iter().find(|attempt| attempt.failed()).or(attempts.first()) else { continue };
             let sequences = reader.read(execution.run, execution.variant)?;
             tests_read += sequences.iter().map(|sequence| sequence.tests.len()).sum::<usize>();
-            let mut of_attempt =
-                sequences.into_iter().filter(|sequence| sequence.run_attempt == history[attempt.batch].run_attempt);
-            lanes.extend(
-                of_attempt.find_map(|sequence| sequence.before(timeline.test)).map(|lane| (execution.job(), lane)),
-            );
+            if let Some(lane) = predecessors(sequences, history[attempt.batch].run_attempt, timeline.test) {
+                lanes.insert(execution.job(), lane);
+            }
             if tests_read >= MOST_ORDERED_TESTS {
                 break;
             }

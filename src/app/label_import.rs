@@ -6,7 +6,7 @@ use anyhow::{Result, bail};
 use foldhash::HashMap;
 
 use super::Desk;
-use super::labels::check_failure;
+use super::labels::{check_failure, clean_note};
 use crate::ingest::lists::{self, Column};
 use crate::ingest::stated;
 use crate::model::text::count;
@@ -36,7 +36,9 @@ pub struct LabelImport {
 enum Merge {
     Add,
     Unchanged,
+    /// The author has replaced this label here since.
     Older,
+    /// The author gave this other judgement here, and nothing says that the row may replace it.
     Clashes(Judgement),
 }
 
@@ -73,25 +75,27 @@ impl Desk {
         let truth = self.truth(&history)?;
         let mut done = LabelImport::default();
         let mut faults = Vec::new();
-        let mut seen = HashMap::default();
+        let mut lines_by_subject = HashMap::default();
         for row in rows {
             let line = row.line;
-            let (test, judgement) =
-                match (spellings.find(row.text(Column::TestId), line), row.text(Column::Label).parse()) {
-                    (Ok(test), Ok(judgement)) => (test, judgement),
-                    (Err(unmatched), Ok(_)) if options.skip_unknown => {
-                        done.skipped.push(unmatched.to_string());
-                        continue;
-                    }
-                    (Err(unmatched), Ok(_)) => {
-                        faults.push(format!("{unmatched} (--skip-unknown leaves it out)"));
-                        continue;
-                    }
-                    (_, Err(word)) => {
-                        faults.push(format!("line {line}: {word}"));
-                        continue;
-                    }
-                };
+            let judgement = match row.text(Column::Label).parse() {
+                Ok(judgement) => judgement,
+                Err(unknown) => {
+                    faults.push(format!("line {line}: {unknown}"));
+                    continue;
+                }
+            };
+            let test = match spellings.find(row.text(Column::TestId), line) {
+                Ok(test) => test,
+                Err(unmatched) if options.skip_unknown => {
+                    done.skipped.push(unmatched.to_string());
+                    continue;
+                }
+                Err(unmatched) => {
+                    faults.push(format!("{unmatched} (--skip-unknown leaves it out)"));
+                    continue;
+                }
+            };
             let label = self.imported_label(row, history[test].id.clone(), judgement);
             let Label { test_id, author, failure, .. } = &label;
             if let Some(Err(missing)) = failure.as_ref().map(|failure| check_failure(&history, test, failure)) {
@@ -99,7 +103,7 @@ impl Desk {
                 lines.push(format!("line {line}: {missing}"));
                 continue;
             }
-            if let Some(first) = seen.insert((test, failure.clone(), author.clone(), row.at), line) {
+            if let Some(first) = lines_by_subject.insert((test, failure.clone(), author.clone(), row.at), line) {
                 faults.push(format!("line {line}: {test_id} is already labelled on line {first}"));
                 continue;
             }
@@ -132,7 +136,7 @@ impl Desk {
         Label {
             failure: stated(row.text(Column::RunId))
                 .map(|run_id| Occasion { run_id, variant: stated(row.text(Column::Variant)) }),
-            note: super::labels::clean_note(row.text(Column::Note)),
+            note: clean_note(row.text(Column::Note)),
             author: stated(row.text(Column::Author)).unwrap_or(draft.author),
             made_at: row.at.unwrap_or(draft.made_at),
             blind: row.yes_or_no(Column::Blind) == Some(true),

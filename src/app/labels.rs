@@ -5,7 +5,6 @@ use foldhash::HashMap;
 
 use super::Desk;
 use super::lookup::find_test;
-
 use crate::failure::mask_secrets;
 use crate::ingest::stated;
 use crate::model::text::strip_controls;
@@ -18,11 +17,9 @@ pub(super) fn clean_note(note: &str) -> String {
     mask_secrets(strip_controls(note).trim()).into_owned()
 }
 
-pub(super) fn check_failure(
-    history: &History,
-    test: TestId,
-    Occasion { run_id, variant }: &Occasion,
-) -> Result<(), String> {
+/// Checks that the test did fail on that occasion.
+pub(super) fn check_failure(history: &History, test: TestId, occasion: &Occasion) -> Result<(), String> {
+    let Occasion { run_id, variant } = occasion;
     let fits = |execution: &Execution| {
         execution.failed()
             && history[execution.run].run_id == *run_id
@@ -57,7 +54,7 @@ impl Desk {
         }
     }
 
-    /// A failure of the test, which must have happened.
+    /// Names one failure of the test, for a label. It is refused if the test did not fail in that run and variant.
     pub fn failure_named(&self, test_id: &str, run_id: String, variant: Option<String>) -> Result<Occasion> {
         let history = self.store.history()?;
         let failure = Occasion { run_id, variant };
@@ -101,11 +98,11 @@ impl Desk {
     pub fn labels(&self, earlier: bool) -> Result<Vec<Label>> {
         let mut labels = self.store.labels()?;
         labels.sort_by(|a, b| (&a.test_id, &a.failure).cmp(&(&b.test_id, &b.failure)));
+        if earlier {
+            return Ok(labels);
+        }
+        let by_subject = labels.chunk_by(|a, b| (&a.test_id, &a.failure) == (&b.test_id, &b.failure));
         let current = |labels: &[Label]| Opinions(labels.to_vec()).current().cloned().collect::<Vec<_>>();
-        Ok(if earlier {
-            labels
-        } else {
-            labels.chunk_by(|a, b| (&a.test_id, &a.failure) == (&b.test_id, &b.failure)).flat_map(current).collect()
-        })
+        Ok(by_subject.flat_map(current).collect())
     }
 }

@@ -12,6 +12,7 @@ use crate::model::{History, Period, Timestamp};
 
 /// Someone who has never looked is taken to have been away for this long.
 const USUAL_ABSENCE: Period = Period::WEEK;
+/// The name of the file in which the last look is kept.
 const LAST_LOOK: &str = "looked";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -21,7 +22,7 @@ pub struct LastLook {
     pub newest_run: Timestamp,
 }
 
-/// With no look, the news are what the history's last week has brought.
+/// The runs after this moment are news. For someone who has never looked, that is the history's last week.
 fn start_of_news(look: Option<LastLook>, history: &History) -> Option<Timestamp> {
     let newest = history.newest()?;
     Some(look.map_or(newest - USUAL_ABSENCE, |look| look.newest_run))

@@ -10,10 +10,10 @@ const MOST_LISTED: usize = 20;
 /// Finds a test by its id, or by any part of an id that fits only one test. The text may have been copied from a
 /// Markdown report.
 pub fn find_test(tests: &[Test], part: &str) -> Result<TestId> {
-    let pasted = without_markdown(part);
     let occurs = |text: &str| tests.iter().any(|test| test.ids().any(|id| id.contains(text)));
-    let found = pasted.iter().find(|text| *text != part && !text.is_empty() && !occurs(part) && occurs(text));
-    find_by_part(tests, found.map_or(part, String::as_str))
+    let is_better = |reading: &String| reading != part && !reading.is_empty() && !occurs(part) && occurs(reading);
+    let unescaped = without_markdown(part).into_iter().find(is_better);
+    find_by_part(tests, unescaped.as_deref().unwrap_or(part))
 }
 
 /// Undoes Markdown's escapes in three ways: for text copied from a rendered page, from code in a table's source, and
@@ -31,11 +31,12 @@ fn without_markdown(text: &str) -> [String; 3] {
 
 fn find_by_part(tests: &[Test], part: &str) -> Result<TestId> {
     let lower = part.to_lowercase();
+    let is_whole_id = |id: &str| id == part;
+    let is_own_name = |id: &str| own_name(id) == part;
+    let is_part = |id: &str| id.contains(part);
+    let is_part_in_any_case = |id: &str| id.to_lowercase().contains(&lower);
     // The strictest way of matching that finds anything decides.
-    let ways: [&dyn Fn(&str) -> bool; 4] =
-        [&|id| id == part, &|id| own_name(id) == part, &|id| id.contains(part), &|id| {
-            id.to_lowercase().contains(&lower)
-        }];
+    let ways: [&dyn Fn(&str) -> bool; 4] = [&is_whole_id, &is_own_name, &is_part, &is_part_in_any_case];
     for fits in ways {
         let found: Vec<usize> = (0..tests.len()).filter(|&index| tests[index].ids().any(fits)).collect();
         match found[..] {

@@ -22,6 +22,7 @@ mod lab;
 mod label_import;
 mod labels;
 mod last_look;
+mod later_runs;
 mod lookup;
 pub mod merge;
 mod overview;

@@ -17,6 +17,7 @@ const PLACES: [&str; 4] = [".github/CODEOWNERS", "CODEOWNERS", "docs/CODEOWNERS"
 
 #[derive(Default)]
 pub struct Owners {
+    /// Lists of owners. The tests of one file share a list.
     groups: Vec<Vec<String>>,
     /// For each test, the position of its owners in `groups`.
     by_test: Vec<usize>,
@@ -28,7 +29,7 @@ impl Owners {
         self.by_test.get(test.index()).map_or(&[], |&group| &self.groups[group])
     }
 
-    /// The room that the owners of one test need at most.
+    /// The width of the longest list of owners, when it is written with spaces.
     pub fn widest(&self) -> usize {
         self.widest
     }
@@ -47,7 +48,8 @@ impl Owners {
     pub fn is_called(owner: &str, name: &str) -> bool {
         let owner = owner.trim_start_matches('@');
         let name = name.trim_start_matches('@');
-        [Some(owner), owner.rsplit('/').next()].into_iter().flatten().any(|form| form.eq_ignore_ascii_case(name))
+        let team = owner.rsplit_once('/').map_or(owner, |(_, team)| team);
+        owner.eq_ignore_ascii_case(name) || team.eq_ignore_ascii_case(name)
     }
 }
 
@@ -67,11 +69,11 @@ impl Desk {
         let index = LazyCell::new(|| SourceIndex::scan(root));
         let mut groups = Vec::new();
         let mut by_source = HashMap::default();
-        let group = |test: TestId| {
-            let source = |test: &Test| match self.home {
-                Home::Demo => None,
-                _ => path_in(root, test).or_else(|| index.file_of(test).map(String::from)),
-            };
+        let source = |test: &Test| match self.home {
+            Home::Demo => None,
+            _ => path_in(root, test).or_else(|| index.file_of(test).map(String::from)),
+        };
+        let group_of = |test: TestId| {
             let test = &history[test];
             // The tests of one file and scope share their owners, so those are looked up once.
             let scopes = test.id.rsplit_once(SEPARATOR).map_or(&*test.id, |(scopes, _)| scopes);
@@ -82,7 +84,7 @@ impl Desk {
                 groups.len() - 1
             })
         };
-        let by_test = history.test_ids().map(group).collect();
+        let by_test = history.test_ids().map(group_of).collect();
         let widest = groups.iter().map(|group| group.join(" ").len()).max().unwrap_or(0);
         Ok(Owners { groups, by_test, widest })
     }

@@ -81,18 +81,17 @@ impl Desk {
             let trust = Trust::new(name, terms, whole.ledger(), &whole.rules, &comparison.truth, &flags);
             let trusted = Trusted { name, flags: Box::new(move |failure| trust.vouches_for(failure, true)) };
             let payoff = replay(name, vec![trusted], &Quarantine::default())?;
-            payoffs.push(payoff.beside(&allowlist));
+            payoffs.push(payoff.compared_with(&allowlist));
         }
         payoffs.push(allowlist);
+
+        let is_red = |run: &RunId| failures.binary_search_by_key(run, |failure| failure.execution.run).is_ok();
+        let green_on_rerun = runs_with_rerun(history).into_iter().filter(|run| is_replayed(*run) && !is_red(run));
         Ok(Payoffs {
             since,
             runs: history.run_ids().filter(|&run| is_replayed(run)).count(),
             red_runs: failures.chunk_by(|a, b| a.execution.run == b.execution.run).count(),
-            runs_green_on_rerun: rerun_runs(history)
-                .into_iter()
-                .filter(|&run| is_replayed(run))
-                .filter(|run| failures.binary_search_by_key(run, |failure| failure.execution.run).is_err())
-                .count(),
+            runs_green_on_rerun: green_on_rerun.count(),
             payoffs,
             late_flags: trials.iter().filter_map(|trial| late_flags(trial, &whole)).collect(),
         })
@@ -125,19 +124,19 @@ impl Desk {
             let flagging = trials.iter().filter(|trial| trial.card.detector_flags.flags_now(finding.test));
             let detectors: Vec<&str> = flagging.map(|&trial| trial.card.name()).collect();
             let executions = analysis.executions(finding.test);
-            let red_runs =
-                BTreeSet::from_iter(executions.iter().filter(|execution| execution.red).map(|execution| execution.run))
-                    .len();
+            let red = executions.iter().filter(|execution| execution.red);
+            let red_runs = BTreeSet::from_iter(red.map(|execution| execution.run)).len();
             (!detectors.is_empty() && red_runs > 0).then_some(Proposal { finding, detectors, red_runs })
         };
         Ok(analysis.findings.iter().filter(is_open).filter_map(propose).collect())
     }
 }
 
-fn rerun_runs(history: &History) -> BTreeSet<RunId> {
+fn runs_with_rerun(history: &History) -> BTreeSet<RunId> {
     history.batches.iter().filter(|batch| batch.run_attempt > 1).map(|batch| batch.run).collect()
 }
 
+/// The tool's name and how many of its flags are dated after the newest run, if any are.
 fn late_flags(trial: &Trial, analysis: &Analysis) -> Option<(String, usize)> {
     let (oldest, newest) = analysis.scoped.span.filter(|_| !trial.card.detector_flags.is_built_in())?;
     let late = trial.card.detector_flags.first_flagged(analysis, oldest).iter().filter(|flag| flag.at > newest).count();

@@ -12,15 +12,14 @@ use crate::pilot::{Comparison, Decision, Exposure, Governance, Offer, Rating, St
 /// Finds the trial of the named detector. Without a name, it finds the only one whose pilot is under way.
 pub fn trial_named<'a>(comparison: &'a Comparison, name: Option<&str>) -> Result<&'a Trial> {
     let is_meant = |trial: &&Trial| name.map_or(trial.standing.is_under_way(), |name| trial.card.name() == name);
-    let known = || comparison.trials.iter().map(|trial| trial.card.name()).collect::<Vec<_>>().join(", ");
-    match (&comparison.trials.iter().filter(is_meant).collect::<Vec<_>>()[..], name) {
+    let all: Vec<&Trial> = comparison.trials.iter().collect();
+    let meant: Vec<&Trial> = all.iter().copied().filter(is_meant).collect();
+    let names = |trials: &[&Trial]| trials.iter().map(|trial| trial.card.name()).collect::<Vec<_>>().join(", ");
+    match (&meant[..], name) {
         ([only], _) => Ok(only),
-        (_, Some(name)) => bail!("there is no detector `{name}`; `pilot import` adds one to these: {}", known()),
-        ([], None) => bail!("say which detector with --detector: {}", known()),
-        (several, None) => {
-            let names: Vec<&str> = several.iter().map(|trial| trial.card.name()).collect();
-            bail!("say which detector with --detector: {}", names.join(", "))
-        }
+        (_, Some(name)) => bail!("there is no detector `{name}`; `pilot import` adds one to these: {}", names(&all)),
+        ([], None) => bail!("say which detector with --detector: {}", names(&all)),
+        (several, None) => bail!("say which detector with --detector: {}", names(several)),
     }
 }
 
@@ -130,6 +129,7 @@ impl Desk {
         self.record(name, Step::Threshold, (self.now)(), Some(policy))
     }
 
+    /// Records a promotion or a rollback. It is recorded only if the settings file can be changed to match.
     fn take_step(&self, detector: &str, step: Step, promotion: Option<&Promotion>) -> Result<PathBuf> {
         self.store.transact(|| {
             self.record(detector, step, (self.now)(), None)?;
@@ -137,6 +137,7 @@ impl Desk {
         })
     }
 
+    /// Scores a vendor's offer for the memo. A built-in detector is free and sends nothing, unless the offer says so.
     pub fn rate(&self, analysis: &Analysis, trial: Option<&Trial>, mut offer: Offer) -> Result<Rating> {
         if trial.is_some_and(|trial| trial.card.detector_flags.is_built_in()) {
             offer.monthly_fee = offer.monthly_fee.or(Some(0.0));

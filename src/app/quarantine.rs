@@ -77,30 +77,11 @@ impl Desk {
         let template = terms.entry(today)?;
         let ids = full_ids(parts, &tests, terms.all_parameters)?;
 
-        let add = |old: &Allowlist| -> Result<Allowlist> {
-            let quarantine = Quarantine::new(old, &tests, today);
-            let by_id = positions_by_id(&quarantine, terms.all_parameters);
-            let mut added = Vec::new();
-            let mut renewals = BTreeMap::new();
-            let mut repeats = Vec::new();
-            for id in &ids {
-                match by_id.get(id.as_str()).and_then(|earlier| earlier.split_first()) {
-                    None => added.push(Entry { id: id.clone(), ..template.clone() }),
-                    Some((&first, others)) => {
-                        renewals.insert(first, terms.renewal(&old.entries[first], &template));
-                        repeats.extend(others);
-                    }
-                }
-            }
-            let mut new = if renewals.is_empty() { old.clone() } else { old.renewed(&renewals)? };
-            repeats.sort_unstable();
-            if !repeats.is_empty() {
-                new = new.without(&repeats)?;
-            }
-            Ok(if added.is_empty() { new } else { new.with(&added)? })
-        };
         let (before, after) = self.edit_allowlist(|old| {
-            let new = add(old).with_context(|| self.allowlist_path().display().to_string())?;
+            let quarantine = Quarantine::new(old, &tests, today);
+            let new = terms
+                .apply(old, &quarantine, &ids, &template)
+                .with_context(|| self.allowlist_path().display().to_string())?;
             Ok(new.text)
         })?;
         Ok(Edit { ids, before, after })
@@ -179,6 +160,29 @@ impl Terms<'_> {
         Ok(entry)
     }
 
+    /// Lists the ids on these terms. An id that is listed already has its first entry renewed, and any others removed.
+    fn apply(&self, old: &Allowlist, quarantine: &Quarantine, ids: &[String], template: &Entry) -> Result<Allowlist> {
+        let by_id = positions_by_id(quarantine, self.all_parameters);
+        let mut added = Vec::new();
+        let mut renewals = BTreeMap::new();
+        let mut repeats = Vec::new();
+        for id in ids {
+            match by_id.get(id.as_str()).and_then(|earlier| earlier.split_first()) {
+                None => added.push(Entry { id: id.clone(), ..template.clone() }),
+                Some((&first, others)) => {
+                    renewals.insert(first, self.renewal(&old.entries[first], template));
+                    repeats.extend(others);
+                }
+            }
+        }
+        let mut new = if renewals.is_empty() { old.clone() } else { old.renewed(&renewals)? };
+        repeats.sort_unstable();
+        if !repeats.is_empty() {
+            new = new.without(&repeats)?;
+        }
+        Ok(if added.is_empty() { new } else { new.with(&added)? })
+    }
+
     fn renewal(&self, old: &Entry, new: &Entry) -> Entry {
         let note = if new.note.is_empty() { &old.note } else { &new.note };
         let matching = if self.matching.is_some() { &new.matching } else { &old.matching };
@@ -186,7 +190,7 @@ impl Terms<'_> {
     }
 }
 
-/// The id to list for each part, without repeats.
+/// Finds the id to list for each part of an id that the user typed, without repeats.
 fn full_ids(parts: &[String], tests: &[Test], all_parameters: bool) -> Result<Vec<String>> {
     let spellings = Spellings::new(tests);
     let functions = all_parameters.then(|| Functions::new(tests));
@@ -209,12 +213,13 @@ fn full_ids(parts: &[String], tests: &[Test], all_parameters: bool) -> Result<Ve
                 None => &tests[find_test(tests, &part)?.index()],
             },
         };
-        ids.insert(if all_parameters { function_of(test) } else { &test.id }.to_owned());
+        let id = if all_parameters { function_of(test) } else { &test.id };
+        ids.insert(id.to_owned());
     }
     Ok(ids.into_iter().collect())
 }
 
-/// The entries of one kind, by their ids as written and in full.
+/// The positions of the entries that are, or are not, for all parameters. Each is found by its id as written and in full.
 fn positions_by_id(quarantine: &Quarantine, all_parameters: bool) -> HashMap<&str, Vec<usize>> {
     let mut by_id: HashMap<&str, Vec<usize>> = HashMap::default();
     for position in positions(quarantine, |listed| listed.entry.all_parameters == all_parameters) {

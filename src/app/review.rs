@@ -7,6 +7,7 @@ use anyhow::{Context, Result};
 use foldhash::HashMap;
 use indexmap::IndexMap;
 
+use super::upkeep::no_such_run;
 use super::{Desk, Judged};
 use crate::analysis::Assessment;
 use crate::gate::Ruling;
@@ -15,11 +16,12 @@ use crate::model::{Execution, FailureRef, History, RunId, TestId, words};
 words! {
     /// What a failure means to the author of a run, most pressing first.
     pub enum Mark {
+        /// Nothing in the history explains it.
         New = "new",
         /// The default branch is already red in this way.
         Inherited = "inherited",
         KnownFlake = "known-flake",
-        /// The gate does not judge an experiment.
+        /// It failed in an experiment, such as a hunt, which the gate does not judge.
         Provoked = "provoked",
         /// A later attempt passed.
         Retried = "retried",
@@ -71,14 +73,14 @@ impl Review {
     pub(super) fn new(judged: Judged, run: RunId, ran: usize) -> Self {
         let history = &*judged.history;
         let rulings = &judged.decision.rulings;
-        let places: HashMap<_, usize> =
+        let ruling_positions: HashMap<_, usize> =
             rulings.iter().map(|ruling| (ruling.failure.test, ruling.failure.execution.variant)).zip(0..).collect();
 
         let mut by_cause: IndexMap<_, Vec<Failed>> = IndexMap::new();
         for (test, execution) in failed_executions(history, |other| other == run) {
-            let ruling = places.get(&(test, execution.variant)).copied();
+            let ruling = ruling_positions.get(&(test, execution.variant)).copied();
             let mark = match ruling {
-                Some(place) => Mark::of(&rulings[place]),
+                Some(position) => Mark::of(&rulings[position]),
                 None if execution.red => Mark::Provoked,
                 None => Mark::Retried,
             };
@@ -87,7 +89,7 @@ impl Review {
             by_cause.entry(cause).or_default().push(Failed { test, execution, text, ruling });
         }
 
-        let blocks = |failed: &Failed| failed.ruling.is_some_and(|place| rulings[place].blocks());
+        let blocks = |failed: &Failed| failed.ruling.is_some_and(|position| rulings[position].blocks());
         let mut groups = Vec::new();
         for ((mark, _), mut failures) in by_cause {
             failures.sort_by_key(|failed| (!blocks(failed), &history[failed.test].id));
@@ -112,11 +114,8 @@ fn failed_executions(history: &History, wanted: impl Fn(RunId) -> bool) -> Vec<(
     for test in history.test_ids() {
         if history[test].attempts.iter().any(|attempt| attempt.failed() && wanted(history[attempt.batch].run)) {
             let executions = history.executions_during(test, history.troubled_runs(test), |_| true).into_iter();
-            failed.extend(
-                executions
-                    .filter(|execution| execution.failed() && wanted(execution.run))
-                    .map(|execution| (test, execution)),
-            );
+            let failing = executions.filter(|execution| execution.failed() && wanted(execution.run));
+            failed.extend(failing.map(|execution| (test, execution)));
         }
     }
     failed
@@ -150,7 +149,8 @@ fn count_executions(history: &History, run: RunId) -> usize {
 impl Desk {
     /// Reviews a run of this desk's history.
     pub fn review(&self, history: Arc<History>, run: RunId) -> Result<Review> {
-        if let Some(inspection) = self.inspection.as_ref().filter(|inspection| inspection.run_id == history[run].run_id)
+        if let Some(inspection) = &self.inspection
+            && inspection.run_id == history[run].run_id
         {
             return inspection.review();
         }
@@ -163,10 +163,7 @@ impl Desk {
     pub fn review_named(&self, id: Option<&str>) -> Result<Review> {
         let history = Arc::new(self.store.history()?);
         let run = match id {
-            Some(id) => history
-                .run_ids()
-                .find(|&run| history[run].run_id == id)
-                .with_context(|| format!("there is no run `{id}`; `flakedesk runs` lists them"))?,
+            Some(id) => history.run_ids().find(|&run| history[run].run_id == id).with_context(|| no_such_run(id))?,
             None => history
                 .run_ids()
                 .rfind(|&run| !history[run].experiment)

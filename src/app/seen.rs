@@ -21,6 +21,7 @@ pub struct Seen(Mutex<Marks>);
 struct Marks {
     all: HashSet<u64>,
     unsaved: Vec<u64>,
+    /// How much of the file has been read.
     bytes_read: u64,
 }
 
@@ -70,7 +71,7 @@ impl Marks {
 }
 
 impl Desk {
-    /// Writes down what has been shown, and takes in what other sittings showed.
+    /// Writes down what has been shown, and takes in what this person saw in other windows.
     /// A folder that cannot be written must not stop anyone's work, so that is no error.
     pub fn remember_seen(&self, seen: &Seen) {
         let person = xxh3_64(self.settings.author.as_bytes());

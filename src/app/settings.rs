@@ -101,6 +101,7 @@ pub struct SuiteSettings {
     pub axes: BTreeMap<String, Vec<String>>,
 }
 
+/// Reads an environment variable. A blank one counts as not set, since CI sets one so when it has no value for it.
 pub fn variable(name: &str) -> Option<String> {
     std::env::var(name).ok().filter(|value| !value.trim().is_empty())
 }
@@ -118,14 +119,16 @@ fn nearest(folder: &Path, name: &str) -> Option<PathBuf> {
 }
 
 impl Settings {
+    fn read(path: &Path) -> Result<Self> {
+        let text = crate::ingest::read_text(std::fs::File::open(path)?)?;
+        Ok(toml::from_str(&text)?)
+    }
+
+    /// Loads the settings that apply in a folder, from the nearest file and the environment.
     pub fn load(folder: &Path) -> Result<Self> {
         let file = nearest(folder, SETTINGS_FILE);
         let mut settings: Self = match &file {
-            Some(path) => {
-                let read =
-                    || Ok::<_, anyhow::Error>(toml::from_str(&crate::ingest::read_text(std::fs::File::open(path)?)?)?);
-                read().with_context(|| path.display().to_string())?
-            }
+            Some(path) => Self::read(path).with_context(|| path.display().to_string())?,
             None => Self::default(),
         };
         let marker = file.or_else(|| nearest(folder, ".git"));

@@ -17,8 +17,12 @@ pub struct SourceIndex {
     by_stem: foldhash::HashMap<String, Vec<String>>,
 }
 
+fn file_name(path: &str) -> &str {
+    path.rsplit_once('/').map_or(path, |(_, name)| name)
+}
+
 fn stem(path: &str) -> &str {
-    let name = path.rsplit('/').next().unwrap_or(path);
+    let name = file_name(path);
     name.rsplit_once('.').map_or(name, |(stem, _)| stem)
 }
 
@@ -83,33 +87,48 @@ impl SourceIndex {
     /// The file that the report names, or that the id's path or class leads to, from the project's root.
     pub fn file_of(&self, test: &Test) -> Option<&str> {
         let scope = scope_of(test);
-        let class = class_path(scope_of(test));
-        let paths = test.file.iter().map(String::as_str).chain([scope]).map(|path| (stem(path), path));
+        let class = class_path(scope);
+        // An id with no separator runs on from its class to the method with a point.
+        let outer_class = class.rsplit_once('/').map(|(outer, _)| outer).filter(|_| !test.id.contains(SEPARATOR));
+        // The id of a Rust test starts with its crate, and goes on with the module.
+        let is_crate = !scope.contains(['.', '/']);
+        let module = test.id.split(SEPARATOR).nth(1).filter(|_| is_crate).map(|module| format!("{module}.rs"));
+
+        let paths = test.file.as_deref().into_iter().chain([scope]).map(|path| (stem(path), path));
         // A class's file has the class's name, and as much of its package as the project cares to repeat.
-        // An id may also run on from its class with a point, or from a Rust crate to a module.
-        let module = test
-            .id
-            .split(SEPARATOR)
-            .nth(1)
-            .filter(|_| !scope.contains(['.', '/']))
-            .map(|module| format!("{module}.rs"));
-        let outer = class.rsplit_once('/').map(|(outer, _)| outer).filter(|_| !test.id.contains(SEPARATOR));
-        let classes =
-            [&*class].into_iter().chain(outer).map(|class| (class.rsplit('/').next().unwrap_or(class), class));
-        paths.chain(classes).chain(module.as_deref().map(|file| (stem(file), file))).find_map(|(name, path)| {
-            // Among files of the same name, the one that shares the most folders with the path wins, unless tied.
-            let shared_folders = |file: &&String| {
-                file.rsplit('/').skip(1).zip(path.rsplit('/').skip(1)).take_while(|(a, b)| a == b).count()
-            };
-            let files = self.by_stem.get(name)?;
-            let best = files.iter().map(|file| shared_folders(&file)).max()?;
-            let mut fitting = files.iter().filter(|file| {
-                shared_folders(file) == best
-                    && (class.starts_with(path) || file.ends_with(path.rsplit('/').next().unwrap_or(path)))
-            });
-            fitting.next().filter(|_| fitting.next().is_none()).map(String::as_str)
+        let classes = [&*class].into_iter().chain(outer_class).map(|class| (file_name(class), class));
+        let modules = module.as_deref().map(|file| (stem(file), file));
+        paths.chain(classes).chain(modules).find_map(|(stem, path)| {
+            // A class does not say what its file's extension is.
+            let has_any_extension = class.starts_with(path);
+            self.closest(stem, path, has_any_extension)
         })
     }
+
+    /// Of the files with this stem, finds the one that shares the most innermost folders with `path`, unless it is tied.
+    fn closest(&self, stem: &str, path: &str, has_any_extension: bool) -> Option<&str> {
+        let shared_folders = |file: &str| {
+            let folders = file.rsplit('/').zip(path.rsplit('/')).skip(1);
+            folders.take_while(|(a, b)| a == b).count()
+        };
+        let files = self.by_stem.get(stem)?.iter().map(String::as_str);
+        let most_shared = files.clone().map(shared_folders).max()?;
+        let has_name = |file: &str| has_any_extension || file.ends_with(file_name(path));
+        let closest: Vec<&str> = files.filter(|file| shared_folders(file) == most_shared && has_name(file)).collect();
+        match closest[..] {
+            [only] => Some(only),
+            _ => None,
+        }
+    }
+}
+
+/// The message for a test whose file is not in the project.
+pub fn no_source(test: &Test, root: &Path) -> String {
+    format!(
+        "Found no source for {} under {}. Start flakedesk in the checkout, at the commit that was tested.",
+        own_name(&test.id),
+        root.display()
+    )
 }
 
 impl Desk {
@@ -117,13 +136,7 @@ impl Desk {
     pub fn locate(&self, test: &Test) -> Result<(PathBuf, Option<usize>)> {
         let root = &self.settings.root;
         let index = SourceIndex::scan(root);
-        let file = index.file_of(test).with_context(|| {
-            format!(
-                "Found no source for {} under {}; start flakedesk in the checkout",
-                own_name(&test.id),
-                root.display()
-            )
-        })?;
+        let file = index.file_of(test).with_context(|| no_source(test, root))?;
         let path = root.join(file);
         let line = line_of_name(&read_text(std::fs::File::open(&path)?)?, test);
         Ok((path, line))

@@ -14,7 +14,9 @@ pub struct TestDetail {
     pub hunt: Option<Experiment>,
     pub in_common: InCommon,
     pub diagnosis: Option<Diagnosis>,
+    /// The failures, by the number of their stored text.
     failures: HashMap<u32, Failure>,
+    /// What attempts printed, by batch and try.
     outputs: HashMap<(BatchId, i32), Output>,
 }
 
@@ -40,9 +42,8 @@ impl Desk {
             let attempts = store.attempts_since(&analysis.history, test, analysis.scoped.start())?;
             let timeline = analysis.timeline(test, attempts);
             let mut failures = HashMap::default();
-            for failure in
-                timeline.executions.iter().flat_map(|(_, attempts)| attempts).filter_map(|attempt| attempt.failure)
-            {
+            let attempts = timeline.executions.iter().flat_map(|(_, attempts)| attempts);
+            for failure in attempts.filter_map(|attempt| attempt.failure) {
                 if !failures.contains_key(&failure.text) {
                     failures.extend(store.failure(&analysis.history, failure)?.map(|text| (failure.text, text)));
                 }

@@ -16,7 +16,7 @@ pub fn read_or_empty(path: &Path) -> Result<String> {
     }
 }
 
-/// `change` turns the old text into the new, and is called again if someone else edits the file meanwhile.
+/// Edits the file. `change` turns the old text into the new, and is called again if someone else edits the file meanwhile.
 /// Returns the two texts.
 pub fn edit(path: &Path, mut change: impl FnMut(&str) -> Result<String>) -> Result<(String, String)> {
     let name = || path.display().to_string();
@@ -74,7 +74,11 @@ fn replace(target: &Path, text: &str) -> io::Result<()> {
     std::fs::remove_file(&draft).ok();
     let fill = |file: &File| fill(file, text, permissions.clone());
     let written = write_unseen(&draft, fill).or_else(|_| fill(&File::create_new(&draft)?));
-    written.and_then(|()| std::fs::rename(&draft, target)).inspect_err(|_| drop(std::fs::remove_file(&draft)))
+    let replaced = written.and_then(|()| std::fs::rename(&draft, target));
+    if replaced.is_err() {
+        std::fs::remove_file(&draft).ok();
+    }
+    replaced
 }
 
 fn fill(mut file: &File, text: &str, permissions: Option<Permissions>) -> io::Result<()> {
@@ -91,8 +95,10 @@ fn write_unseen(path: &Path, fill: impl Fn(&File) -> io::Result<()>) -> io::Resu
     use std::os::fd::AsRawFd;
 
     use rustix::fs::{AtFlags, CWD, Mode, OFlags};
+    // These are the usual permissions of a new file, which the user's umask narrows.
+    let anyone_may_edit = Mode::from_raw_mode(0o666);
     let flags = OFlags::WRONLY | OFlags::TMPFILE | OFlags::CLOEXEC;
-    let file = File::from(rustix::fs::open(folder_of(path), flags, Mode::from_raw_mode(0o666))?);
+    let file = File::from(rustix::fs::open(folder_of(path), flags, anyone_may_edit)?);
     fill(&file)?;
     let unnamed = format!("/proc/self/fd/{}", file.as_raw_fd());
     Ok(rustix::fs::linkat(CWD, unnamed, CWD, path, AtFlags::SYMLINK_FOLLOW)?)

@@ -12,6 +12,7 @@ use crate::model::{Fix, History, Period, Timestamp, TriageAction, Uid};
 
 const LONGEST_SNOOZE: Period = Period::days(366);
 
+/// The id of CI's newest run. A step records it, to tell which of the runs with no date came after the step.
 fn newest_run(history: &History) -> Option<String> {
     history.runs.iter().rfind(|run| !run.experiment).map(|run| run.run_id.clone())
 }

@@ -1,6 +1,6 @@
 //! Listing, deleting and pruning runs.
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 
 use super::Desk;
 use crate::model::{History, Period, Run, RunId, Timestamp};
@@ -14,6 +14,10 @@ pub struct RunSummary {
     pub is_pruned: bool,
     /// The start time that the run stated, where that was not believed.
     pub disbelieved_start: Option<Timestamp>,
+}
+
+pub(super) fn no_such_run(id: &str) -> String {
+    format!("there is no run `{id}`; `flakedesk runs` lists them")
 }
 
 /// Summarises each run, oldest first.
@@ -55,9 +59,7 @@ impl Desk {
         self.change_runs(|| {
             let mut runs = self.runs()?;
             for id in ids {
-                runs.iter()
-                    .find(|summary| summary.run.run_id == *id)
-                    .with_context(|| format!("there is no run `{id}`; `flakedesk runs` lists them"))?;
+                ensure!(runs.iter().any(|summary| summary.run.run_id == *id), no_such_run(id));
                 self.store.delete_run(id)?;
             }
             runs.retain(|summary| ids.contains(&summary.run.run_id));
@@ -83,6 +85,7 @@ impl Desk {
         })
     }
 
+    /// Makes a change that drops results, and then gives the space back. `change` returns the runs that it touched.
     fn change_runs(&self, change: impl FnOnce() -> Result<Vec<RunSummary>>) -> Result<Vec<RunSummary>> {
         let runs = self.store.transact(|| -> Result<Vec<RunSummary>> {
             let runs = change()?;

@@ -33,16 +33,19 @@ pub fn missing_tests(history: &History, expected: &HashSet<TestId>, roster: &Ros
     }
     let mut missing: Vec<TestId> = expected.difference(&roster.ran).copied().collect();
     missing.sort_by_key(|&test| &history[test].id);
-    missing.retain(|&test| match new_names.get_mut(bare_name(history, test)) {
-        Some(namesakes) if *namesakes > 0 && !roster.skipped.contains(&test) => {
-            *namesakes -= 1;
-            false
+    let mut is_renamed = |test: TestId| match new_names.get_mut(bare_name(history, test)) {
+        // A test that was skipped is still there, so it has not been renamed.
+        Some(unclaimed) if *unclaimed > 0 && !roster.skipped.contains(&test) => {
+            *unclaimed -= 1;
+            true
         }
-        _ => true,
-    });
+        _ => false,
+    };
+    missing.retain(|&test| !is_renamed(test));
     missing
 }
 
+/// Whether an ordinary change could have deleted the `missing` tests from a suite of `expected` tests.
 pub fn are_ordinary_deletions(history: &History, missing: &[TestId], expected: usize, roster: &Roster) -> bool {
     let share_of_suite = |share: f64| (share * expected as f64) as usize;
     let allowed = share_of_suite(DELETED_SHARE).clamp(DELETED_AT_LEAST, DELETED_AT_MOST);
@@ -58,6 +61,7 @@ pub fn are_ordinary_deletions(history: &History, missing: &[TestId], expected: u
     if roster.failed.iter().any(|&test| missing_by_file.contains_key(file_of(history, test))) {
         return false;
     }
+    // Only a file of which no test is left can have been deleted.
     for &test in roster.ran.iter().chain(&roster.skipped) {
         missing_by_file.remove(file_of(history, test));
     }

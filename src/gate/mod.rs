@@ -1,4 +1,7 @@
 //! Decides whether a run blocks a build. It retries nothing and hides nothing.
+//!
+//! [`Gate`] rules on each failure, [`WholeRunCheck`] takes the excuses back from a run that lacks tests, and
+//! [`Decision`] adds what went wrong outside any test. [`Payoff`] says what the excuses of a replay were worth.
 
 mod comparable;
 mod decision;

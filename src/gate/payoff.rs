@@ -30,11 +30,11 @@ pub struct Payoff {
     pub flaky_excused: usize,
     pub undecided_excused: usize,
     pub real_let_through: usize,
-    /// Red runs in which every failure was excused, and none was real.
+    /// How many red runs had all their failures excused, with none of them real.
     pub runs_saved: usize,
     /// How many of the saved runs today's allowlist does not save.
     pub runs_saved_beyond_allowlist: usize,
-    /// Runs that would have been green with a real failure in them.
+    /// How many runs would have been green with a real failure in them.
     pub runs_wrongly_green: usize,
     pub hours_saved: f64,
     /// The real failures that were let through, oldest first.
@@ -110,7 +110,8 @@ impl Payoff {
         payoff
     }
 
-    pub fn beside(self, allowlist: &Self) -> Self {
+    /// Counts the saved runs that the allowlist's own replay does not save.
+    pub fn compared_with(self, allowlist: &Self) -> Self {
         Self { runs_saved_beyond_allowlist: self.saved.difference(&allowlist.saved).count(), ..self }
     }
 

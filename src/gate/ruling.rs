@@ -37,6 +37,7 @@ words! {
     }
 }
 
+/// The gate's answer for one test that ended red in one variant.
 pub struct Ruling {
     pub failure: Assessed,
     /// A failure with no excuse blocks the build.
@@ -66,6 +67,7 @@ impl Ruling {
 /// A detector that the settings trust, and whose rollback trigger has not fired.
 pub struct Trusted<'a> {
     pub name: &'a str,
+    /// Says whether the detector vouches for a failure as a flake.
     pub flags: Box<dyn Fn(&Assessed) -> bool + 'a>,
 }
 
@@ -78,7 +80,8 @@ pub struct Gate<'a> {
 }
 
 impl Gate<'_> {
-    /// `failures` are ordered by run and variant. `text_of` reads a failure's text, and is asked only where it matters.
+    /// Rules on `failures`, which are ordered by run and variant.
+    /// `text_of` reads a failure's text, and is asked only where it matters.
     pub fn rule<E>(
         &self,
         failures: Vec<Assessed>,
@@ -101,10 +104,14 @@ impl Gate<'_> {
         let entry = self.covering_entry(&failure, &text_of)?;
         let rerun = self.rerun_outcome(&failure);
         // A burn-in proves its own flakes, and must not get them excused by that.
-        let is_new_flake = rerun == Some(RerunOutcome::FailedBurnIn);
-        let quarantine = entry.map(|entry| Excuse::Quarantine(Box::new(entry.clone())));
-        let excuse = quarantine.or_else(|| self.excuse_for(&failure).filter(|_| !is_new_flake));
-        let could_be_excused = self.is_flake(&failure) && failure.facts.is_flagged && !is_new_flake;
+        let has_failed_burn_in = rerun == Some(RerunOutcome::FailedBurnIn);
+        let excuse = match entry {
+            Some(entry) => Some(Excuse::Quarantine(Box::new(entry.clone()))),
+            None if has_failed_burn_in => None,
+            None => self.excuse_without_entry(&failure),
+        };
+        let could_be_excused = self.is_flake(&failure) && failure.facts.is_flagged && !has_failed_burn_in;
+
         let is_text_needed = excuse.is_some() || could_be_excused || failure.subtest.is_some();
         let attempts = self.history.attempts_before_rerun(failure.test, &failure.execution);
         let last = attempts.rev().find_map(|attempt| attempt.failure).filter(|_| is_text_needed);
@@ -132,7 +139,8 @@ impl Gate<'_> {
         }
     }
 
-    /// Every failed attempt has to match a limited entry, or a flake on the last try would hide a fault on the first.
+    /// Finds an entry of the allowlist that covers the failure. If the entry has a `matching` text, every failed attempt
+    /// has to match it, or a flake on the last try would hide a fault on the first.
     fn covering_entry<E>(
         &self,
         failure: &Assessed,
@@ -149,15 +157,15 @@ impl Gate<'_> {
         Ok(entries().find(|entry| texts.iter().all(|text| entry.covers(text.as_ref()))))
     }
 
-    fn excuse_for(&self, failure: &Assessed) -> Option<Excuse> {
+    fn excuse_without_entry(&self, failure: &Assessed) -> Option<Excuse> {
         let flagging = self.trusted.iter().find(|detector| self.is_flake(failure) && (detector.flags)(failure));
         if let Some(detector) = flagging {
             return Some(Excuse::Detector(detector.name.to_owned()));
         }
         // The default branch itself stays red until someone mends it. With no text, this may be another failure.
         let facts = &failure.facts;
-        let is_not_its_own = facts.inherited_from.is_some() && facts.line == Line::Feature && facts.has_text;
-        (self.excuses_inherited && is_not_its_own).then_some(Excuse::Inherited)
+        let is_inherited = facts.inherited_from.is_some() && facts.line == Line::Feature && facts.has_text;
+        (self.excuses_inherited && is_inherited).then_some(Excuse::Inherited)
     }
 
     fn is_flake(&self, failure: &Assessed) -> bool {
@@ -165,19 +173,19 @@ impl Gate<'_> {
         failure.facts.is_known_flake() && flake_rate >= self.min_flake_rate
     }
 
+    /// Excuses each Go test of one job that failed only because of subtests, if those are all excused.
     fn excuse_parents(&self, job: &mut [Ruling]) {
         let mut has_blocking_subtest: HashMap<&str, bool> = HashMap::default();
-        // Sorted by id, a subtest comes after its parents.
+        // Rulings are sorted by id, so going backwards reaches each subtest before its parents.
         for ruling in job.iter_mut().rev() {
             let test = &self.history[ruling.failure.test];
-            if ruling.blocks()
-                && ruling.obstacle.is_none()
-                && ruling.is_echo
-                && has_blocking_subtest.get(test.id.as_str()) == Some(&false)
-            {
+            let are_subtests_excused = has_blocking_subtest.get(test.id.as_str()) == Some(&false);
+            if ruling.blocks() && ruling.obstacle.is_none() && ruling.is_echo && are_subtests_excused {
                 ruling.excuse = Some(Excuse::Subtests);
             }
-            test.go_parents().for_each(|parent| *has_blocking_subtest.entry(parent).or_default() |= ruling.blocks());
+            for parent in test.go_parents() {
+                *has_blocking_subtest.entry(parent).or_default() |= ruling.blocks();
+            }
         }
     }
 }

@@ -40,6 +40,7 @@ impl Comparison {
     }
 }
 
+/// Compares a run's tests with those of earlier runs. `E` is the error of reading a job's tests from the store.
 pub struct WholeRunCheck<'a, E> {
     history: &'a History,
     jobs: Jobs<'a>,
@@ -94,15 +95,11 @@ impl<'a, E> WholeRunCheck<'a, E> {
         let comparisons: Vec<_> =
             jobs.iter().map(|&(run, variant)| self.compare(run, variant)).collect::<Result<_, E>>()?;
         let is_short = must_be_whole && comparisons.iter().any(|comparison| comparison.is_short);
+        let complete = comparisons.iter().filter(|comparison| comparison.proves_that_all_ran());
+        let complete_jobs: HashSet<_> = complete.map(|comparison| (comparison.run, comparison.variant)).collect();
         for ruling in rulings {
-            let job = ruling.failure.execution.job();
             // pytest's report looks the same whether or not the worker was replaced.
-            let all_ran = || {
-                comparisons
-                    .iter()
-                    .any(|comparison| (comparison.run, comparison.variant) == job && comparison.proves_that_all_ran())
-            };
-            if ruling.lost_its_worker && !all_ran() {
+            if ruling.lost_its_worker && !complete_jobs.contains(&ruling.failure.execution.job()) {
                 ruling.withhold_excuse(Obstacle::LostWorker);
             } else if is_short {
                 ruling.withhold_excuse(Obstacle::MissingTests);

@@ -150,11 +150,13 @@ fn is_same_execution(holders: &[&EarlierJob], receipt: &Receipt, tests: &[Compar
     let telling: BTreeSet<u32> = tests.iter().filter_map(Comparison::telling_duration).collect();
     let is_proven_by_durations = |test: &Comparison| telling.len() >= TELLING_DURATIONS || test.ends_as_stored();
     let stored = holders.iter().flat_map(|holder| &holder.receipts).copied().reduce(Receipt::merged);
-    let spans_more_time = stored.is_some_and(|stored| stored.merged(*receipt).span != stored.span);
+    let joint_span = stored.and_then(|stored| stored.merged(*receipt).span);
+    let spans_more_time = joint_span.is_some() && joint_span != stored.and_then(|stored| stored.span);
 
     // Other outcomes are put down to the newer rules only if the report's times and durations are the stored ones.
     let is_read_differently = |test: &Comparison| !spans_more_time && is_proven_by_durations(test);
-    let agrees =
-        |test: &Comparison| took_as_long(test) && (test.stored.has_outcomes_of(&test.read) || is_read_differently(test));
+    let agrees = |test: &Comparison| {
+        took_as_long(test) && (test.stored.has_outcomes_of(&test.read) || is_read_differently(test))
+    };
     holders.iter().any(|holder| holder.has_exact_times_of(receipt)) || tests.iter().all(agrees)
 }

@@ -74,7 +74,9 @@ impl Unpacker {
         }
         let mut input = Input::new(source);
         match input.peek(TAR_HEADER_BYTES)? {
-            head if head.starts_with(GZIP_MAGIC) => self.stream(&mut self.metered(MultiGzDecoder::new(input)), at, depth + 1, visitor),
+            head if head.starts_with(GZIP_MAGIC) => {
+                self.stream(&mut self.metered(MultiGzDecoder::new(input)), at, depth + 1, visitor)
+            }
             // Sizes may follow the data, so only the directory at a zip's end can be trusted.
             head if is_zip(head) => self.zip(Cursor::new(hold(input)?), at, depth, visitor),
             head if is_tar(head) => self.tar(input, at, depth, visitor),

@@ -11,6 +11,8 @@ use crate::model::{TimeError, Timestamp};
 
 /// The day on which an entry was added is kept in a comment, because the file's other readers may refuse a new key.
 const SINCE: &str = "# since ";
+/// The line that opens the list of entries starts with this.
+const LIST_KEY: &str = "flakes:";
 
 #[derive(Debug, thiserror::Error)]
 pub enum AllowlistError {
@@ -46,6 +48,7 @@ struct File<T> {
     flakes: Option<Vec<T>>,
 }
 
+/// An entry as the file has it.
 #[derive(Deserialize)]
 struct Written {
     id: Spanned<String>,
@@ -103,10 +106,12 @@ impl Entry {
         failure.is_some_and(|failure| format!("{}: {}", failure.kind, failure.message).contains(text))
     }
 
+    /// What the entry says, as opposed to where it stands and what its comment holds.
     fn content(&self) -> impl PartialEq + use<'_> {
         (&self.id, &self.tracking, &self.expires, &self.note, &self.matching, self.all_parameters)
     }
 
+    /// Writes the entry as lines of YAML.
     fn lines(&self, indent: &str) -> Vec<String> {
         let since = self.since.map(|since| format!(" {SINCE}{}", since.date())).unwrap_or_default();
         let mut lines = vec![
@@ -134,7 +139,7 @@ fn has_content(line: &str) -> bool {
     !line.trim().is_empty() && !line.trim_start().starts_with('#')
 }
 
-/// The lines of the entry whose id is on `line`.
+/// The positions in `lines` of the entry whose id is on `line`, which counts from 1. Comments after it are left out.
 fn extent(lines: &[String], line: usize) -> Option<std::ops::Range<usize>> {
     let start =
         lines.get(..line)?.iter().rposition(|line| line.trim_start().starts_with("- ") || line.trim() == "-")?;
@@ -144,7 +149,7 @@ fn extent(lines: &[String], line: usize) -> Option<std::ops::Range<usize>> {
     Some(start..last + 1)
 }
 
-/// Rewrites the lines of the values that differ.
+/// Rewrites the lines of the values that differ. Returns `None` if the entry's layout is not understood.
 fn renew(lines: &mut Vec<String>, old: &Entry, new: &Entry) -> Option<()> {
     let mut entry_lines = extent(lines, old.line)?;
     let margin = format!("{}  ", indent(&lines[entry_lines.start]));
@@ -156,7 +161,10 @@ fn renew(lines: &mut Vec<String>, old: &Entry, new: &Entry) -> Option<()> {
             ("tracking:", Some(quoted(&entry.tracking))),
         ]
     };
-    for (_, (key, value)) in values(old).into_iter().zip(values(new)).filter(|(old, new)| old != new) {
+    for ((key, old_value), (_, value)) in values(old).into_iter().zip(values(new)) {
+        if value == old_value {
+            continue;
+        }
         let line = entry_lines.clone().find(|&line| lines[line].trim_start_matches([' ', '-']).starts_with(key));
         match (line, value) {
             (None, value) => lines.insert(entry_lines.end, format!("{margin}{key} {}", value?)),
@@ -166,6 +174,7 @@ fn renew(lines: &mut Vec<String>, old: &Entry, new: &Entry) -> Option<()> {
             }
             (Some(line), Some(value)) => {
                 let (start, rest) = lines[line].split_once(key)?;
+                // A `#` with a quote after it is inside the old value, and starts no comment.
                 let comment =
                     rest.rfind(" #").map(|hash| &rest[hash..]).filter(|comment| !comment.contains(['"', '\'']));
                 lines[line] = format!("{start}{key} {value}{}", comment.unwrap_or_default());
@@ -177,8 +186,10 @@ fn renew(lines: &mut Vec<String>, old: &Entry, new: &Entry) -> Option<()> {
 
 impl Allowlist {
     pub fn parse(text: String) -> Result<Self, AllowlistError> {
+        // Some old editors end each line with a carriage return alone.
         let text = if text.contains('\n') { text } else { text.replace('\r', "\n") };
         let written: Vec<Written> = read_entries(&text)?;
+        // The entries are read a second time for the names of all their keys, among which one may be misspelt.
         let keys = read_entries(&text)?;
         let lines: Vec<&str> = text.lines().collect();
         let entry = |(written, keys): (Written, BTreeMap<String, IgnoredAny>)| {
@@ -186,16 +197,15 @@ impl Allowlist {
             let misspelt_key = keys.into_keys().find(|key| matching.is_none() && resembles_matching(key));
             let line = id.referenced.line() as usize;
             let since = lines.get(line.wrapping_sub(1)).and_then(|line| line.rsplit_once(SINCE)?.1.parse().ok());
-            let [id, tracking, expires, note] =
-                [Some(id.value), tracking, expires, note].map(|text| text.unwrap_or_default().trim().to_owned());
+            let trimmed = |text: Option<String>| text.unwrap_or_default().trim().to_owned();
             Entry {
-                id,
+                id: id.value.trim().to_owned(),
                 all_parameters: parameters.is_some(),
                 matching,
                 misspelt_key,
-                tracking,
-                expires,
-                note,
+                tracking: trimmed(tracking),
+                expires: trimmed(expires),
+                note: trimmed(note),
                 since,
                 line,
             }
@@ -204,6 +214,7 @@ impl Allowlist {
         Ok(Self { text, entries })
     }
 
+    /// Adds entries at the end of the list.
     pub fn with(&self, new: &[Entry]) -> Result<Self, AllowlistError> {
         let expected = self.entries.iter().chain(new).collect();
         let new_lines = |indent: &str| new.iter().flat_map(|entry| entry.lines(indent)).collect::<Vec<_>>();
@@ -213,8 +224,8 @@ impl Allowlist {
                 lines.splice(last.end..last.end, new_lines(indent(&lines[last.start])));
                 return Some(());
             }
-            let key = lines.iter().position(|line| line.starts_with("flakes:")).unwrap_or_else(|| {
-                lines.push("flakes:".to_owned());
+            let key = lines.iter().position(|line| line.starts_with(LIST_KEY)).unwrap_or_else(|| {
+                lines.push(LIST_KEY.to_owned());
                 lines.len() - 1
             });
             lines[key] = lines[key].replacen(" []", "", 1);
@@ -227,7 +238,7 @@ impl Allowlist {
     pub fn renewed(&self, renewals: &BTreeMap<usize, Entry>) -> Result<Self, AllowlistError> {
         let expected =
             self.entries.iter().enumerate().map(|(position, old)| renewals.get(&position).unwrap_or(old)).collect();
-        // From the bottom up, so that no edit moves the lines of an entry that is still to come.
+        // The edits go from the bottom up, so that no edit moves the lines of an entry that is still to come.
         self.edited(expected, |lines| {
             renewals.iter().rev().try_for_each(|(&position, new)| renew(lines, &self.entries[position], new))
         })
@@ -244,8 +255,8 @@ impl Allowlist {
             for &position in gone.iter().rev() {
                 lines.drain(extent(lines, self.entries[position].line)?);
             }
-            if is_emptied && let Some(key) = lines.iter_mut().find(|line| line.starts_with("flakes:")) {
-                key.insert_str("flakes:".len(), " []");
+            if is_emptied && let Some(key) = lines.iter_mut().find(|line| line.starts_with(LIST_KEY)) {
+                key.insert_str(LIST_KEY.len(), " []");
             }
             Some(())
         })

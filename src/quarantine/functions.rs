@@ -36,6 +36,7 @@ fn before_last_brackets(id: &str) -> Option<&str> {
     None
 }
 
+/// A suite's tests, grouped by function.
 pub struct Functions {
     /// Each function, as a test with that id.
     pub named: Vec<Test>,

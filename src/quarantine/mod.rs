@@ -32,6 +32,7 @@ pub enum Defect {
     Ambiguous(Vec<String>),
 }
 
+/// An entry, with the tests that it was found to cover.
 #[derive(Clone, Debug)]
 pub struct Listed {
     pub entry: Entry,
@@ -43,7 +44,7 @@ pub struct Listed {
     pub defect: Option<Defect>,
 }
 
-/// An allowlist, held against the tests and the calendar.
+/// An allowlist whose entries have been matched to tests, and checked against today's date.
 #[derive(Clone, Default)]
 pub struct Quarantine {
     pub listed: Vec<Listed>,
@@ -61,7 +62,9 @@ impl fmt::Display for Defect {
             Self::Misspelt(key) => write!(f, "has the key `{key}`; write `matching` to limit it to some failures"),
             Self::Duplicate(line) => write!(f, "repeats the entry on line {line}"),
             Self::Ambiguous(ids) => {
-                write!(f, "fits {}, such as {}", count(ids.len(), "test"), ids[..ids.len().min(2)].join(" and "))
+                const EXAMPLES: usize = 2;
+                let examples = ids[..ids.len().min(EXAMPLES)].join(" and ");
+                write!(f, "fits {}, such as {examples}", count(ids.len(), "test"))
             }
         }
     }
@@ -73,22 +76,44 @@ impl Listed {
     }
 }
 
+/// Whether the text could refer to a ticket, and is no placeholder.
 pub fn is_reference(tracking: &str) -> bool {
     !["", "-", "?", "todo", "tbd", "none", "n/a", "fixme"].contains(&&*tracking.to_lowercase())
 }
 
 /// The tests that `id` names in full, parameters and all.
 pub fn fitting(id: &str, tests: &[Test], spellings: &Spellings) -> Vec<TestId> {
-    let is_whole = |known: &str| {
-        let title = own_name(known).rsplit(" › ").next().and_then(|name| name.rsplit(" > ").next()).unwrap_or_default();
-        // An id that gives a path means that file, not another with the same end.
-        let scope = |id: &str| id.split_once("::").map(|(scope, _)| scope.trim_start_matches("./").to_owned());
-        let is_too_long = id.len() > known.len() + "./()".len();
-        let names_another_file = scope(id).is_some_and(|file| file.contains('/') && scope(known) != Some(file));
-        let is_elsewhere = is_too_long || names_another_file;
-        id.trim_end_matches("()").ends_with(title.trim_end_matches("()")) && !is_elsewhere
-    };
-    spellings.fitting(id).into_iter().filter(|test| tests[test.index()].ids().any(is_whole)).collect()
+    let is_named = |test: &TestId| tests[test.index()].ids().any(|known| names_in_full(id, known));
+    spellings.fitting(id).into_iter().filter(is_named).collect()
+}
+
+/// Whether `written`, which is known to resemble the id `known`, has its whole title and names no other place.
+fn names_in_full<'a>(written: &'a str, known: &'a str) -> bool {
+    let title = own_name(known).rsplit(" › ").next().and_then(|name| name.rsplit(" > ").next()).unwrap_or_default();
+    let has_title = written.trim_end_matches("()").ends_with(title.trim_end_matches("()"));
+    // People may add only `./` before an id and `()` after it.
+    let is_too_long = written.len() > known.len() + "./()".len();
+    // An id that gives a path means that file, and not another with the same end.
+    let scope = |id: &'a str| id.split_once("::").map(|(scope, _)| scope.trim_start_matches("./"));
+    let names_another_file = scope(written).is_some_and(|file| file.contains('/') && scope(known) != Some(file));
+    has_title && !is_too_long && !names_another_file
+}
+
+/// Finds what is wrong with an entry in itself, whatever the tests and the other entries are.
+fn own_defect(entry: &Entry, now: Timestamp) -> Option<Defect> {
+    if !is_reference(&entry.tracking) {
+        return Some(Defect::Untracked);
+    }
+    if entry.matching.as_deref() == Some("") {
+        return Some(Defect::NothingToMatch);
+    }
+    if let Some(key) = &entry.misspelt_key {
+        return Some(Defect::Misspelt(key.clone()));
+    }
+    match entry.last_day() {
+        Ok(day) => (day < now.midnight()).then_some(Defect::Expired(day)),
+        Err(_) => Some(Defect::NoExpiry(entry.expires.clone())),
+    }
 }
 
 impl Quarantine {
@@ -97,7 +122,7 @@ impl Quarantine {
         let functions = LazyCell::new(|| Functions::new(tests));
         let function_spellings = LazyCell::new(|| Spellings::new(&functions.named));
         let mut quarantine = Self::default();
-        let mut first_lines = HashMap::default();
+        let mut first_positions = HashMap::default();
         for (position, entry) in allowlist.entries.iter().enumerate() {
             let fits: Vec<(&str, Vec<TestId>)> = if entry.all_parameters {
                 functions.fitting(&entry.id, &function_spellings)
@@ -109,20 +134,16 @@ impl Quarantine {
                 [only] => only.clone(),
                 _ => (entry.id.as_str(), Vec::new()),
             };
-            let (first, first_line) = *first_lines.entry((id, entry.all_parameters)).or_insert((position, entry.line));
-            let defect = match entry.last_day() {
-                _ if first != position => Some(Defect::Duplicate(first_line)),
-                _ if !is_reference(&entry.tracking) => Some(Defect::Untracked),
-                _ if entry.matching.as_deref() == Some("") => Some(Defect::NothingToMatch),
-                _ if let Some(key) = &entry.misspelt_key => Some(Defect::Misspelt(key.clone())),
-                Err(_) => Some(Defect::NoExpiry(entry.expires.clone())),
-                Ok(day) if day < now.midnight() => Some(Defect::Expired(day)),
-                Ok(_) if fits.len() > 1 => Some(Defect::Ambiguous(fits.iter().map(|(id, _)| id.to_string()).collect())),
-                Ok(_) => None,
+            let first = *first_positions.entry((id, entry.all_parameters)).or_insert(position);
+            let defect = if first == position {
+                for &test in &covered {
+                    quarantine.by_test.entry(test).or_default().push(position);
+                }
+                let ambiguity = || Defect::Ambiguous(fits.iter().map(|(id, _)| id.to_string()).collect());
+                own_defect(entry, now).or_else(|| (fits.len() > 1).then(ambiguity))
+            } else {
+                Some(Defect::Duplicate(allowlist.entries[first].line))
             };
-            for &test in covered.iter().filter(|_| first == position) {
-                quarantine.by_test.entry(test).or_default().push(position);
-            }
             quarantine.listed.push(Listed { entry: entry.clone(), id: id.to_owned(), tests: covered, defect });
         }
         quarantine
@@ -165,10 +186,8 @@ impl Quarantine {
     /// The flaky tests that turn runs red and are not listed, costliest first.
     pub fn candidates<'a>(&self, analysis: &'a Analysis) -> impl Iterator<Item = &'a Finding> {
         let is_open = |finding: &&Finding| finding.verdict == Verdict::Flaky && self.listing(finding.test).is_none();
-        analysis
-            .findings
-            .iter()
-            .filter(is_open)
-            .filter(|finding| analysis.executions(finding.test).iter().any(|execution| execution.red))
+        let turns_runs_red =
+            |finding: &&Finding| analysis.executions(finding.test).iter().any(|execution| execution.red);
+        analysis.findings.iter().filter(is_open).filter(turns_runs_red)
     }
 }

@@ -187,7 +187,8 @@ pub fn read(mut input: Input, out: &mut Recorder) -> Result<(), Problem> {
 impl Stream<'_, '_> {
     /// Records the packages that had no last event. The file is refused if it looks cut short.
     fn end_open_packages(&mut self, last_line: u64) -> Result<(), Problem> {
-        let cut_short = |when: String| Problem::at(last_line, format!("the stream ends {when}; is the file cut short?"));
+        let cut_short =
+            |when: String| Problem::at(last_line, format!("the stream ends {when}; is the file cut short?"));
         for (name, mut package) in std::mem::take(&mut self.packages) {
             if package.was_announced && package.running.is_empty() {
                 return Err(cut_short(format!("before the package {name} does")));

@@ -60,7 +60,8 @@ mod tests {
 
     #[test]
     fn a_string_ends_at_the_limit() {
-        let mut guarded = Guarded { string_length: Some(limits::FIELD_BYTES - 9), ..Guarded::new(io::repeat(b'a').take(10)) };
+        let mut guarded =
+            Guarded { string_length: Some(limits::FIELD_BYTES - 9), ..Guarded::new(io::repeat(b'a').take(10)) };
         assert!(io::copy(&mut guarded, &mut io::sink()).is_err_and(|error| error.to_string().contains("64 MiB")));
     }
 }

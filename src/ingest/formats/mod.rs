@@ -123,7 +123,6 @@ fn declared_encoding(start: &[u8]) -> &'static Encoding {
 
 /// Reads every root element: GitLab stores a job's reports back to back in one file.
 fn read_xml(mut xml: Xml, out: &mut Recorder) -> Result<(), Problem> {
-
     if !xml.child(Depth::DOCUMENT).map_err(|problem| Problem::Unrecognisable(problem.into()))? {
         return Err(Problem::Empty);
     }

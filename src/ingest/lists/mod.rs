@@ -198,7 +198,8 @@ fn with_scores_and_times(mut rows: Vec<Row>) -> Result<Vec<Row>, Problem> {
     let scores = if has_scores { Column::Score } else { Column::Measure };
     for row in rows.iter_mut().filter(|row| !is_null(row.text(scores))) {
         let score = row.text(scores);
-        let unreadable = || Problem::at(row.line, format!("the score `{}` is not a number", truncate(score, QUOTED_WIDTH, "…")));
+        let unreadable =
+            || Problem::at(row.line, format!("the score `{}` is not a number", truncate(score, QUOTED_WIDTH, "…")));
         row.score = Some(number::parse(score, number::Comma::Decimal).ok_or_else(unreadable)?);
     }
     let order = DayOrder::proven_by(rows.iter().flat_map(|row| [row.text(Column::At), row.text(Column::FlakedAt)]));
