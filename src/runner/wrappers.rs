@@ -94,6 +94,16 @@ pub fn assignment(word: &str) -> Option<(String, String)> {
     is_name.then(|| (name.to_owned(), value.to_owned()))
 }
 
+/// The position of `node` in a command that starts it directly or through wrappers, and so on this machine.
+pub fn position_of_node(words: &[String]) -> Option<usize> {
+    let is_wrapper =
+        |word: &str| WRAPPERS.iter().flat_map(|(start, _)| start.split(' ')).any(|own| own == program(word));
+    let is_option =
+        |word: &str| word.starts_with(|c: char| c == '-' || c.is_ascii_digit()) || assignment(word).is_some();
+    let position = words.iter().position(|word| program(word) == "node")?;
+    words[..position].iter().all(|word| is_wrapper(word) || is_option(word)).then_some(position)
+}
+
 pub struct Found {
     pub runner: Runner,
     /// The words up to the runner's own arguments, less the variables.

@@ -278,6 +278,22 @@ fn an_excuse_covers_no_failed_check_and_no_skipped_script() {
 }
 
 #[test]
+fn node_gets_no_reporter_that_a_container_could_not_load() {
+    let sandbox = Sandbox::new();
+    for program in ["bin/node", "bin/docker"] {
+        sandbox.write(program, "#!/bin/sh\necho \"$*\" > arguments");
+    }
+    let has_reporter = |wrapper: &str| {
+        sandbox.shell(&format!(
+            "chmod +x bin/*; PATH=bin:$PATH flakedesk run -- {wrapper} node --test --test-reporter=junit"
+        ));
+        std::fs::read_to_string(sandbox.path("arguments")).unwrap().contains("reporter.mjs")
+    };
+    assert!(has_reporter("timeout 60 env A=b"));
+    assert!(!has_reporter("timeout 60 docker run"));
+}
+
+#[test]
 fn a_failed_subtest_of_pytest_fails_its_test() {
     let log = r#"{"pytest_version":"9.2.0","$report_type":"SessionStart"}
 {"nodeid":"t.py::test_a","when":"setup","outcome":"passed","$report_type":"TestReport"}

@@ -7,6 +7,7 @@ use std::path::Path;
 
 use super::Invocation;
 use super::checks::NOTED;
+use super::wrappers::position_of_node;
 use crate::model::text::shell_words;
 
 const NODE_REPORTER: &str = include_str!("reporter.mjs");
@@ -28,8 +29,7 @@ pub fn add(invocation: &mut Invocation, folder: &Path) {
 /// can be added only to a command line that shows both lists.
 fn observe_node(invocation: &mut Invocation, folder: &Path) {
     let words = &invocation.words;
-    let is_node = |word: &String| Path::new(word).file_stem().is_some_and(|name| name == "node");
-    let Some(node) = words.iter().position(is_node) else { return };
+    let Some(node) = position_of_node(words) else { return };
     let count = |flag: &str| words.iter().filter(|word| word.split('=').next() == Some(flag)).count();
     let has_hidden_flags = invocation.variable("NODE_OPTIONS").is_some_and(|options| options.contains(REPORTER_FLAG));
     if count("--test") == 0 || count(REPORTER_FLAG) == 0 || has_hidden_flags {
