@@ -20,6 +20,8 @@ pub(super) fn clean(text: &str, limit: usize) -> String {
     let mut text = without_middle(text, 2 * INPUT_LIMIT);
     for _ in 0..MOST_PASSES {
         match clean_once(&text, limit) {
+            // The trimmed text is the one that has just been searched for credentials.
+            Some(changed) if changed == text.trim() => return changed,
             Some(changed) => text = Cow::Owned(changed),
             None => break,
         }

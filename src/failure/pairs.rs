@@ -191,8 +191,13 @@ fn secret_name(label: &str) -> Option<&'static str> {
     for (slot, byte) in letters.iter_mut().rev().zip(backwards.filter(u8::is_ascii_alphanumeric)) {
         *slot = byte.to_ascii_lowercase();
     }
-    let known = SECRET_NAMES.into_iter().find(|name| letters.ends_with(name.as_bytes()));
-    known.or_else(|| EXACT_NAMES.into_iter().find(|name| label.ends_with(name)))
+    let known = SECRET_NAMES.iter().find(|name| ends_with(&letters, name));
+    known.or_else(|| EXACT_NAMES.iter().find(|name| ends_with(label.as_bytes(), name))).copied()
+}
+
+/// A trace has a colon in every line, and the last letter alone rules out most names without a call to `memcmp`.
+fn ends_with(text: &[u8], name: &str) -> bool {
+    text.last() == name.as_bytes().last() && text.ends_with(name.as_bytes())
 }
 
 /// What follows the first word of `Bearer abc`.

@@ -59,6 +59,13 @@ impl SharedDetails {
         Self(Some(Arc::new(Details { status: Status::Skip, ..self.get().clone() })))
     }
 
+    /// Whether both are the very same copy, which is far quicker to see than whether they are equal.
+    #[inline]
+    pub fn is_same(&self, other: &Self) -> bool {
+        std::ptr::eq(self.get(), other.get())
+    }
+
+    #[inline]
     pub fn get(&self) -> &Details {
         self.0.as_deref().unwrap_or(&FIRST_PASS)
     }
@@ -73,6 +80,11 @@ impl Entry {
     #[inline]
     pub fn details(&self) -> &Details {
         self.details.get()
+    }
+
+    #[inline]
+    pub fn shared_details(&self) -> &SharedDetails {
+        &self.details
     }
 
     /// Copies the details if they are shared, so that a change reaches only this entry.

@@ -5,6 +5,7 @@ use std::ops::Range;
 
 use foldhash::HashMap;
 
+use super::entries::Entries;
 use super::fingerprint::Fingerprint;
 use super::formats::Format;
 use super::{Entry, TestKey};
@@ -30,7 +31,7 @@ pub struct Job {
     pub variant_inferred: bool,
     /// The start of the variant's name that the user gave, and no reading rule can change.
     pub stated_variant: Option<String>,
-    pub entries: Vec<Entry>,
+    pub entries: Entries,
     /// Each report, and the entries that it contributed.
     pub reports: Vec<(Receipt, Range<usize>)>,
 }

@@ -7,6 +7,7 @@
 mod catalog;
 mod clean;
 mod earlier;
+mod entries;
 mod entry;
 mod fault;
 mod fingerprint;

@@ -1,6 +1,6 @@
 //! What reading produces: attempts, and what is known about their run.
 
-use super::Entry;
+use super::entries::Entries;
 use super::job::Receipt;
 use crate::model::{Dimensions, Timestamp};
 
@@ -10,7 +10,7 @@ pub struct Report {
     pub receipt: Receipt,
     /// What the report says about its own run.
     pub facts: RunFacts,
-    pub entries: Vec<Entry>,
+    pub entries: Entries,
     /// Its runner retries a whole file of tests into another report.
     pub is_retried_whole: bool,
 }

@@ -34,7 +34,12 @@ macro_rules! words {
                     let kept = text.trim().bytes().filter(|b| !b" _-".contains(b));
                     kept.map(|b| b.to_ascii_lowercase())
                 }
-                const LONGEST_QUOTED: usize = 40; let is = |word: &str| text == word || letters(text).eq(letters(word));
+                const LONGEST_QUOTED: usize = 40;
+                // Nearly every word is spelled exactly, and that is far quicker to see.
+                $(if text == $word $(|| text == $synonym)* {
+                    return Ok(Self::$value);
+                })+
+                let is = |word: &str| letters(text).eq(letters(word));
                 $(if is($word) $(|| is($synonym))* {
                     return Ok(Self::$value);
                 })+

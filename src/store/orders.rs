@@ -29,6 +29,7 @@ impl Writer<'_> {
         let mut by_lane = indexmap::IndexMap::<_, Vec<u32>>::new();
         for stretch in entries.chunk_by(|a, b| a.details().lane == b.details().lane) {
             let keys = by_lane.entry(stretch[0].details().lane.as_deref()).or_default();
+            keys.reserve(stretch.len());
             for entry in stretch.iter().filter(|entry| entry.is_first_try()) {
                 keys.push(self.test_key(entry.test)?);
             }

@@ -73,8 +73,10 @@ impl Writer<'_> {
                 batches.push((dimensions, Batch::default()));
                 batches.len() - 1
             });
+            let (_, batch) = &mut batches[index];
+            batch.first_tries.passed.reserve(alike.len());
             for entry in alike {
-                batches[index].1.add(self.test_key(entry.test)?, entry);
+                batch.add(self.test_key(entry.test)?, entry);
             }
         }
         batches.into_iter().try_for_each(|(dimensions, batch)| self.save_batch(place, dimensions, batch))

@@ -71,6 +71,12 @@ pub fn compare() {
     let by_test = |runs| (0..TESTS).flat_map(move |test| (1..=runs).map(move |run| row(test, run)));
     let with_id = |row: String| format!("{row},{:032x}", xxhash_rust::xxh3::xxh3_128(row.as_bytes()));
     measure_table("1M attempts, each with its own id", &format!("{HEADINGS},request_id"), by_run(200).map(with_id));
+    let with_link = |(number, row): (usize, String)| format!("{row},https://ci.example.com/logs/{number}");
+    measure_table(
+        "1M attempts, each with its own link",
+        &format!("{HEADINGS},url"),
+        by_run(200).enumerate().map(with_link),
+    );
     measure_table("10M attempts, by run", HEADINGS, by_run(2000));
     measure_table("10M attempts, by test", HEADINGS, by_test(2000));
     measure_outage();

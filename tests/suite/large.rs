@@ -105,3 +105,40 @@ fn an_outage_gives_a_short_report_that_still_shows_another_cause() {
     }
     assert_eq!(sandbox.run("gate r.xml --format json").out.matches("\"test_id\"").count(), TESTS + 1);
 }
+
+#[test]
+fn a_link_in_every_row_is_kept_without_a_report_for_each() {
+    let rows = (0..TESTS).map(|test| format!("1,t{test},pass,https://ci.example.com/1/{test}\n"));
+    let sandbox = Sandbox::new();
+    sandbox.write("t.csv", format!("run_id,test_id,status,url\n{}", String::from_iter(rows))).ok("ingest t.csv");
+    assert_eq!([count(&sandbox, "receipts"), count(&sandbox, "batches")], [1, 1]);
+    let rows = sandbox.rows("test_id url dimensions");
+    assert!(rows.contains(&"t0 https://ci.example.com/1/0 -".to_owned()));
+    assert!(rows.contains(&r#"t599 https://ci.example.com/1/0 {"url":"https://ci.example.com/1/599"}"#.to_owned()));
+}
+
+#[test]
+fn one_test_under_two_links_is_no_retry() {
+    let sandbox = Sandbox::new();
+    let table = "run_id,test_id,status,url\n1,t,fail,https://ci.example.com/a\n1,t,pass,https://ci.example.com/b\n";
+    sandbox.write("t.csv", table).ok("ingest t.csv");
+    assert_eq!(sandbox.rows("status attempt"), ["fail 1", "pass 1"]);
+}
+
+#[test]
+fn a_table_gives_the_same_history_whether_it_is_sorted_by_run_or_by_test() {
+    let row = |run: usize, test: usize| {
+        let status = ["fail,broke", "skip,"].get((run + test) % 70).unwrap_or(&"pass,");
+        format!("{run},t{test},{status},{},w{}\n", run * test, test % 3)
+    };
+    let by_run = (0..3).flat_map(|run| (0..TESTS).map(move |test| row(run, test)));
+    let by_test = (0..TESTS).flat_map(|test| (0..3).map(move |run| row(run, test)));
+    let [by_run, by_test] = [String::from_iter(by_run), String::from_iter(by_test)].map(|rows| {
+        let sandbox = Sandbox::new();
+        sandbox.write("t.csv", format!("run_id,test_id,status,message,duration_ms,worker\n{rows}")).ok("ingest t.csv");
+        sandbox.rows("run_id test_id status message duration_ms dimensions")
+    });
+    assert_eq!(by_run.len(), 3 * TESTS);
+    assert!(by_run.contains(&r#"2 t138 fail broke 276 {"worker":"w0"}"#.to_owned()));
+    assert_eq!(by_run, by_test);
+}

@@ -11,7 +11,10 @@ impl Filing<'_> {
     /// The run, under any name, in which earlier rules stored these reports.
     pub(super) fn earlier_run(&mut self, placed: &PlacedRun) -> Result<Option<&EarlierRun>> {
         self.load_earlier_runs()?;
-        let entries = placed.jobs.iter().flat_map(|job| &job.entries);
+        if self.earlier_runs.as_ref().is_none_or(Vec::is_empty) {
+            return Ok(None);
+        }
+        let entries = placed.jobs.iter().flat_map(|job| job.entries.iter());
         let duration_ms = entries.filter_map(|entry| entry.duration).map(|ms| i64::from(ms.get())).sum();
         for run in self.earlier_runs.iter().flatten() {
             let is_free = !self.claimed.contains(&run.name);

@@ -35,6 +35,7 @@ use encoding_rs::{Encoding, UTF_8};
 use quick_xml::events::Event;
 
 use self::head::Head;
+pub use self::junit::FamiliarCases;
 pub use self::producers::producers_table;
 use self::xml::{Depth, Xml};
 use super::fault::Problem;

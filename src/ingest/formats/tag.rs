@@ -106,8 +106,21 @@ impl Tag {
     }
 
     pub fn has_attribute(&self, name: &str) -> bool {
+        self.value_of(name).is_some()
+    }
+
+    /// The inside of the tag, before and after the value of an attribute.
+    pub fn around_value_of(&self, name: &str) -> Option<(&str, &str)> {
+        let value = self.value_of(name)?;
+        Some((&self.text[..value.start], &self.text[value.end..]))
+    }
+
+    /// As in [`Self::values`], the last one counts if an attribute comes twice.
+    fn value_of(&self, name: &str) -> Option<&Range<usize>> {
         let starts = std::iter::once(self.name.end).chain(self.values.iter().map(|value| value.end + 1));
-        starts.zip(&self.values).any(|(start, value)| self.name_between(start, value) == Some(name.as_bytes()))
+        let named =
+            starts.zip(&self.values).filter(|(start, value)| self.name_between(*start, value) == Some(name.as_bytes()));
+        named.map(|(_, value)| value).last()
     }
 
     /// The name of the attribute that begins at `start` and has this value.

@@ -20,6 +20,8 @@ const CDATA_END: &[u8] = b"]]>";
 const CUT_SHORT: &str = "the file ends in the middle of the report; was the runner or the upload interrupted?";
 /// The most that is read ahead at a time in search of a tag's end.
 const LONGEST_STRIDE: usize = 8 << 20;
+/// Enough for nearly any element that has no children.
+const LOOKAHEAD: usize = 1 << 10;
 /// Enough for the counts with which node:test ends a report.
 const KEPT_COMMENTS: usize = 12;
 const COMMENT_WIDTH: usize = 80;
@@ -141,6 +143,30 @@ impl<'a> Xml<'a> {
 
     pub fn has_attribute(&self, name: &str) -> bool {
         self.tag.has_attribute(name)
+    }
+
+    /// The tag of the element that opened last.
+    pub fn tag(&self) -> &Tag {
+        &self.tag
+    }
+
+    /// Just after an element has closed: some of the markup that follows it, as it is written.
+    #[inline]
+    pub fn ahead(&mut self) -> Result<&[u8], Problem> {
+        let input = self.reader.get_mut();
+        input.begin_field(limits::FIELD_BYTES);
+        if let Err(error) = input.peek(LOOKAHEAD) {
+            return Err(self.damaged(error));
+        }
+        let input = self.reader.get_mut();
+        input.consume(input.buffered().iter().take_while(|byte| byte.is_ascii_whitespace()).count());
+        Ok(input.buffered())
+    }
+
+    /// Moves past some whole elements at the start of [`Self::ahead`].
+    #[inline]
+    pub fn pass_over(&mut self, bytes: usize) {
+        self.reader.get_mut().consume(bytes);
     }
 
     /// The newest few comments, oldest first.

@@ -7,6 +7,7 @@ use std::sync::Arc;
 use foldhash::{HashMap, HashSet};
 
 use super::candidate::Candidate;
+use crate::ingest::entries::Entries;
 use crate::ingest::entry::{Entry, SharedDetails};
 use crate::ingest::job::{Job, Tries};
 use crate::ingest::report::Report;
@@ -75,17 +76,25 @@ pub fn into_jobs(mut candidates: Vec<Candidate>) -> Vec<Job> {
         let mut parts = Vec::new();
         match members[..] {
             [only] => parts.push((only, std::mem::take(&mut candidates[only].report.entries))),
-            _ => drop(merge(&candidates, &members, |index, entries| parts.push((index, entries)))),
+            _ => drop(merge(&candidates, &members, |index, entries| parts.push((index, entries.into())))),
         }
         // In the order of their paths, tests get the same neighbours in every run, which stores best.
         parts.sort_by_key(|(index, _)| *index);
         let variant_inferred = members.iter().all(|&index| candidates[index].variant_inferred);
         let stated_variant = members.iter().find_map(|&index| candidates[index].stated_variant.clone());
-        let mut job =
-            Job { run_attempt, variant, variant_inferred, stated_variant, entries: Vec::new(), reports: Vec::new() };
+        let mut job = Job {
+            run_attempt,
+            variant,
+            variant_inferred,
+            stated_variant,
+            entries: Entries::default(),
+            reports: Vec::new(),
+        };
         for (index, mut entries) in parts {
             let Candidate { facts, report, .. } = &candidates[index];
-            add_dimensions(&mut entries, &facts.dimensions);
+            if !facts.dimensions.is_empty() {
+                entries.edit(|entries| add_dimensions(entries, &facts.dimensions));
+            }
             let start = job.entries.len();
             job.reports.push((report.receipt, start..start + entries.len()));
             // Most jobs have one report, whose entries are then moved and not copied.
@@ -98,9 +107,6 @@ pub fn into_jobs(mut candidates: Vec<Candidate>) -> Vec<Job> {
 
 /// Gives every entry the run's dimensions, which outrank its own.
 fn add_dimensions(entries: &mut [Entry], dimensions: &Dimensions) {
-    if dimensions.is_empty() {
-        return;
-    }
     let mut combined = HashMap::default();
     for entry in entries {
         let details = entry.details();

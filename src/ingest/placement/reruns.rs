@@ -46,7 +46,7 @@ fn ends_of(candidates: &[Candidate], folder: &[String], rerun: &Candidate) -> Ha
     let mut ends = HashMap::default();
     for (host, candidate) in candidates.iter().enumerate() {
         if candidate.location.folders() == folder && candidate.job() == rerun.job() {
-            for entry in &candidate.report.entries {
+            for entry in candidate.report.entries.iter() {
                 let is_red = entry.status() == Status::Fail;
                 ends.insert(entry.test, End { host, last_try: entry.try_number(), is_red });
             }

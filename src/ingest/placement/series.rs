@@ -154,7 +154,7 @@ fn join(candidates: &mut [Candidate], series: &[Member]) {
     for member in series {
         let report = &mut candidates[member.index].report;
         receipt = receipt.merged(report.receipt);
-        for mut entry in std::mem::take(&mut report.entries) {
+        for mut entry in std::mem::take(&mut *report.entries) {
             let number = tries.entry(entry.test).or_default();
             *number = number.saturating_add(1);
             entry.renumber(*number);
@@ -169,6 +169,6 @@ fn join(candidates: &mut [Candidate], series: &[Member]) {
         }
     }
     let report = &mut candidates[first.index].report;
-    report.entries = joined;
+    report.entries = joined.into();
     report.receipt = receipt;
 }

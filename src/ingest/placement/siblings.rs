@@ -77,7 +77,7 @@ impl Rivalry<'_> {
         for (candidate, label) in candidates.iter().zip(&labels) {
             let job = candidate.job();
             let owners: &mut HashMap<_, _> = owners.entry(job).or_default();
-            for entry in &candidate.report.entries {
+            for entry in candidate.report.entries.iter() {
                 let owner = *owners.entry(entry.test).or_insert(label);
                 if owner != label {
                     contested.extend([owner, label]);

@@ -12,10 +12,11 @@ use foldhash::HashMap;
 use indexmap::{IndexMap, IndexSet};
 
 use super::clean::stated;
+use super::entries::Entries;
 use super::entry::{Entry, SharedDetails};
 use super::fault::Problem;
 use super::fingerprint::{Fingerprint, hash_entry, hash_texts};
-use super::formats::Format;
+use super::formats::{FamiliarCases, Format};
 use super::job::Receipt;
 use super::report::{Report, RunFacts};
 use super::spool::{Spooled, SpooledFailure};
@@ -25,8 +26,6 @@ use crate::model::{Dimensions, Lane, Millis, Status, Timestamp};
 
 const REMEMBERED_FAILURES: usize = 4096;
 const MOST_RUN_ERRORS: usize = 20;
-/// A list that grows slowly gains one part in so many at a time.
-const SLOW_GROWTH: usize = 8;
 const UNNUMBERED: i32 = i32::MIN;
 
 /// One attempt, as a reader found it.
@@ -52,6 +51,7 @@ pub struct Recorder<'a> {
     /// In the order first seen, which the next report will very likely repeat.
     keys: IndexMap<Box<str>, TestKey, foldhash::fast::RandomState>,
     expected: usize,
+    pub(super) familiar_cases: FamiliarCases,
     /// The ids that hold a credential. They never leave the recorder.
     unmasked_ids: IndexSet<Box<str>>,
     /// By key.
@@ -107,6 +107,7 @@ struct Document {
     first_passes: HashMap<Circumstances, SharedDetails>,
     runner: ShownRunner,
     is_retried_whole: bool,
+    is_compact: bool,
 }
 
 type Circumstances = (Option<Arc<Dimensions>>, Option<Arc<Lane>>);
@@ -114,7 +115,7 @@ type Circumstances = (Option<Arc<Dimensions>>, Option<Arc<Lane>>);
 #[derive(Default)]
 struct Draft {
     facts: RunFacts,
-    entries: Vec<Entry>,
+    entries: Entries,
     /// Some of its tries came with a number. Those that did not are then `UNNUMBERED`.
     has_numbers: bool,
     /// The sum over attempts of their suite's start, which tells apart runs with equal results.
@@ -128,6 +129,7 @@ impl<'a> Recorder<'a> {
             catalog,
             keys: IndexMap::default(),
             expected: 0,
+            familiar_cases: FamiliarCases::default(),
             tallies: Vec::new(),
             failures: HashMap::default(),
             finished: Vec::new(),
@@ -153,9 +155,6 @@ impl<'a> Recorder<'a> {
     pub fn open(&mut self, facts: RunFacts) -> usize {
         let Document { drafts, drafts_by_facts, current, .. } = &mut self.document;
         *current = *drafts_by_facts.entry(facts).or_insert_with_key(|facts| {
-            if let Some(last) = drafts.last_mut() {
-                tighten(&mut last.entries);
-            }
             drafts.push(Draft { facts: facts.clone(), ..Draft::default() });
             drafts.len() - 1
         });
@@ -190,19 +189,11 @@ impl<'a> Recorder<'a> {
 
     #[inline]
     pub fn numbered_attempt(&mut self, test: TestKey, number: Option<i32>, attempt: Try) {
-        if self.document.drafts.is_empty() {
-            self.open(RunFacts::default());
-        }
-        let Document { drafts, current, first_pass, first_skip, own_values, started_at, .. } = &mut self.document;
-        let is_newest = *current + 1 == drafts.len();
+        self.count_attempts(1);
+        let Document { drafts, current, first_pass, first_skip, own_values, is_compact, .. } = &mut self.document;
         let draft = &mut drafts[*current];
-        if let Some(time) = *started_at {
-            draft.span = Some(draft.span.map_or((time, time), |(first, last)| (first.min(time), last.max(time))));
-        }
-        draft.clock = draft.clock.wrapping_add(started_at.map_or(0, |time| time.0 as u64));
-        self.notes.results += 1;
         if number.is_some() && !std::mem::replace(&mut draft.has_numbers, true) {
-            draft.entries.iter_mut().for_each(|entry| entry.renumber(UNNUMBERED));
+            draft.entries.edit(|entries| entries.iter_mut().for_each(|entry| entry.renumber(UNNUMBERED)));
         }
         let likest = match attempt.status {
             Status::Skip => first_skip.get_or_insert_with(|| first_pass.skipped()),
@@ -216,11 +207,40 @@ impl<'a> Recorder<'a> {
             details.output = attempt.output;
             details.own_values = *own_values;
         }
-        // In a table that is sorted by test, all reports grow at once, and doubling would double the whole.
-        if !is_newest && draft.entries.len() == draft.entries.capacity() {
-            draft.entries.reserve_exact(draft.entries.len() / SLOW_GROWTH + 1);
-        }
         draft.entries.push(entry);
+        if *is_compact {
+            draft.entries.fold();
+        }
+    }
+
+    /// Records many tests' next tries, which passed and have nothing else to tell.
+    pub fn passes(&mut self, passes: impl ExactSizeIterator<Item = (TestKey, Option<Millis>)>) {
+        let Document { drafts, current, own_values, .. } = &self.document;
+        if own_values.is_some() || drafts.get(*current).is_none_or(|draft| draft.has_numbers) {
+            return passes.for_each(|(test, duration)| self.attempt(test, Try::new(Status::Pass, duration)));
+        }
+        self.count_attempts(passes.len());
+        let Document { drafts, current, first_pass, .. } = &mut self.document;
+        drafts[*current].entries.extend(passes.map(|(test, duration)| Entry::new(test, duration, first_pass.clone())));
+    }
+
+    /// Notes that the current report is about to gain so many attempts, and opens one if there is none.
+    #[inline]
+    fn count_attempts(&mut self, attempts: usize) {
+        if self.document.drafts.is_empty() {
+            self.open(RunFacts::default());
+        }
+        self.notes.results += attempts;
+        if let Some(time) = self.document.started_at {
+            let draft = &mut self.document.drafts[self.document.current];
+            draft.span = Some(draft.span.map_or((time, time), |(first, last)| (first.min(time), last.max(time))));
+            draft.clock = draft.clock.wrapping_add((time.0 as u64).wrapping_mul(attempts as u64));
+        }
+    }
+
+    /// Says that this document may hold very many reports, so that memory matters more than time.
+    pub fn keep_compact(&mut self) {
+        self.document.is_compact = true;
     }
 
     /// Notes a failure that belongs to no test, such as a crashed test host.
@@ -248,14 +268,8 @@ impl<'a> Recorder<'a> {
     pub fn end_document(&mut self, format: Format) -> Result<(), Problem> {
         let document = std::mem::take(&mut self.document);
         for Draft { mut facts, mut entries, has_numbers, clock, span } in document.drafts {
-            self.settle_provisional_ids(&mut entries);
-            self.note_runner(&entries, document.runner);
-            if !self.number_tries(&mut entries, has_numbers) {
-                self.drop_repeated_rows(&mut entries)?;
-            }
-            tighten(&mut entries);
-            let hashes = entries.iter().map(|entry| hash_entry(self.tallies[entry.test.index()].id_hash, entry));
-            let fingerprint = hashes.chain([clock]).map(Fingerprint).sum();
+            let attempts = entries.edit(|entries| self.finish_entries(entries, document.runner, has_numbers))?;
+            let fingerprint = [attempts, Fingerprint(clock)].into_iter().sum();
             if !entries.is_empty() {
                 facts.started_by(span.map(|(first, _)| first));
                 self.finished.push(Report {
@@ -267,6 +281,22 @@ impl<'a> Recorder<'a> {
             }
         }
         Ok(())
+    }
+
+    /// Gives one report's entries their lasting tests and numbers, and returns their fingerprint.
+    fn finish_entries(
+        &mut self,
+        entries: &mut Vec<Entry>,
+        runner: ShownRunner,
+        has_numbers: bool,
+    ) -> Result<Fingerprint, Problem> {
+        self.settle_provisional_ids(entries);
+        self.note_runner(entries, runner);
+        if !self.number_tries(entries, has_numbers) {
+            self.drop_repeated_rows(entries)?;
+        }
+        let hashes = entries.iter().map(|entry| hash_entry(self.tallies[entry.test.index()].id_hash, entry));
+        Ok(hashes.map(Fingerprint).sum())
     }
 
     fn note_runner(&mut self, entries: &[Entry], runner: ShownRunner) {
@@ -284,14 +314,5 @@ impl<'a> Recorder<'a> {
     pub fn end_file(&mut self) -> (Vec<Report>, Notes) {
         self.document = Document::default();
         (std::mem::take(&mut self.finished), std::mem::take(&mut self.notes))
-    }
-}
-
-/// Frees the spare half of a list that has to wait. `shrink_to_fit` would not: the allocator keeps the block.
-fn tighten(entries: &mut Vec<Entry>) {
-    if entries.capacity() - entries.len() > entries.len() / SLOW_GROWTH {
-        let mut exact = Vec::with_capacity(entries.len());
-        exact.append(entries);
-        *entries = exact;
     }
 }

@@ -54,6 +54,11 @@ impl Recorder<'_> {
         Ok(key)
     }
 
+    /// Whether [`Self::test`] has given this id a key that it will give in every later report too.
+    pub fn has_lasting_key(&self, id: &str) -> bool {
+        self.keys.contains_key(id)
+    }
+
     fn check_size(&self) -> Result<(), Problem> {
         let refusal = || {
             Problem::Refused(format!("the file is over the limit of {} attempts; split it", grouped(limits::RESULTS)))

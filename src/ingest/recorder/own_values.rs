@@ -9,6 +9,7 @@ use std::sync::Arc;
 use foldhash::HashSet;
 
 use super::{Document, Recorder};
+use crate::ingest::Entry;
 use crate::model::Dimensions;
 
 /// A dimension may have this many values in a document, and one more for each of its reports.
@@ -40,9 +41,16 @@ impl Recorder<'_> {
 
     /// Treats the attempts so far as those that follow will be.
     fn split_recorded_entries(&mut self) {
-        let spool = &self.catalog.spool;
         let mut drafts = std::mem::take(&mut self.document.drafts);
-        for entry in drafts.iter_mut().flat_map(|draft| &mut draft.entries) {
+        for draft in &mut drafts {
+            draft.entries.edit(|entries| self.split_entries(entries));
+        }
+        self.document.drafts = drafts;
+    }
+
+    fn split_entries(&mut self, entries: &mut [Entry]) {
+        let spool = &self.catalog.spool;
+        for entry in entries {
             let details = entry.details();
             let Some(dimensions) = details.dimensions.as_deref() else { continue };
             if !self.document.own_keys.iter().any(|key| dimensions.contains_key(key)) {
@@ -61,7 +69,6 @@ impl Recorder<'_> {
             details.dimensions = first_pass.get().dimensions.clone();
             details.own_values = spool.keep(&json(&own));
         }
-        self.document.drafts = drafts;
     }
 }
 
@@ -77,9 +84,8 @@ impl Document {
             values_by_key.entry(key).or_default().insert(value);
         }
         let attempts_with = |key: &String| {
-            let entries = self.drafts.iter().flat_map(|draft| &draft.entries);
-            let sets = entries.filter_map(|entry| entry.details().dimensions.as_deref());
-            sets.filter(|dimensions| dimensions.contains_key(key)).count()
+            let entries = self.drafts.iter().flat_map(|draft| draft.entries.copies());
+            entries.filter(|entry| entry.details().dimensions.as_ref().is_some_and(|set| set.contains_key(key))).count()
         };
         values_by_key.retain(|key, values| {
             values.len() > MOST_VALUES + self.drafts.len() && values.len() * FEWEST_SHARERS > attempts_with(key)

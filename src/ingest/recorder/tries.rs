@@ -21,14 +21,7 @@ impl Recorder<'_> {
     /// For numbers that go on counting across re-runs: makes each re-run's start again from 1.
     pub fn restart_tries_in_reruns(&mut self) {
         for draft in self.document.drafts.iter_mut().filter(|draft| draft.facts.run_attempt > Some(1)) {
-            let mut first: HashMap<TestKey, i32> = HashMap::default();
-            for entry in draft.entries.iter().filter(|entry| entry.try_number() != UNNUMBERED) {
-                let first = first.entry(entry.test).or_insert(i32::MAX);
-                *first = entry.try_number().min(*first);
-            }
-            for entry in draft.entries.iter_mut().filter(|entry| entry.try_number() != UNNUMBERED) {
-                entry.renumber(entry.try_number().saturating_sub(first[&entry.test]).saturating_add(1));
-            }
+            draft.entries.edit(|entries| restart_tries(entries));
         }
     }
 
@@ -62,5 +55,16 @@ impl Recorder<'_> {
         Err(Problem::Refused(format!(
             "one run has two different rows for attempt {number} of {id}; tell them apart with the column variant, attempt or run_attempt"
         )))
+    }
+}
+
+fn restart_tries(entries: &mut [Entry]) {
+    let mut first: HashMap<TestKey, i32> = HashMap::default();
+    for entry in entries.iter().filter(|entry| entry.try_number() != UNNUMBERED) {
+        let first = first.entry(entry.test).or_insert(i32::MAX);
+        *first = entry.try_number().min(*first);
+    }
+    for entry in entries.iter_mut().filter(|entry| entry.try_number() != UNNUMBERED) {
+        entry.renumber(entry.try_number().saturating_sub(first[&entry.test]).saturating_add(1));
     }
 }

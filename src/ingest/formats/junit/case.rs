@@ -151,6 +151,12 @@ impl Case {
         Self { test, suite, last, line: 0, started_at: None, is_part: false, is_inferred_retry: false, body: None }
     }
 
+    /// Whether it passed, and there is nothing else to know of it.
+    #[inline]
+    pub fn is_bare_pass(&self) -> bool {
+        self.last.status == Status::Pass && self.last.output.is_none() && self.body.is_none() && !self.is_inferred_retry
+    }
+
     pub fn properties(&self) -> Option<&Properties> {
         self.body.as_ref()?.properties.as_ref()
     }
@@ -289,11 +295,11 @@ impl Case {
     }
 
     #[inline]
-    pub fn record(self, out: &mut Recorder) {
-        if let Some(body) = self.body {
+    pub fn record(&mut self, out: &mut Recorder) {
+        if let Some(body) = self.body.take() {
             body.earlier.into_iter().for_each(|attempt| out.attempt(self.test, attempt));
         }
-        out.attempt(self.test, self.last);
+        out.attempt(self.test, self.last.clone());
     }
 }
 

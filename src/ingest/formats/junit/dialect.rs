@@ -4,7 +4,7 @@ use crate::ingest::fault::Problem;
 use crate::ingest::formats::xml::Xml;
 use crate::model::text::is_script;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Dialect {
     /// Surefire, Gradle, nextest, gotestsum, PHPUnit and the rest.
     Generic,

@@ -2,6 +2,8 @@
 
 mod case;
 mod dialect;
+mod familiar;
+mod naming;
 mod producer;
 mod properties;
 mod repeats;
@@ -12,21 +14,22 @@ use std::collections::BTreeSet;
 
 use self::case::{Case, Setting};
 use self::dialect::Dialect;
+pub use self::familiar::FamiliarCases;
+use self::familiar::{Meaning, Surroundings};
+use self::naming::Naming;
 use self::producer::Quirk;
 pub use self::producer::rows;
 use self::properties::Properties;
 use self::repeats::Settling;
 use self::suite::Suite;
 use self::totals::Shown;
+use super::Format;
 use super::xml::Xml;
-use super::{Format, same_text};
 use crate::ingest::clean::stated;
 use crate::ingest::fault::{Problem, limits};
-use crate::ingest::identity::{self, is_python_test_module, python_scope, workspace_path};
 use crate::ingest::recorder::{Recorder, Try};
-use crate::ingest::renamed;
-use crate::ingest::{ShownRunner, TestKey, number};
-use crate::model::text::{grouped, is_script};
+use crate::ingest::{ShownRunner, number};
+use crate::model::text::grouped;
 use crate::model::{INFERRED_RETRY, Status};
 
 /// A suite's total saves growing the list of cases step by step, but it may be any number.
@@ -38,9 +41,7 @@ struct Document<'r, 'c> {
     dialect: Dialect,
     suites: Vec<Suite>,
     cases: Vec<Case>,
-    /// The last file and class seen in this suite, and the start of an id that they make.
-    scope: Option<[String; 3]>,
-    id: String,
+    naming: Naming,
     shown: Shown,
     /// The first total that counts more than the cases show. Those of the suites around it would only repeat it.
     excess: Option<String>,
@@ -52,8 +53,7 @@ pub fn read(xml: &mut Xml, out: &mut Recorder) -> Result<(), Problem> {
         dialect: Dialect::Generic,
         suites: Vec::new(),
         cases: Vec::new(),
-        scope: None,
-        id: String::new(),
+        naming: Naming::default(),
         shown: Shown::default(),
         excess: None,
     };
@@ -80,7 +80,7 @@ impl Document<'_, '_> {
         let before = self.shown;
         self.suites.push(Suite::open(xml, outer)?);
         self.cases.reserve(self.suites[index].totals.tests().min(MOST_CASES_FORESEEN));
-        self.scope = None;
+        self.naming.forget_scope();
         let mut quirks = BTreeSet::new();
         while xml.child(element)? {
             match xml.name() {
@@ -89,7 +89,10 @@ impl Document<'_, '_> {
                         xml.damaged(format!("the report is over the limit of {} cases", grouped(limits::JUNIT_CASES)))
                     );
                 }
-                "testcase" => self.read_case(xml, index)?,
+                "testcase" => {
+                    self.read_case(xml, index)?;
+                    self.read_familiar_cases(xml, index)?;
+                }
                 "testsuite" | "testsuites" => {
                     let dialect = self.dialect;
                     if xml.attributes(["name"])? == ["pytest"] {
@@ -97,13 +100,14 @@ impl Document<'_, '_> {
                     }
                     let inner = self.suites.len();
                     quirks.extend(self.read_suite(xml, &self.suites[index].clone())?);
-                    self.scope = None;
+                    self.naming.forget_scope();
                     // Cypress names the spec's file only on an empty suite that comes before its tests.
                     if self.dialect == Dialect::Mocha
                         && self.suites[inner].path.is_empty()
                         && !self.suites[inner].file.is_empty()
                     {
-                        self.suites[index].file = self.suites[inner].file.clone();
+                        let file = self.suites[inner].file.clone();
+                        self.suites[index].set_file(file);
                     }
                     // Each suite of a merged pytest report is a session of its own.
                     if self.dialect == Dialect::Pytest {
@@ -143,11 +147,20 @@ impl Document<'_, '_> {
             xml.attributes(["classname", "name", "time", "file", "status", "result", "line", "timestamp"])?;
         self.suites[index].notice_case(xml, &class, &name);
         let nameless = class.is_empty() && name.is_empty();
-        let whole = self.whole_test(&class, &name, &file);
-        let test = match &whole {
-            Some([class, name]) => self.name_test(class, name, &file, index)?,
-            None => self.name_test(&class, &name, &file, index)?,
+        let surroundings = self.surroundings(index);
+        let whole = naming::whole_test(self.dialect, &class, &name, &file);
+        let suite = &self.suites[index];
+        let file = if file.is_empty() { &suite.file } else { &*file };
+        let id = match &whole {
+            Some([class, name]) => self.naming.id(&mut self.dialect, suite, class, name, file),
+            None => self.naming.id(&mut self.dialect, suite, &class, &name, file),
         };
+        let test = self.out.test(id, || file)?;
+        let has_lasting_meaning = !nameless
+            && whole.is_none()
+            && timestamp.is_empty()
+            && self.dialect == surroundings.dialect
+            && naming::depends_only_on_surroundings(self.dialect, &class);
         let duration = number::seconds(&time);
         let stated = match case::stated_status(&status, &result) {
             Status::Fail => self.out.failed(duration, "", &format!("the report says: {status} {result}"), ""),
@@ -169,6 +182,9 @@ impl Document<'_, '_> {
         if retries > 0 {
             case.count_retries(retries);
         }
+        if has_lasting_meaning && case.is_bare_pass() {
+            self.remember_case(xml, surroundings, Meaning { test, line: case.line });
+        }
         let has_failed = case.last.status == Status::Fail;
         self.shown.tries += 1;
         self.shown.faults += usize::from(has_failed && self.shown.faults == faults_before);
@@ -181,61 +197,39 @@ impl Document<'_, '_> {
         Ok(())
     }
 
-    /// The class and name of the test, for a case that is named after its hook or subtest.
-    #[inline]
-    fn whole_test(&self, class: &str, name: &str, file: &str) -> Option<[String; 2]> {
-        if !name.ends_with(['"', ')', ']']) || self.dialect == Dialect::Pytest {
-            return None;
-        }
-        if let Some(name) = renamed::without_mocha_hook(name) {
-            return Some([renamed::without_mocha_hook(class).unwrap_or_else(|| class.to_owned()), name]);
-        }
-        let method = renamed::without_subtest(name)?;
-        let is_python =
-            file.ends_with(".py") || class.split('.').any(|part| part == "tests" || is_python_test_module(part));
-        is_python.then(|| [class.to_owned(), method.to_owned()])
+    fn surroundings(&self, suite: usize) -> Surroundings {
+        Surroundings { dialect: self.dialect, suite: self.suites[suite].place_hash }
     }
 
-    fn name_test(&mut self, class: &str, name: &str, file: &str, suite: usize) -> Result<TestKey, Problem> {
-        let class = self.dialect.class(class, name);
-        // pytest names a module that it could not collect as it would a class.
-        let is_module = self.dialect == Dialect::Pytest
-            && class.is_empty()
-            && name.split('.').next_back().is_some_and(is_python_test_module);
-        if is_module { self.identify(name, "", file, suite) } else { self.identify(class, name, file, suite) }
+    /// Remembers the case that has just been read, unless another report could mean something else by the same words.
+    fn remember_case(&mut self, xml: &Xml, surroundings: Surroundings, meaning: Meaning) {
+        let tag = xml.tag();
+        if tag.full_name() == "testcase"
+            && !tag.has_attribute("retries")
+            && self.out.has_lasting_key(self.naming.last_id())
+            && let Some((before_time, after_time)) = tag.around_value_of("time")
+        {
+            self.out.familiar_cases.remember(surroundings, before_time, after_time, meaning);
+        }
     }
 
-    fn identify(&mut self, class: &str, name: &str, file: &str, suite: usize) -> Result<TestKey, Problem> {
-        let suite = &self.suites[suite];
-        let file = if file.is_empty() { &suite.file } else { file };
-        let [_, _, scope] = match &mut self.scope {
-            Some(known) if same_text(&known[1], class) && same_text(&known[0], file) => known,
-            unknown => {
-                let mut scope = String::new();
-                let path = workspace_path(file);
-                let looks_python =
-                    name.starts_with("test_") && !class.contains('/') && class.split('.').any(is_python_test_module);
-                if looks_python {
-                    self.dialect.notice_python(&suite.hostname);
-                }
-                let is_python = looks_python || self.dialect == Dialect::Pytest;
-                match class {
-                    "" if matches!(self.dialect, Dialect::Pytest | Dialect::CTest) => {}
-                    "" => identity::join(&mut scope, [&*path, if suite.path == path { "" } else { &suite.path }]),
-                    _ if is_python && !class.contains('/') => scope = python_scope(class),
-                    _ if workspace_path(class) == path => scope = path.into_owned(),
-                    _ if class.starts_with('/') => scope = workspace_path(class).into_owned(),
-                    _ if is_script(class) => scope = class.replace('\\', "/"),
-                    _ => identity::join(&mut scope, [&*path, class]),
-                }
-                unknown.insert([file.to_owned(), class.to_owned(), scope])
-            }
-        };
-        identity::join(
-            &mut self.id,
-            [scope.as_str(), if scope.is_empty() && name.is_empty() { "(unnamed)" } else { name }],
-        );
-        self.out.test(&self.id, || file)
+    /// Reads on for as long as the cases are familiar.
+    fn read_familiar_cases(&mut self, xml: &mut Xml, suite: usize) -> Result<(), Problem> {
+        let surroundings = self.surroundings(suite);
+        let before = self.cases.len();
+        while self.cases.len() < limits::JUNIT_CASES
+            && let Some(found) = self.out.familiar_cases.recognise(surroundings, xml.ahead()?)
+        {
+            xml.pass_over(found.length);
+            let mut case = Case::new(found.meaning.test, suite, Try::new(Status::Pass, found.duration));
+            case.line = found.meaning.line;
+            self.cases.push(case);
+        }
+        if self.cases.len() > before {
+            self.shown.tries += self.cases.len() - before;
+            self.naming.forget_scope();
+        }
+        Ok(())
     }
 
     fn record_cases(&mut self) -> Result<(), Problem> {
@@ -256,7 +250,9 @@ impl Document<'_, '_> {
         }
         let mut circumstances = None;
         let mut runner = None;
-        for case in cases {
+        let are_alike = |a: &Case, b: &Case| a.suite == b.suite && a.is_bare_pass() && b.is_bare_pass();
+        for alike in cases.chunk_by_mut(are_alike) {
+            let case = &alike[0];
             let is_special = case.properties().is_some() || case.is_inferred_retry;
             if circumstances != Some(case.suite) || is_special {
                 let suite = &self.suites[case.suite];
@@ -270,7 +266,10 @@ impl Document<'_, '_> {
                 runner = Some(if runner.is_none_or(|known| known == shown) { shown } else { ShownRunner::Nothing });
                 circumstances = (!is_special).then_some(case.suite);
             }
-            case.record(self.out);
+            match alike {
+                [case] => case.record(self.out),
+                _ => self.out.passes(alike.iter().map(|case| (case.test, case.last.duration))),
+            }
         }
         self.out.runner(runner.unwrap_or_default());
         if let Some(advice) = self.dialect.advice() {

@@ -7,6 +7,7 @@ use super::totals::Totals;
 use crate::ingest::clean::stated;
 use crate::ingest::fault::Problem;
 use crate::ingest::formats::xml::Xml;
+use crate::ingest::hash_texts;
 use crate::ingest::identity::{self, workspace_path};
 use crate::ingest::report::RunFacts;
 use crate::model::Timestamp;
@@ -20,6 +21,8 @@ pub struct Suite {
     /// Its name and those of the suites around it.
     pub path: String,
     pub file: String,
+    /// A hash of `path` and `file`, which are all that it adds to the ids of its cases.
+    pub place_hash: u128,
     pub hostname: String,
     pub started_at: Option<Timestamp>,
     pub properties: Properties,
@@ -43,9 +46,7 @@ impl Suite {
         if xml.name() == "testsuite" {
             identity::join(&mut suite.path, [&outer.path, &*workspace_path(dialect::suite_name(&name))]);
         }
-        if !file.is_empty() {
-            suite.file = file.into_owned();
-        }
+        suite.set_file(if file.is_empty() { outer.file.clone() } else { file.into_owned() });
         if !seed.is_empty() {
             suite.seed = seed.into_owned();
         }
@@ -59,6 +60,11 @@ impl Suite {
             _ => false,
         });
         Ok(suite)
+    }
+
+    pub fn set_file(&mut self, file: String) {
+        self.place_hash = hash_texts([&self.path, &file, ""]);
+        self.file = file;
     }
 
     fn notice(&mut self, is_shown: impl Fn(Sign) -> bool) {

@@ -1,5 +1,6 @@
 //! The attempts table, which `export` writes: as CSV or as JSON Lines.
 
+mod links;
 mod rows;
 mod starts;
 
@@ -81,7 +82,7 @@ pub fn read_csv(input: Input, header: &Header, out: &mut Recorder) -> Result<(),
         }
         last_short = sheet.is_short().then(|| sheet.line());
         short_rows += usize::from(last_short.is_some());
-        rows.record(&row, out)?;
+        rows.record(row, out)?;
     }
     match last_short {
         Some(line) if short_rows == 1 => Err(Problem::at(line, "the last row lacks cells; is the file cut short?")),
@@ -103,7 +104,7 @@ pub fn read_json_lines(mut input: Input, out: &mut Recorder) -> Result<(), Probl
         for (((_, value), &column), name) in members.into_iter().zip(&meanings).zip(&names) {
             row.set(column, name, value);
         }
-        rows.record(&row, out)
+        rows.record(row, out)
     })?;
     rows.finish(out)
 }

@@ -5,6 +5,7 @@ use std::borrow::Cow;
 use foldhash::HashMap;
 
 use super::Column;
+use super::links::Links;
 use super::starts::Starts;
 use crate::failure::mask_secrets;
 use crate::ingest::clean::{commit, stated};
@@ -62,10 +63,14 @@ impl<'a> Row<'a> {
     }
 
     fn status(&self) -> Result<Status, Problem> {
-        match (self.text(Column::Status), yes_or_no(self.text(Column::Passed))) {
-            ("", Some(passed)) => Ok(if passed { Status::Pass } else { Status::Fail }),
-            ("", None) => Err(Problem::at(self.line, "the row has no status")),
-            (word, _) => word.parse().map_err(|_| self.unreadable(Column::Status, "pass, fail or skip")),
+        let word = self.text(Column::Status);
+        if !word.is_empty() {
+            return word.parse().map_err(|_| self.unreadable(Column::Status, "pass, fail or skip"));
+        }
+        match yes_or_no(self.text(Column::Passed)) {
+            Some(true) => Ok(Status::Pass),
+            Some(false) => Ok(Status::Fail),
+            None => Err(Problem::at(self.line, "the row has no status")),
         }
     }
 
@@ -103,6 +108,7 @@ pub struct Rows {
     /// The report of each run that has an id. Its time is left out, because every row may have its own.
     reports: HashMap<RunCells, usize>,
     starts: Starts,
+    links: Links,
     has_rows: bool,
     id: String,
     states_tries: bool,
@@ -116,22 +122,25 @@ impl Rows {
             dimension_cells: Vec::new(),
             reports: HashMap::default(),
             starts: Starts::default(),
+            links: Links::default(),
             has_rows: false,
             id: String::new(),
             states_tries: false,
         }
     }
 
-    pub fn record(&mut self, row: &Row, out: &mut Recorder) -> Result<(), Problem> {
+    pub fn record(&mut self, mut row: Row, out: &mut Recorder) -> Result<(), Problem> {
+        identity::join(&mut self.id, [Column::Class, Column::Name, Column::TestId].map(|column| row.text(column)));
+        if self.id.is_empty() {
+            return Err(Problem::at(row.line, "the row has no test_id"));
+        }
+        self.set_own_link_apart(&mut row);
+        let row = &row;
         let repeats_run = self.run_cells.iter().zip(&row.cells).all(|(last, own)| same_text(last, own));
         if !self.has_rows || !repeats_run {
             self.enter_run(row, out)?;
         }
         self.set_dimensions(row, out)?;
-        identity::join(&mut self.id, [Column::Class, Column::Name, Column::TestId].map(|column| row.text(column)));
-        if self.id.is_empty() {
-            return Err(Problem::at(row.line, "the row has no test_id"));
-        }
         let test = out.given_test(&self.id, row.text(Column::File))?;
         let duration = row.duration(self.comma)?;
         let attempt = match row.status()? {
@@ -147,6 +156,18 @@ impl Rows {
         Ok(())
     }
 
+    /// Makes a dimension of a link that leads to the row's own test, and gives the row the link of its job.
+    fn set_own_link_apart(&mut self, row: &mut Row) {
+        let job = [Column::RunId, Column::RunAttempt, Column::Variant].map(|column| row.text(column));
+        if row.value(Column::RunId).is_some()
+            && let Some(link) = row.value(Column::Url)
+            && let Some(of_job) = self.links.in_place_of(link, job, &self.id)
+        {
+            let own = std::mem::replace(&mut row.cells[Column::Url as usize], of_job.to_owned().into());
+            row.dimensions.push((Column::Url.word(), own));
+        }
+    }
+
     /// Sends the following attempts to the row's report.
     fn enter_run(&mut self, row: &Row, out: &mut Recorder) -> Result<(), Problem> {
         self.run_cells.iter_mut().zip(&row.cells).for_each(|(own, cell)| str::clone_into(cell, own));
@@ -157,6 +178,7 @@ impl Rows {
         };
         self.run_cells[Column::StartedAt as usize] = time;
         self.has_rows = true;
+        out.keep_compact();
         out.reopen(report);
         row.value(Column::StartedAt).map_or(Ok(()), |time| self.starts.note(report, time, row.line))
     }
