@@ -5,7 +5,9 @@ use rayon::prelude::*;
 use super::scoped_runs::ScopedRuns;
 use crate::model::{BatchId, Counts, History, Test, VariantId};
 
-pub struct Attendance {
+pub struct Attendance<'a> {
+    history: &'a History,
+    scoped: &'a ScopedRuns,
     runs: Counts,
     /// The executions in each variant, at the index of its id.
     executions: Vec<Counts>,
@@ -15,6 +17,7 @@ pub struct Attendance {
 }
 
 /// What one test did in the window, where it only passed.
+#[derive(Clone, PartialEq)]
 pub struct CleanRecord {
     pub runs: usize,
     /// The number of executions in each variant in which the test ran.
@@ -22,8 +25,8 @@ pub struct CleanRecord {
     pub passes: usize,
 }
 
-impl Attendance {
-    pub fn count(history: &History, scoped: &ScopedRuns) -> Self {
+impl<'a> Attendance<'a> {
+    pub fn count(history: &'a History, scoped: &'a ScopedRuns) -> Self {
         let batches = || (0..history.batches.len()).map(BatchId::new);
         let shown: Vec<BatchId> =
             batches().filter(|&batch| scoped.shows(&history[batch]) && !history[batch].is_replayed).collect();
@@ -34,6 +37,8 @@ impl Attendance {
         }
         let casts = &*history.casts;
         Self {
+            history,
+            scoped,
             runs: casts.count(shown.chunk_by(|&a, &b| history[a].run == history[b].run)),
             executions: jobs_by_variant.into_par_iter().map(|jobs| casts.count(jobs)).collect(),
             first_tries: casts.count(shown.chunks(1)),
@@ -41,19 +46,32 @@ impl Attendance {
         }
     }
 
-    /// Returns `None` where counts do not tell the whole story: the test has failed lately, was hunted or was renamed.
-    pub fn clean_record(&self, history: &History, scoped: &ScopedRuns, test: &Test) -> Option<CleanRecord> {
-        let is_calm =
-            test.attempts.iter().rev().all(|attempt| scoped.is_long_past(&history[history[attempt.batch].run]));
-        if !is_calm || !test.passes.are_in_casts() || self.experiments.of(test.key) > 0 {
-            return None;
-        }
+    /// Whether the test is known not to have run in the window.
+    pub fn was_absent(&self, test: &Test) -> bool {
+        self.runs.of(test.key) == 0 && self.is_only_in_counts(test)
+    }
+
+    /// Whether the counts are enough for a finding. Some classic scores need two executions in a row, and with fewer a
+    /// closer look costs little.
+    pub fn tells_all(&self, test: &Test) -> bool {
+        self.executions.iter().any(|counts| counts.of(test.key) > 1) && self.is_only_in_counts(test)
+    }
+
+    /// Returns `None` unless it [tells all](Self::tells_all).
+    pub fn clean_record(&self, test: &Test) -> Option<CleanRecord> {
         let by_variant = self.executions.iter().enumerate();
         let executions = by_variant.map(|(variant, counts)| (VariantId::new(variant), counts.of(test.key)));
-        Some(CleanRecord {
+        self.tells_all(test).then(|| CleanRecord {
             runs: self.runs.of(test.key),
             executions: executions.filter(|&(_, count)| count > 0).collect(),
             passes: self.first_tries.of(test.key),
         })
+    }
+
+    /// The counts miss something if the test has failed lately, was hunted or was renamed.
+    fn is_only_in_counts(&self, test: &Test) -> bool {
+        let history = self.history;
+        let is_calm = test.attempts.iter().rev().all(|attempt| self.scoped.is_long_past(&history[attempt.run]));
+        is_calm && test.passes.are_in_casts() && self.experiments.of(test.key) == 0
     }
 }

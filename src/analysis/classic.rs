@@ -6,7 +6,7 @@ use serde::Serialize;
 use super::Verdict;
 use super::attendance::CleanRecord;
 use super::rules::DetectorRules;
-use super::scoped_runs::{ScopedRuns, by_variant};
+use super::scoped_runs::ScopedRuns;
 use crate::model::{Execution, History, Period, Rate, Window, words};
 
 words! {
@@ -102,7 +102,7 @@ impl Classic {
             pass_rate,
             decay: decay(history, scoped, executions, rules),
             retry: retried.value(),
-            flip_rate: flips(recent).value(),
+            flip_rate: flips(history, recent).value(),
         };
         Self {
             scores,
@@ -154,26 +154,31 @@ fn decay(history: &History, scoped: &ScopedRuns, executions: &[Execution], rules
         Window::All => scoped.length(),
     };
     let half_life = rules.half_life.unwrap_or(Period((window.0 / 2).max(1)));
-    let mut runs = 0;
+    let mut counted = 0;
     let mut failed = 0.0;
     let mut all = 0.0;
-    for execution in executions {
-        let age = newest.zip(history[execution.run].started_at).map_or(Period(0), |(newest, time)| newest - time);
+    for run in executions.chunk_by(|a, b| a.run == b.run) {
+        let age = newest.zip(history[run[0].run].started_at).map_or(Period(0), |(newest, time)| newest - time);
         if age <= window {
             let weight = (-age.per(half_life)).exp2();
-            runs += 1;
-            all += weight;
-            failed += if execution.failed() { weight } else { 0.0 };
+            for execution in run {
+                counted += 1;
+                all += weight;
+                failed += if execution.failed() { weight } else { 0.0 };
+            }
         }
     }
-    (runs >= 2).then(|| failed / all)
+    (counted >= 2).then(|| failed / all)
 }
 
 /// How often the result changed from one execution to the next in the same variant.
-fn flips(executions: &[Execution]) -> Rate {
+fn flips(history: &History, executions: &[Execution]) -> Rate {
     let mut flips = Rate::default();
-    for lane in by_variant(executions) {
-        lane.windows(2).for_each(|pair| flips.record(pair[0].failed() != pair[1].failed()));
+    let mut last_results = vec![None; history.variants.len()];
+    for execution in executions {
+        if let Some(had_failed) = last_results[execution.variant.index()].replace(execution.failed()) {
+            flips.record(had_failed != execution.failed());
+        }
     }
     flips
 }

@@ -38,7 +38,7 @@ impl Analysis {
         let mut clusters: Vec<Option<(Cluster, usize)>> = vec![None; history.signatures.len()];
         for test in history.test_ids() {
             for attempt in history[test].attempts.iter().filter(|attempt| attempt.failed()) {
-                let (run, variant) = history[attempt.batch].job();
+                let (run, variant) = attempt.job();
                 let Some(example) = attempt.failure.filter(|_| scoped.in_scope(run, variant)) else {
                     continue;
                 };
@@ -117,7 +117,7 @@ impl Analysis {
     /// The commonest signature among an incident's failures.
     pub fn cause_of(&self, incident: &super::Incident) -> Option<SignatureId> {
         let attempts = incident.tests.iter().flat_map(|&test| &self.history[test].attempts);
-        let attempts = attempts.filter(|attempt| self.history[attempt.batch].run == incident.run);
+        let attempts = attempts.filter(|attempt| attempt.run == incident.run);
         let counts = tally(attempts.filter_map(|attempt| Some(attempt.failure?.signature)));
         counts
             .into_iter()

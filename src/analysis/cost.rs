@@ -2,17 +2,18 @@
 
 use std::ops::Add;
 
-use foldhash::HashSet;
+use foldhash::HashMap;
 use serde::Serialize;
 
 use super::Verdict;
 use super::account::{Account, Explanation};
 use super::evidence::Evidence;
-use super::neighbours::{Neighbours, first_attempt, turned_run_red};
+use super::ledger::Ledger;
+use super::neighbours::{first_attempt, turned_run_red};
 use super::relief::Relief;
 use super::rules::CostRules;
-use super::scoped_runs::{Line, ScopedRuns};
-use crate::model::{Execution, History, Period, RunId, TestId};
+use super::scoped_runs::Line;
+use crate::model::{Batch, Execution, Period, RunId, TestId, VariantId};
 
 /// A run this old counts half as much as the newest.
 const HALF_LIFE: Period = Period::days(28);
@@ -55,16 +56,17 @@ impl std::iter::Sum for Cost {
 }
 
 pub struct Pricing<'a> {
-    history: &'a History,
-    scoped: &'a ScopedRuns,
-    neighbours: &'a Neighbours,
+    ledger: Ledger<'a>,
     rules: &'a CostRules,
     /// For each run, the factor that turns a cost in that run into a cost per week. Recent runs weigh more.
     per_week: Vec<f64>,
+    /// How many milliseconds each job in the window took, before any re-run.
+    job_durations: HashMap<(RunId, VariantId), u64>,
 }
 
 impl<'a> Pricing<'a> {
-    pub fn new(history: &'a History, scoped: &'a ScopedRuns, neighbours: &'a Neighbours, rules: &'a CostRules) -> Self {
+    pub fn new(ledger: Ledger<'a>, rules: &'a CostRules) -> Self {
+        let Ledger { history, scoped, .. } = ledger;
         let weight = |age: Period| (-age.per(HALF_LIFE)).exp2();
         // An hour of history is not multiplied up into a week.
         let length = scoped.length().max(Period::WEEK);
@@ -73,17 +75,18 @@ impl<'a> Pricing<'a> {
         let age = |run: &crate::model::Run| {
             scoped.span.zip(run.started_at).map_or(Period(0), |((_, last), time)| last - time)
         };
+        let window = &history.batches[history.batches_during(scoped.start()..RunId::END).start.index()..];
+        let duration = |job: &[Batch]| (job[0].job(), first_attempt(job).iter().map(|batch| batch.duration_ms).sum());
         Self {
-            history,
-            scoped,
-            neighbours,
+            job_durations: window.chunk_by(|a, b| a.job() == b.job()).map(duration).collect(),
+            ledger,
             rules,
             per_week: history.runs.iter().map(|run| weight(age(run)) / weeks).collect(),
         }
     }
 
     /// Returns the test's weekly cost in one variant, and any recent fall in its rate, which lowers that cost.
-    /// `executions` are the test's executions in the window, in every variant.
+    /// `executions` are the test's executions in the window, in that variant.
     pub fn weekly(
         &self,
         test: TestId,
@@ -97,11 +100,15 @@ impl<'a> Pricing<'a> {
             Verdict::Flaky | Verdict::Suspect => explanation.may_be_flake(),
             Verdict::Healed | Verdict::Stable => false,
         };
-        let explained = account.explained_failures(evidence.variant, self.scoped.start());
+        let explained = account.explained_failures(evidence.variant, self.ledger.scoped.start());
         let runs = explained.filter(|&(.., explanation)| will_recur(explanation)).map(|(_, failure, _)| failure.run);
-        let positions =
-            runs.filter_map(|run| executions.binary_search_by_key(&(run, evidence.variant), Execution::job).ok());
-        let failures: Vec<&Execution> = positions.map(|position| &executions[position]).collect();
+        let positions = runs.filter_map(|run| executions.binary_search_by_key(&run, |execution| execution.run).ok());
+        let mut recurs = vec![false; executions.len()];
+        let mut failures: Vec<&Execution> = Vec::new();
+        for position in positions {
+            recurs[position] = true;
+            failures.push(&executions[position]);
+        }
         if failures.is_empty() {
             return (Cost::default(), None);
         }
@@ -115,18 +122,20 @@ impl<'a> Pricing<'a> {
         // `at_rate` gives the cost if the test fails in a given share of its runs from now on, not in its share so far.
         let failed_runs: f64 = failures.iter().copied().map(weight).sum();
         let at_rate = |rate: f64, all_runs: f64| expected.times(rate * all_runs / failed_runs.max(f64::MIN_POSITIVE));
-        let runs_in_variant = || executions.iter().filter(|execution| execution.variant == evidence.variant);
         match evidence.verdict {
             // A regression will go on to fail every run on the default branch.
             Verdict::Regression => {
-                let on_default = runs_in_variant().filter(|execution| self.scoped.line(execution.run) == Line::Default);
+                let on_default =
+                    executions.iter().filter(|execution| self.ledger.scoped.line(execution.run) == Line::Default);
                 (at_rate(1.0, on_default.map(weight).sum()), None)
             }
             Verdict::Flaky => {
-                let flakes: HashSet<RunId> = failures.iter().map(|failure| failure.run).collect();
                 // A run that failed for another reason says nothing about the rate of flakes.
-                let telling =
-                    || runs_in_variant().filter(|execution| !execution.failed() || flakes.contains(&execution.run));
+                let telling = || {
+                    let all = executions.iter().zip(&recurs);
+                    all.filter(|&(execution, &is_flake)| is_flake || !execution.failed())
+                        .map(|(execution, _)| execution)
+                };
                 let record: Vec<(RunId, bool)> =
                     telling().map(|execution| (execution.run, execution.failed())).collect();
                 let relief = Relief::find(&record);
@@ -139,7 +148,7 @@ impl<'a> Pricing<'a> {
 
     /// Prices one execution with a failure: its retries and, if it turned the run red, its share of the job.
     fn of_failure(&self, test: TestId, execution: &Execution) -> Cost {
-        let history = self.history;
+        let history = self.ledger.history;
         let minutes = |ms: u64| ms as f64 / 60_000.0;
         let failed = history.attempts_in(test, execution).iter().filter(|attempt| attempt.failed());
         let retried = failed.skip(usize::from(execution.red)).filter_map(|attempt| attempt.duration);
@@ -147,10 +156,10 @@ impl<'a> Pricing<'a> {
         let mut people_minutes = self.rules.retry_minutes;
         if turned_run_red(history, test, execution) {
             // A red job is run again, whether or not the history saw it.
-            let job = first_attempt(history.batches_in(execution.job()));
-            let share = self.neighbours.share_of(execution.run);
-            let on_default = self.scoped.line(execution.run) == Line::Default;
-            ci_minutes += share * minutes(job.iter().map(|batch| batch.duration_ms).sum());
+            let job_ms = self.job_durations.get(&execution.job()).copied().unwrap_or(0);
+            let share = self.ledger.neighbours(execution.run).share_of(execution.run);
+            let on_default = self.ledger.scoped.line(execution.run) == Line::Default;
+            ci_minutes += share * minutes(job_ms);
             let red_minutes = if on_default { self.rules.red_default_minutes } else { self.rules.red_branch_minutes };
             people_minutes = share * red_minutes;
         }

@@ -162,7 +162,7 @@ impl<'a> Reader<'a> {
     fn is_flaky_in_any_variant(&self) -> bool {
         let all = &self.account.flakes.all;
         let has_proof = all.proven_runs.last() >= Some(&self.since);
-        has_proof || all.episodes.range(self.since..).count() >= SEVERAL_EPISODES
+        has_proof || all.episodes.count_from(&self.since) >= SEVERAL_EPISODES
     }
 
     /// The failures that the gate could excuse, and that have not turned out to be a fault since.
@@ -219,19 +219,16 @@ impl<'a> Reader<'a> {
 
     /// Gives the reason to call the test healed, if the clean runs since its last flake rule out the rate that it had.
     fn healing(&self) -> Option<Reason> {
-        let ever = self.account.explained_failures(self.variant, RunId::new(0));
-        let flakes = ever.filter(|(.., explanation)| explanation.is_flake() || *explanation == Explanation::Familiar);
-        let mut flakes: Vec<(RunId, usize)> =
-            flakes.map(|(_, failure, _)| (failure.run, failure.clean_runs_before)).collect();
-        flakes.sort_unstable();
-        let (_, before_first) = *flakes.first()?;
-        let (_, before_last) = *flakes.last()?;
-        let clean_runs_while_flaky = before_last - before_first.saturating_sub(LEAD_IN);
-        let old = Rate::new(flakes.len(), flakes.len() + clean_runs_while_flaky);
-        let clean = self.account.record(self.variant).clean_runs - before_last;
+        let spell = self.account.flaky_spell(self.variant)?;
+        let clean_runs_while_flaky =
+            spell.clean_runs_before_last - spell.clean_runs_before_first.saturating_sub(LEAD_IN);
+        let old = Rate::new(spell.flakes, spell.flakes + clean_runs_while_flaky);
+        let clean = self.account.record(self.variant).clean_runs - spell.clean_runs_before_last;
 
         // Flakes come in bursts, so a calm that the test has come back from before is no cure.
-        let calms = flakes.windows(2).filter(|pair| pair[0].0 >= self.since).map(|pair| pair[1].1 - pair[0].1);
+        let flakes = self.failures.iter().filter(|(.., explanation)| explanation.disproves_healing());
+        let clean_runs_before = flakes.map(|(_, failure, _)| failure.clean_runs_before);
+        let calms = clean_runs_before.clone().zip(clean_runs_before.skip(1)).map(|(earlier, later)| later - earlier);
         let is_healed = clean >= old.clean_runs_to_rule_out()? && clean > calms.max().unwrap_or(0);
         is_healed.then_some(Reason::Healed { clean, old })
     }

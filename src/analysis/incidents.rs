@@ -1,8 +1,9 @@
 //! The runs in which unusually many tests failed together.
 
-use foldhash::HashMap;
+use std::collections::BTreeMap;
 
 use super::Analysis;
+use super::account::Crowd;
 use crate::model::{Execution, RunId, TestId};
 
 #[derive(Clone, Debug)]
@@ -15,13 +16,17 @@ pub struct Incident {
 impl Analysis {
     /// A crowd of failures is no incident if most of its tests turned out to have regressed, or to flake together.
     pub(super) fn find_incidents(&self) -> Vec<Incident> {
-        let mut victims: HashMap<RunId, usize> = HashMap::default();
+        let mut victims: BTreeMap<RunId, usize> = BTreeMap::new();
         for &run in self.findings.iter().flat_map(|finding| &finding.incident_runs) {
             *victims.entry(run).or_default() += 1;
         }
-        let is_incident = |(run, tests): &(RunId, &[TestId])| 2 * victims.get(run).unwrap_or(&0) > tests.len();
-        let incidents = self.neighbours.crowded_runs().filter(is_incident);
-        incidents.map(|(run, tests)| Incident { run, tests: tests.to_vec() }).collect()
+        let incident = |(run, victims): (RunId, usize)| {
+            let neighbours = self.ledger().neighbours(run);
+            let tests = neighbours.new_failures(run);
+            let is_incident = neighbours.crowd(run) != Crowd::None && 2 * victims > tests.len();
+            is_incident.then(|| Incident { run, tests: tests.to_vec() })
+        };
+        victims.into_iter().filter_map(incident).collect()
     }
 
     /// The incidents in the window, oldest first.

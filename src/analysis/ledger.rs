@@ -1,41 +1,93 @@
 //! Feeds a history to the tests' accounts.
 
+use std::sync::OnceLock;
+
 use foldhash::HashSet;
 
-use super::account::{Account, Ending, Failure, RunResult};
+use super::account::{Account, Ending, Failure, RunResult, Sequel, Signatures};
 use super::assessment::Facts;
-use super::neighbours::{Neighbours, turned_run_red};
-use super::scoped_runs::{Scope, ScopedRuns};
-use crate::model::{Execution, History, Rerun, SignatureId, Status, TestId};
+use super::checkpoint::{Checkpoint, sequel_from};
+use super::neighbours::{Backdrop, Neighbours, turned_run_red};
+use super::scoped_runs::ScopedRuns;
+use crate::model::{BatchId, Execution, History, Rerun, RunId, Status, TestId};
 
 /// A history, with what each of its runs is and what else failed in it.
 #[derive(Clone, Copy)]
 pub struct Ledger<'a> {
     pub history: &'a History,
     pub scoped: &'a ScopedRuns,
-    pub neighbours: &'a Neighbours,
+    pub survey: &'a Survey,
 }
 
-/// What a ledger of a whole history needs. It takes a pass over every failing test, so those who can share one do.
-pub struct Survey<'a> {
-    history: &'a History,
-    scoped: ScopedRuns,
-    neighbours: Neighbours,
+/// What a ledger knows beyond the runs themselves. It takes a pass over every failing test, so those who can share one do.
+pub struct Survey {
+    checkpoint: Checkpoint,
+    /// The branches and commits since the checkpoint.
+    sequel: Sequel,
+    since_checkpoint: Neighbours,
+    /// The runs before the checkpoint are surveyed only if someone asks about one.
+    before_checkpoint: OnceLock<Neighbours>,
 }
 
-impl<'a> Survey<'a> {
-    pub fn new(history: &'a History, default_branch: Option<&str>) -> Self {
-        let scoped = ScopedRuns::new(history, &Scope::everything(), default_branch);
-        let neighbours = Neighbours::survey(history, &scoped);
-        Self { history, scoped, neighbours }
+impl Survey {
+    pub fn new(history: &History, scoped: &ScopedRuns) -> Self {
+        Self::from_checkpoint(history, scoped, Checkpoint::of(history, scoped))
     }
 
-    pub fn ledger(&self) -> Ledger<'_> {
-        Ledger { history: self.history, scoped: &self.scoped, neighbours: &self.neighbours }
+    pub(super) fn from_checkpoint(history: &History, scoped: &ScopedRuns, checkpoint: Checkpoint) -> Self {
+        Self {
+            sequel: sequel_from(history, scoped, checkpoint.run()),
+            since_checkpoint: Neighbours::survey(history, scoped, &checkpoint.backdrop, RunId::END),
+            before_checkpoint: OnceLock::new(),
+            checkpoint,
+        }
+    }
+
+    /// `run` must not be before the checkpoint.
+    pub(super) fn backdrop_of(&self, run: RunId, history: &History, scoped: &ScopedRuns) -> Backdrop {
+        self.checkpoint.backdrop.moved_to(run, history, scoped, &self.since_checkpoint)
     }
 }
 
-impl Ledger<'_> {
+impl<'a> Ledger<'a> {
+    /// The survey that covers a run.
+    pub(super) fn neighbours(&self, run: RunId) -> &'a Neighbours {
+        let Survey { checkpoint, since_checkpoint, before_checkpoint, .. } = self.survey;
+        if run >= checkpoint.run() {
+            return since_checkpoint;
+        }
+        before_checkpoint
+            .get_or_init(|| Neighbours::survey(self.history, self.scoped, &Backdrop::default(), checkpoint.run()))
+    }
+
+    /// Builds a test's account for someone who will ask only about the runs from `since` on.
+    ///
+    /// `advance` is given an account and the first run that it has not seen. That is the checkpoint's account if it
+    /// will do, and otherwise an empty one. It is called a second time where that shows only along the way.
+    pub fn resume<T>(&self, test: TestId, since: RunId, advance: impl Fn(&mut Account, RunId) -> T) -> (Account, T) {
+        let Survey { checkpoint, sequel, .. } = self.survey;
+        if since >= checkpoint.run()
+            && let Some(mut account) = checkpoint.account(test)
+            && account.can_continue_with(sequel)
+        {
+            let result = advance(&mut account, checkpoint.run());
+            if !account.misses_its_past() {
+                return (account, result);
+            }
+        }
+        let mut account = Account::default();
+        let result = advance(&mut account, RunId::new(0));
+        (account, result)
+    }
+
+    /// A test's account after all of its runs, which answers for those in the window.
+    pub fn account_of_window(&self, test: TestId) -> Account {
+        let (account, ()) = self.resume(test, self.scoped.start(), |account, first| {
+            self.advance(account, test, &self.scoped.executions_from(self.history, test, first), |_, _| {});
+        });
+        account
+    }
+
     /// The account of a test after all of `executions`, which are its own and in order.
     pub fn account(&self, test: TestId, executions: &[Execution]) -> Account {
         let mut account = Account::default();
@@ -77,6 +129,7 @@ impl Ledger<'_> {
         if result.passed.len() == run.len() {
             return;
         }
+        let neighbours = self.neighbours(result.place.run);
         let failed = || run.iter().filter(|execution| execution.failed());
         let red_variants = failed().filter(|execution| turned_run_red(self.history, test, execution)).count();
         for execution in failed() {
@@ -95,9 +148,9 @@ impl Ledger<'_> {
                 is_retry_inferred: self.history.passed_by_inference(test, execution),
                 red_variants,
                 variants: run.len(),
-                tests_alike: self.neighbours.tests_alike(execution.run, &signatures),
-                crowd: self.neighbours.crowd(execution.run),
-                repeats_subtest: self.neighbours.repeats_subtest(test, execution),
+                tests_alike: neighbours.tests_alike(execution.run, &signatures),
+                crowd: neighbours.crowd(execution.run),
+                repeats_subtest: neighbours.repeats_subtest(test, execution),
                 signatures,
                 clean_runs_before: 0,
                 is_proven: false,
@@ -122,24 +175,26 @@ impl Ledger<'_> {
         let history = self.history;
         let attempts = history.attempts_in(test, execution);
         let Some(first_failure) = attempts.iter().find(|attempt| attempt.failed()) else { return false };
-        let from = (execution.job(), history[first_failure.batch].run_attempt);
+        let is_beside = |batch: BatchId| {
+            let batch = &history[batch];
+            batch.variant == execution.variant && batch.run_attempt >= history[first_failure.batch].run_attempt
+        };
 
-        let first_tries = &history[test].passes;
-        let next = first_tries.partition_point(|&batch| (history[batch].job(), history[batch].run_attempt) < from);
+        let first_tries =
+            history[test].passes.list_within(&history.batches_during(execution.run..execution.run.next()));
         let in_suite = history.attempts_before_rerun(test, execution);
         let later_tries = in_suite.filter(|attempt| attempt.status == Status::Pass).map(|attempt| attempt.batch);
-        let mut passes = first_tries.get(next).copied().into_iter().chain(later_tries).map(|batch| &history[batch]);
-        passes.any(|batch| batch.job() == execution.job() && batch.run_attempt >= from.1)
+        first_tries.into_iter().chain(later_tries).any(is_beside)
     }
 }
 
 /// The different signatures of an execution's attempts, in the order in which they first came.
-pub fn signatures_in(history: &History, test: TestId, execution: &Execution) -> Vec<SignatureId> {
+pub fn signatures_in(history: &History, test: TestId, execution: &Execution) -> Signatures {
     let failures = history.attempts_before_rerun(test, execution).filter_map(|attempt| attempt.failure);
-    let mut signatures: Vec<SignatureId> = failures.map(|failure| failure.signature).collect();
+    let mut signatures: Signatures = failures.map(|failure| failure.signature).collect();
     if signatures.len() > 1 {
         let mut seen = HashSet::default();
-        signatures.retain(|&signature| seen.insert(signature));
+        signatures.retain(|signature| seen.insert(*signature));
     }
     signatures
 }

@@ -4,6 +4,7 @@ mod account;
 mod alerts;
 mod assessment;
 mod attendance;
+mod checkpoint;
 mod classic;
 mod clusters;
 mod commonality;
@@ -33,6 +34,7 @@ use std::sync::{Arc, OnceLock};
 pub use self::account::{Account, Explanation};
 pub use self::alerts::Alert;
 pub use self::assessment::{Assessed, Assessment, Facts, assess, assess_by};
+pub use self::checkpoint::{CHECKPOINT_VERSION, checkpoint_at, renew_checkpoint};
 pub use self::classic::{Detector, Scores};
 pub use self::clusters::Cluster;
 pub use self::commonality::{Association, Circumstance, Commonality, FEWEST_FAILURES, Lanes, Onset, polluters};
@@ -46,7 +48,6 @@ use self::hindcast::Hindcasts;
 pub use self::hindcast::{Hindcast, Setup};
 pub use self::incidents::Incident;
 pub use self::ledger::{Ledger, Survey};
-use self::neighbours::Neighbours;
 pub use self::neighbours::first_attempt;
 pub use self::problems::{Problem, ProblemKey, Title};
 pub use self::reason::Reason;
@@ -73,7 +74,7 @@ pub struct Analysis {
     /// Summed once, because every screen shows them. The counts are by detector, then by verdict.
     total_cost: Cost,
     counts: [[usize; Verdict::ALL.len()]; Detector::ALL.len()],
-    neighbours: Neighbours,
+    survey: Survey,
     /// Where the news are expected to begin.
     first_unseen: Option<RunId>,
     incidents: Vec<Incident>,
@@ -92,7 +93,7 @@ impl Analysis {
     pub fn expecting_news(history: Arc<History>, scope: Scope, rules: Rules, since: Option<Timestamp>) -> Self {
         let first_unseen = since.map(|since| triage::first_run_after(&history, since));
         let scoped = ScopedRuns::new(&history, &scope, rules.default_branch.as_deref());
-        let neighbours = Neighbours::survey(&history, &scoped);
+        let survey = Survey::new(&history, &scoped);
         let mut analysis = Self {
             history,
             scope,
@@ -104,7 +105,7 @@ impl Analysis {
             problem_ranks: Vec::new(),
             total_cost: Cost::default(),
             counts: Default::default(),
-            neighbours,
+            survey,
             first_unseen,
             incidents: Vec::new(),
             clusters: OnceLock::new(),
@@ -126,7 +127,7 @@ impl Analysis {
     }
 
     pub fn ledger(&self) -> Ledger<'_> {
-        Ledger { history: &self.history, scoped: &self.scoped, neighbours: &self.neighbours }
+        Ledger { history: &self.history, scoped: &self.scoped, survey: &self.survey }
     }
 
     /// A test's hunts since the window began, newest first.
@@ -161,7 +162,7 @@ impl Analysis {
 
     /// A test's executions in the window.
     pub fn executions(&self, test: TestId) -> Vec<Execution> {
-        self.scoped.executions_during(&self.history, test, self.scoped.start()..RunId::END)
+        self.scoped.executions_from(&self.history, test, self.scoped.start())
     }
 
     /// The newest executions of the variant that decides the verdict, oldest first.

@@ -1,14 +1,15 @@
 //! What a failure's neighbours say about it: outages, failures that repeat a subtest's, and shared blame.
 
-use std::collections::{BTreeMap, VecDeque};
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
+use std::ops::Range;
 
 use foldhash::{HashMap, HashSet};
-use rayon::prelude::*;
+use serde::{Deserialize, Serialize};
 
 use super::account::Crowd;
 use super::ledger::signatures_in;
 use super::scoped_runs::{Line, ScopedRuns};
-use crate::model::{Batch, Execution, History, RunId, SignatureId, Status, TestId, VariantId};
+use crate::model::{Attempt, Batch, Execution, History, RunId, SignatureId, Status, TestId, VariantId};
 
 /// Fewer tests than this are never a crowd.
 const FEWEST_TESTS: usize = 10;
@@ -26,7 +27,7 @@ const SMALL_SHARE: f64 = 0.05;
 
 pub struct Neighbours {
     /// For each run, the tests that failed in it and were not already failing on the default branch.
-    new_failures: BTreeMap<RunId, Vec<TestId>>,
+    new_failures: Vec<Vec<TestId>>,
     /// How many of a run's new failures had each signature.
     by_signature: HashMap<(RunId, SignatureId), usize>,
     crowds: BTreeMap<RunId, Crowd>,
@@ -36,40 +37,91 @@ pub struct Neighbours {
     culprits: Vec<u32>,
 }
 
+/// How things stood just before a run. That is all that a survey from there on needs of the runs before it.
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub struct Backdrop {
+    pub run: RunId,
+    usual: UsualShare,
+    red_on_default: BTreeSet<(TestId, VariantId)>,
+}
+
+impl Backdrop {
+    /// The backdrop of a later run. `neighbours` must have been surveyed from this one.
+    pub fn moved_to(&self, run: RunId, history: &History, scoped: &ScopedRuns, neighbours: &Neighbours) -> Self {
+        let between = self.run..run;
+        let mut moved = Self { run, usual: self.usual.clone(), red_on_default: BTreeSet::new() };
+        find_crowds(history, scoped, &neighbours.new_failures, between.clone(), &mut moved.usual);
+        for test in history.test_ids().filter(|&test| history[test].ever_failed()) {
+            let mut red = self.red_variants(history, test);
+            for execution in scoped.executions_during(history, test, between.clone()) {
+                red.note(scoped, &execution);
+            }
+            let variants = (0..red.0.len()).filter(|&variant| red.0[variant]);
+            moved.red_on_default.extend(variants.map(|variant| (test, VariantId::new(variant))));
+        }
+        moved
+    }
+
+    fn red_variants(&self, history: &History, test: TestId) -> RedOnDefault {
+        let mut red = vec![false; history.variants.len()];
+        for (_, variant) in self.red_on_default.range((test, VariantId::new(0))..(test, VariantId::END)) {
+            red[variant.index()] = true;
+        }
+        RedOnDefault(red)
+    }
+}
+
+/// For each variant, whether one test has failed on the default branch and not passed there since.
+struct RedOnDefault(Vec<bool>);
+
+impl RedOnDefault {
+    fn note(&mut self, scoped: &ScopedRuns, execution: &Execution) {
+        if scoped.line(execution.run) == Line::Default {
+            self.0[execution.variant.index()] = !execution.passed();
+        }
+    }
+}
+
 impl Neighbours {
-    pub fn survey(history: &History, scoped: &ScopedRuns) -> Self {
-        let failing: Vec<TestId> = history.test_ids().filter(|&test| history[test].ever_failed()).collect();
+    /// Surveys the runs from the backdrop's up to `end`.
+    ///
+    /// It must keep to one thread. Others may be waiting for its result, and rayon would hand it their tasks.
+    pub fn survey(history: &History, scoped: &ScopedRuns, backdrop: &Backdrop, end: RunId) -> Self {
+        let runs = backdrop.run..end;
+        let has_failed = |&test: &TestId| history.attempts_during(test, runs.clone()).iter().any(Attempt::failed);
+        let failing: Vec<TestId> = history.test_ids().filter(has_failed).collect();
         let mut neighbours = Self {
-            new_failures: BTreeMap::new(),
+            new_failures: vec![Vec::new(); history.runs.len()],
             by_signature: HashMap::default(),
             crowds: BTreeMap::new(),
-            failed_parents: find_failed_parents(history, &failing),
+            failed_parents: find_failed_parents(history, &failing, runs.clone()),
             culprits: vec![0; history.runs.len()],
         };
-        let failures: Vec<_> = failing.par_iter().map(|&test| failures_of(history, scoped, test)).collect();
-        for (&test, failures) in failing.iter().zip(failures) {
-            neighbours.add_failures(history, test, failures);
+        for test in failing {
+            neighbours.add_failures(history, test, failures_of(history, scoped, test, backdrop, end));
         }
-        neighbours.crowds = find_crowds(history, scoped, &neighbours.new_failures);
+        neighbours.crowds = find_crowds(history, scoped, &neighbours.new_failures, runs, &mut backdrop.usual.clone());
         neighbours
     }
 
     fn add_failures(&mut self, history: &History, test: TestId, failures: Vec<(Execution, bool)>) {
         // A test counts once in a run, however many variants it fails in.
-        let mut ways = HashSet::default();
+        let mut ways = Vec::new();
         for (execution, is_new) in failures {
             if self.repeats_subtest(test, &execution) {
                 continue;
             }
             self.culprits[execution.run.index()] += u32::from(turned_run_red(history, test, &execution));
             if is_new {
-                let tests = self.new_failures.entry(execution.run).or_default();
+                let tests = &mut self.new_failures[execution.run.index()];
                 if tests.last() != Some(&test) {
                     tests.push(test);
                 }
                 ways.extend(signatures_in(history, test, &execution).into_iter().map(|way| (execution.run, way)));
             }
         }
+        ways.sort();
+        ways.dedup();
         for way in ways {
             *self.by_signature.entry(way).or_default() += 1;
         }
@@ -79,14 +131,9 @@ impl Neighbours {
         self.crowds.get(&run).copied().unwrap_or(Crowd::None)
     }
 
-    /// The runs in which unusually many tests began to fail, oldest first, with those tests.
-    pub fn crowded_runs(&self) -> impl Iterator<Item = (RunId, &[TestId])> {
-        self.crowds.keys().map(|run| (*run, self.new_failures[run].as_slice()))
-    }
-
-    /// How many tests began to fail in a run.
-    pub fn tests_failing(&self, run: RunId) -> usize {
-        self.new_failures.get(&run).map_or(0, Vec::len)
+    /// The tests that began to fail in a run.
+    pub fn new_failures(&self, run: RunId) -> &[TestId] {
+        &self.new_failures[run.index()]
     }
 
     /// How many tests began to fail in a run with one of `signatures`.
@@ -120,36 +167,46 @@ pub fn first_attempt(job: &[Batch]) -> &[Batch] {
 }
 
 /// A test's failed executions, each with whether the test was not already failing on the default branch.
-fn failures_of(history: &History, scoped: &ScopedRuns, test: TestId) -> Vec<(Execution, bool)> {
+fn failures_of(
+    history: &History,
+    scoped: &ScopedRuns,
+    test: TestId,
+    backdrop: &Backdrop,
+    end: RunId,
+) -> Vec<(Execution, bool)> {
+    let attempts = history.attempts_during(test, backdrop.run..end);
+    let Some((first, last)) = attempts.first().zip(attempts.last()) else { return Vec::new() };
+    let mut red = backdrop.red_variants(history, test);
+    // Passes before the first failure matter only where they end a streak.
+    let start = if red.0.contains(&true) { backdrop.run } else { first.run };
     let mut failures = Vec::new();
-    let mut is_red_on_default = vec![false; history.variants.len()];
-    for execution in scoped.executions_during(history, test, history.troubled_runs(test)) {
-        let is_red = &mut is_red_on_default[execution.variant.index()];
+    for execution in scoped.executions_during(history, test, start..last.run.next()) {
         if execution.failed() {
-            failures.push((execution, !*is_red));
+            failures.push((execution, !red.0[execution.variant.index()]));
         }
-        if scoped.line(execution.run) == Line::Default {
-            *is_red = !execution.passed();
-        }
+        red.note(scoped, &execution);
     }
     failures
 }
 
+/// `usual` is what was usual before these runs, and learns from them.
 fn find_crowds(
     history: &History,
     scoped: &ScopedRuns,
-    new_failures: &BTreeMap<RunId, Vec<TestId>>,
+    new_failures: &[Vec<TestId>],
+    runs: Range<RunId>,
+    usual: &mut UsualShare,
 ) -> BTreeMap<RunId, Crowd> {
     let mut crowds = BTreeMap::new();
-    let mut usual = UsualShare::default();
-    for batches in history.batches.chunk_by(|a, b| a.run == b.run) {
+    let Range { start, end } = history.batches_during(runs);
+    for batches in history.batches[start.index()..end.index()].chunk_by(|a, b| a.run == b.run) {
         let run = batches[0].run;
         let jobs = batches.chunk_by(|a, b| a.variant == b.variant).filter(|job| scoped.in_scope(run, job[0].variant));
         let suite: f64 = jobs.flat_map(first_attempt).map(|batch| batch.attempts as f64).sum();
         if suite == 0.0 {
             continue;
         }
-        let failing = new_failures.get(&run).map_or(0, Vec::len);
+        let failing = new_failures[run.index()].len();
         let is_crowd = failing >= FEWEST_TESTS && usual.is_exceeded(failing as f64, suite);
         usual.record(failing as f64, suite, is_crowd);
         if is_crowd {
@@ -162,7 +219,7 @@ fn find_crowds(
 
 /// The share of the suite that usually begins to fail in a run. It is a share, because a nightly run may be ten
 /// times the size of a pull request's.
-#[derive(Default)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 struct UsualShare {
     /// The shares of the latest runs, newest first.
     recent: VecDeque<f64>,
@@ -174,8 +231,8 @@ struct UsualShare {
 impl UsualShare {
     fn is_exceeded(&self, failing: f64, suite: f64) -> bool {
         let mut recent: Vec<f64> = self.recent.iter().copied().chain([USUAL_AT_FIRST]).collect();
-        recent.sort_by(f64::total_cmp);
-        let median = recent[(recent.len() - 1) / 2];
+        let middle = (recent.len() - 1) / 2;
+        let (_, &mut median, _) = recent.select_nth_unstable_by(middle, f64::total_cmp);
         let overall = self.failing / self.tests.max(1.0);
         let usual = suite * median.max(overall);
         failing > TIMES_USUAL * usual + DEVIATIONS * usual.sqrt()
@@ -191,12 +248,16 @@ impl UsualShare {
     }
 }
 
-fn find_failed_parents(history: &History, failing: &[TestId]) -> HashSet<(TestId, RunId, VariantId)> {
+fn find_failed_parents(
+    history: &History,
+    failing: &[TestId],
+    runs: Range<RunId>,
+) -> HashSet<(TestId, RunId, VariantId)> {
     let by_id: HashMap<&str, TestId> = failing.iter().map(|&test| (history[test].id.as_str(), test)).collect();
     let mut failed_parents = HashSet::default();
     for &subtest in failing {
         for &parent in history[subtest].go_parents().filter_map(|parent| by_id.get(parent)) {
-            let failures = history[subtest].attempts.iter().filter(|attempt| attempt.failed());
+            let failures = history.attempts_during(subtest, runs.clone()).iter().filter(|attempt| attempt.failed());
             let batches = failures.map(|attempt| &history[attempt.batch]);
             failed_parents.extend(batches.map(|batch| (parent, batch.run, batch.variant)));
         }

@@ -1,6 +1,6 @@
 //! Variants that have stopped running a test.
 
-use super::account::Account;
+use super::account::{Account, TELLING_RUNS};
 use super::ledger::Ledger;
 use crate::model::{Period, RunId, Timestamp, VariantId};
 
@@ -8,8 +8,6 @@ use crate::model::{Period, RunId, Timestamp, VariantId};
 const LEAST_SILENCE: Period = Period::days(15);
 /// A variant that runs less often is given this many of its longest pauses.
 const PAUSES: i64 = 2;
-/// This many of a variant's newest runs are used to see how often it runs.
-const TELLING_RUNS: usize = 10;
 
 impl Ledger<'_> {
     /// Whether the test is broken, or has regressed, in a variant that still runs it.
@@ -29,7 +27,7 @@ impl Ledger<'_> {
         }
 
         // A job that runs daily may take in its slow tests only once a month.
-        let failures = account.explained_failures(variant, RunId::new(0)).map(|(_, failure, _)| failure.run);
+        let failures = account.record(variant).latest_failures.iter().copied();
         let jobs = self.scoped.default_runs(variant).iter().copied().filter(|&run| run <= last_run);
         let pause = self.longest_pause(failures).max(self.longest_pause(jobs));
         (silence > Period(pause.0 * PAUSES)).then_some(last_run)

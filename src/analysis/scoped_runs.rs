@@ -30,11 +30,11 @@ impl Scope {
 }
 
 /// Branches and commits are numbered in the order in which runs first name them.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
-pub struct BranchId(u32);
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub struct BranchId(pub u32);
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
-pub struct CommitId(u32);
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub struct CommitId(pub u32);
 
 /// What kind of branch a run is on.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -83,13 +83,14 @@ pub struct ScopedRuns {
     long_ago: Option<Timestamp>,
     /// The newest run that is older than the window.
     too_old: Option<usize>,
+    first_undated: Option<usize>,
 }
 
 impl ScopedRuns {
     pub fn new(history: &History, scope: &Scope, default_branch: Option<&str>) -> Self {
         let default_branch = find_default_branch(history, default_branch).map(String::from);
         let mut branches = IndexSet::with_hasher(RandomState::default());
-        let mut commits = IndexSet::with_hasher(RandomState::default());
+        let mut commits = IndexSet::with_capacity_and_hasher(history.runs.len(), RandomState::default());
         let describe = |id: RunId| {
             let run = &history[id];
             let is_on_branch = scope.branch.as_ref().is_none_or(|branch| run.branch.as_ref() == Some(branch));
@@ -136,6 +137,7 @@ impl ScopedRuns {
             long_ago,
             has_experiments: history.runs.iter().any(|run| run.experiment),
             too_old,
+            first_undated: history.runs.iter().position(|run| run.started_at.is_none()),
         }
     }
 
@@ -170,6 +172,14 @@ impl ScopedRuns {
         run.started_at.is_some() && run.started_at < self.long_ago
     }
 
+    /// The oldest run that can be in the window of a test's own, which ends at its `newest` run.
+    pub fn start_of_own_window(&self, history: &History, newest: RunId) -> RunId {
+        let (Window::Last(length), Some(end)) = (self.window, history[newest].started_at) else { return RunId::new(0) };
+        // A run with no date is in every window.
+        let dated = &history.runs[..self.first_undated.unwrap_or(history.runs.len())];
+        RunId::new(dated.partition_point(|run| run.started_at < Some(end - length)))
+    }
+
     pub fn has_experiments(&self) -> bool {
         self.has_experiments
     }
@@ -202,7 +212,12 @@ impl ScopedRuns {
 
     /// A test's executions in scope, from before the window too. What a cache replayed is no execution.
     pub fn executions(&self, history: &History, test: TestId) -> Vec<Execution> {
-        self.executions_during(history, test, RunId::new(0)..RunId::END)
+        self.executions_from(history, test, RunId::new(0))
+    }
+
+    /// Like [`Self::executions`], from one run on.
+    pub fn executions_from(&self, history: &History, test: TestId, first: RunId) -> Vec<Execution> {
+        self.executions_during(history, test, first..RunId::END)
     }
 
     /// Like [`Self::executions`], for a stretch of runs.
@@ -281,16 +296,15 @@ fn commonest<'a>(branches: impl Iterator<Item = &'a str>) -> Option<&'a str> {
 }
 
 /// Splits executions, which are in order of time, into one such list per variant.
-pub fn by_variant(executions: &[Execution]) -> Vec<std::borrow::Cow<'_, [Execution]>> {
-    match executions {
-        [] => Vec::new(),
-        [first, ..] if executions.iter().all(|other| other.variant == first.variant) => {
-            vec![executions.into()]
+pub fn by_variant(executions: &[Execution]) -> Vec<Vec<Execution>> {
+    let mut lanes: Vec<Vec<Execution>> = Vec::new();
+    for execution in executions {
+        let variant = execution.variant.index();
+        if lanes.len() <= variant {
+            lanes.resize_with(variant + 1, Vec::new);
         }
-        _ => {
-            let mut sorted = executions.to_vec();
-            sorted.sort_by_key(|execution| execution.variant);
-            sorted.chunk_by(|a, b| a.variant == b.variant).map(|lane| lane.to_vec().into()).collect()
-        }
+        lanes[variant].push(*execution);
     }
+    lanes.retain(|lane| !lane.is_empty());
+    lanes
 }

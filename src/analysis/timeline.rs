@@ -29,7 +29,7 @@ impl Analysis {
         for attempt in attempts.iter().filter(|attempt| attempt.status != Status::Skip) {
             by_set.entry(history[attempt.batch].dimension_set).or_default().record(attempt.failed());
             if let (Status::Pass, Some(duration)) = (attempt.status, attempt.duration) {
-                by_variant.entry(history[attempt.batch].variant).or_default().record(duration);
+                by_variant.entry(attempt.variant).or_default().record(duration);
             }
         }
         let mut dimensions: BTreeMap<String, BTreeMap<String, Rate>> = BTreeMap::new();
@@ -48,8 +48,7 @@ impl Analysis {
             attempts.iter().for_each(|attempt| execution.record_as(attempt.status, history.rerun_of(attempt)));
             (execution, attempts.to_vec())
         };
-        let executions: Vec<_> =
-            attempts.chunk_by(|a, b| history[a.batch].job() == history[b.batch].job()).map(execution).collect();
+        let executions: Vec<_> = attempts.chunk_by(|a, b| a.job() == b.job()).map(execution).collect();
         let (mut runs, mut variants): (Vec<_>, Vec<_>) =
             executions.iter().map(|(execution, _)| execution.job()).unzip();
         runs.dedup();

@@ -45,7 +45,7 @@ impl Desk {
     pub fn dossier(&self, history: &History, test: TestId, run: RunId, variant: Option<&str>) -> Result<Dossier> {
         self.store.read(|store| {
             let mut attempts = store.attempts_in_run(history, test, run)?;
-            let variant_of = |attempt: &Attempt| history[attempt.batch].variant;
+            let variant_of = |attempt: &Attempt| attempt.variant;
             let failing: Vec<_> = attempts.iter().filter(|attempt| attempt.failed()).map(variant_of).collect();
             attempts.sort_by_key(|attempt| {
                 let id = variant_of(attempt);

@@ -7,7 +7,7 @@ use anyhow::Result;
 
 use super::later_runs::set_aside_later_runs;
 use super::{AbsentBranch, Desk, Ingested};
-use crate::analysis::{Scope, ScopedRuns, Survey, assess_by};
+use crate::analysis::{Ledger, Scope, ScopedRuns, Survey, assess_by};
 use crate::gate::{Decision, Extent, Gate, Trusted, WholeRunCheck};
 use crate::ingest::Origin;
 use crate::model::{History, Rate, RunId, TestId, Window};
@@ -181,8 +181,10 @@ impl Desk {
         let default_branch = stand_in.or(self.settings.default_branch.as_deref());
         let rules = &self.settings.gate;
         let quarantine = self.quarantine(&history.tests)?;
-        let survey = Survey::new(&history, default_branch);
-        let failures = assess_by(survey.ledger(), wanted);
+        let scoped = ScopedRuns::new(&history, &Scope::everything(), default_branch);
+        let survey = Survey::new(&history, &scoped);
+        let ledger = Ledger { history: &history, scoped: &scoped, survey: &survey };
+        let failures = assess_by(ledger, wanted);
 
         let has_trust = !rules.trust.is_empty() && absent_branch.is_none();
         let truth = if has_trust { self.truth(&history)? } else { Truth::default() };
@@ -195,7 +197,7 @@ impl Desk {
         let mut flagless = Vec::new();
         for name in rules.trust.iter().filter(|_| has_trust) {
             let terms = self.governance(&steps).terms(name);
-            let trust = Trust::new(name, terms, survey.ledger(), &analysis_rules, &truth, &flags);
+            let trust = Trust::new(name, terms, ledger, &analysis_rules, &truth, &flags);
             if let Some(reason) = trust.fired() {
                 distrusted.push((name.clone(), reason));
             } else if trust.is_flagless() {

@@ -54,14 +54,16 @@ impl Desk {
 
     /// Merges a source that [`is_history`].
     pub fn ingest_history(&self, source: &Source) -> Result<Merged> {
-        match source {
-            Source::Path(file) => self.merge(file, MergeSource::File),
+        let merged = match source {
+            Source::Path(file) => self.merge(file, MergeSource::File)?,
             Source::Memory { bytes, .. } => {
                 let mut file = tempfile::NamedTempFile::new()?;
                 file.write_all(bytes)?;
-                self.merge(file.path(), MergeSource::File)
+                self.merge(file.path(), MergeSource::File)?
             }
-        }
+        };
+        self.renew_shortcuts()?;
+        Ok(merged)
     }
 
     /// Writes what has changed after `since`, other than what came from `remote`, as a history file.

@@ -37,6 +37,7 @@ mod run;
 mod seen;
 mod settings;
 mod settings_file;
+mod shortcuts;
 mod source_file;
 mod stored_command;
 mod sync;

@@ -112,7 +112,7 @@ impl Review {
 fn failed_executions(history: &History, wanted: impl Fn(RunId) -> bool) -> Vec<(TestId, Execution)> {
     let mut failed = Vec::new();
     for test in history.test_ids() {
-        if history[test].attempts.iter().any(|attempt| attempt.failed() && wanted(history[attempt.batch].run)) {
+        if history[test].attempts.iter().any(|attempt| attempt.failed() && wanted(attempt.run)) {
             let executions = history.executions_during(test, history.troubled_runs(test), |_| true).into_iter();
             let failing = executions.filter(|execution| execution.failed() && wanted(execution.run));
             failed.extend(failing.map(|execution| (test, execution)));

@@ -40,7 +40,7 @@ fn summaries(history: &History) -> Vec<RunSummary> {
         summary.run_attempts = job.iter().map(|batch| batch.run_attempt).fold(summary.run_attempts, u32::max);
     }
     let failures = history.tests.iter().flat_map(|test| &test.attempts).filter(|attempt| attempt.failed());
-    failures.for_each(|attempt| runs[history[attempt.batch].run.index()].failed_attempts += 1);
+    failures.for_each(|attempt| runs[attempt.run.index()].failed_attempts += 1);
     runs
 }
 
@@ -93,6 +93,7 @@ impl Desk {
             Ok(runs)
         })?;
         if !runs.is_empty() {
+            self.renew_shortcuts()?;
             self.store.compact().context("the runs were changed, but the file could not be made smaller")?;
         }
         Ok(runs)

@@ -69,15 +69,16 @@ impl History {
             test.runner = new.runner.or(test.runner);
             test.file = new.file.clone().or(test.file.take());
             test.passes.add(new.passes.list().iter().map(|batch| batch_ids[batch.index()]));
-            test.attempts.extend(new.attempts.iter().map(|attempt| Attempt {
-                batch: batch_ids[attempt.batch.index()],
-                failure: attempt.failure.map(|failure| FailureRef {
+            for attempt in &new.attempts {
+                let batch = batch_ids[attempt.batch.index()];
+                let (run, variant) = self.batches[batch.index()].job();
+                let failure = attempt.failure.map(|failure| FailureRef {
                     signature: SignatureId::new(signatures[failure.signature.index()]),
                     ..failure
-                }),
-                ..*attempt
-            }));
-            test.attempts.sort_by_key(|attempt| self.batches[attempt.batch.index()].job());
+                });
+                test.attempts.push(Attempt { batch, run, variant, failure, ..*attempt });
+            }
+            test.attempts.sort_by_key(Attempt::job);
         }
         RunId::new(first_run)
     }

@@ -87,6 +87,9 @@ pub struct FailureRef {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Attempt {
     pub batch: BatchId,
+    /// The batch's run and variant. They are repeated here, because searches would otherwise jump all over memory.
+    pub run: RunId,
+    pub variant: VariantId,
     /// Orders the attempts within one run attempt.
     pub try_number: i32,
     pub status: Status,
@@ -96,6 +99,11 @@ pub struct Attempt {
 }
 
 impl Attempt {
+    /// The same key as [`super::Batch::job`].
+    pub fn job(&self) -> (RunId, VariantId) {
+        (self.run, self.variant)
+    }
+
     pub fn failed(&self) -> bool {
         self.status == Status::Fail
     }

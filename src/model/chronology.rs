@@ -123,15 +123,16 @@ fn greatest_credible_lead(runs: &[StoredRun]) -> Period {
 
 /// The indices of the runs whose ids differ only in a number, in the order of that number.
 fn numbered_series(runs: &[StoredRun]) -> Vec<Vec<usize>> {
-    let mut by_prefix: BTreeMap<&str, BTreeSet<(u64, usize)>> = BTreeMap::new();
+    let mut by_prefix: BTreeMap<&str, Vec<(u64, usize)>> = BTreeMap::new();
     for (index, stored) in runs.iter().enumerate() {
         if let Some((prefix, number)) = stored.run.number()
             && stored.run.started_at.is_some()
             && !stored.run.experiment
         {
-            by_prefix.entry(prefix).or_default().insert((number, index));
+            by_prefix.entry(prefix).or_default().push((number, index));
         }
     }
+    by_prefix.values_mut().for_each(|series| series.sort_unstable());
     by_prefix.into_values().map(|series| series.into_iter().map(|(_, index)| index).collect()).collect()
 }
 
@@ -189,6 +190,9 @@ fn longest_rising(dates: &[Option<Timestamp>]) -> Vec<usize> {
 
 /// Places the runs that still have no date.
 fn follow_arrival(runs: &[StoredRun], places: &mut Places) {
+    if places.iter().all(Option::is_some) {
+        return;
+    }
     let dates: BTreeSet<Timestamp> = places.iter().flatten().copied().collect();
     let mut newest_so_far = None;
     for (stored, place) in runs.iter().zip(places) {

@@ -12,6 +12,7 @@ macro_rules! index {
     ($(#[$doc:meta])* $name:ident: $list:ident[$item:ty]) => {
         $(#[$doc])*
         #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, serde::Serialize, serde::Deserialize)]
+        #[derive(Default)]
         pub struct $name(u32);
 
         impl $name {
@@ -20,6 +21,10 @@ macro_rules! index {
 
             pub fn new(index: usize) -> Self {
                 Self(index as u32)
+            }
+
+            pub fn next(self) -> Self {
+                Self(self.0.saturating_add(1))
             }
 
             pub fn index(self) -> usize {
@@ -61,6 +66,9 @@ pub struct History {
     pub casts: Arc<Casts>,
     pub tests: Vec<Test>,
     pub signatures: Vec<SignatureTitle>,
+    /// What an earlier analysis concluded from the oldest runs, in a form that only an analysis reads. It may be empty
+    /// or out of date, and never changes an answer.
+    pub checkpoint: Vec<u8>,
 }
 
 /// Attempts that were reported together and share their circumstances.
@@ -222,9 +230,7 @@ impl History {
         counts: impl Fn(&Batch) -> bool,
     ) -> Vec<Execution> {
         let passes = self[test].passes.list_within(&self.batches_during(runs.clone()));
-        let attempts = &self[test].attempts;
-        let attempts_before = |run| attempts.partition_point(|attempt| self[attempt.batch].run < run);
-        let attempts = &attempts[attempts_before(runs.start)..attempts_before(runs.end)];
+        let attempts = self.attempts_during(test, runs);
         let mut executions: Vec<Execution> = Vec::with_capacity(passes.len() + attempts.len());
         let mut record = |batch: &Batch, status, rerun| match executions.last_mut() {
             _ if !counts(batch) => {}
@@ -235,7 +241,9 @@ impl History {
                 executions.push(execution);
             }
         };
-        let mut passes = passes.iter().map(|&batch| &self[batch]).peekable();
+        // Fetching all the batches first lets the processor wait for many of them at once.
+        let passes: Vec<Batch> = passes.iter().map(|&batch| self[batch]).collect();
+        let mut passes = passes.iter().peekable();
         for attempt in attempts.iter().filter(|attempt| attempt.status != Status::Skip) {
             let batch = &self[attempt.batch];
             let place = (batch.job(), batch.run_attempt, attempt.try_number);
@@ -252,17 +260,24 @@ impl History {
     pub fn attempts_in(&self, test: TestId, execution: &Execution) -> &[Attempt] {
         let attempts = &self[test].attempts;
         let job = execution.job();
-        let start = attempts.partition_point(|attempt| self[attempt.batch].job() < job);
-        let length = attempts[start..].iter().take_while(|attempt| self[attempt.batch].job() == job).count();
+        let start = attempts.partition_point(|attempt| attempt.job() < job);
+        let length = attempts[start..].iter().take_while(|attempt| attempt.job() == job).count();
         &attempts[start..start + length]
     }
 
     /// The stretch of runs that holds all of a test's failures and later tries.
     pub fn troubled_runs(&self, test: TestId) -> Range<RunId> {
         let attempts = &self[test].attempts;
-        let start = attempts.first().map_or(0, |first| self[first.batch].run.index());
-        let end = attempts.last().map_or(0, |last| self[last.batch].run.index() + 1);
+        let start = attempts.first().map_or(0, |first| first.run.index());
+        let end = attempts.last().map_or(0, |last| last.run.index() + 1);
         RunId::new(start)..RunId::new(end)
+    }
+
+    /// A test's failures and later tries in a stretch of runs, in order.
+    pub fn attempts_during(&self, test: TestId, runs: Range<RunId>) -> &[Attempt] {
+        let attempts = &self[test].attempts;
+        let from_start = &attempts[attempts.partition_point(|attempt| attempt.run < runs.start)..];
+        &from_start[..from_start.partition_point(|attempt| attempt.run < runs.end)]
     }
 
     pub fn batches_during(&self, runs: Range<RunId>) -> Range<BatchId> {

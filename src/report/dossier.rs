@@ -210,7 +210,7 @@ pub fn ran_before(history: &History, dossier: &Dossier) -> Page {
     let digits = sequence.tests.len().min(MOST_EARLIER_TESTS).to_string().len();
     for (distance, &test) in (1..=MOST_EARLIER_TESTS).zip(sequence.tests.iter().rev()) {
         let test = &history[test];
-        let has_failed = test.attempts.iter().any(|attempt| attempt.failed() && history[attempt.batch].job() == job);
+        let has_failed = test.attempts.iter().any(|attempt| attempt.failed() && attempt.job() == job);
         let (role, glyph) = if has_failed { (Role::Failing, outcomes::FAILED) } else { (Role::Text, ' ') };
         lines.push((role, format!("{distance:>digits$} {glyph} {}", test.id)));
     }

@@ -56,12 +56,12 @@ impl Store {
         let mut attempts = history[test].attempts.clone();
         for key in history[test].keys() {
             self.each_first_try(first_key..u32::MAX, key..key + 1, |batch, stored| {
-                attempts.extend(batches.get(batch).map(|batch| stored.in_batch(batch)))
+                attempts.extend(batches.get(batch).map(|batch| stored.in_batch(history, batch)))
             })?;
         }
         let pruned = history[test].passes.list().into_iter().filter(|&batch| history[batch].is_pruned);
-        attempts.extend(pruned.map(pruned_pass));
-        attempts.retain(|attempt| history[attempt.batch].run >= since);
+        attempts.extend(pruned.map(|batch| pruned_pass(history, batch)));
+        attempts.retain(|attempt| attempt.run >= since);
         attempts.sort_by_key(|attempt| history.order_of(attempt));
         Ok(attempts)
     }
@@ -69,16 +69,15 @@ impl Store {
     /// The attempts of one test in one run, in order. The passes of a pruned run are among them, with no duration.
     pub fn attempts_in_run(&self, history: &History, test: TestId, run: RunId) -> Result<Vec<Attempt>> {
         let test = &history[test];
-        let mut attempts =
-            Vec::from_iter(test.attempts.iter().copied().filter(|attempt| history[attempt.batch].run == run));
+        let mut attempts = Vec::from_iter(test.attempts.iter().copied().filter(|attempt| attempt.run == run));
         for (index, batch) in history.batches.iter().enumerate().filter(|(_, batch)| batch.run == run) {
             let id = BatchId::new(index);
             for key in test.keys() {
-                let add = |_, stored: StoredAttempt| attempts.push(stored.in_batch(id));
+                let add = |_, stored: StoredAttempt| attempts.push(stored.in_batch(history, id));
                 self.each_first_try(batch.key..batch.key + 1, key..key + 1, add)?;
             }
             if batch.is_pruned && test.passes.binary_search(&id).is_ok() {
-                attempts.push(pruned_pass(id));
+                attempts.push(pruned_pass(history, id));
             }
         }
         attempts.sort_by_key(|attempt| history.order_of(attempt));
@@ -118,7 +117,7 @@ impl Store {
         for (index, batch) in history.batches.iter().enumerate().filter(|(_, batch)| !batch.is_pruned) {
             job.append(&mut by_batch[index]);
             self.each_first_try(batch.key..batch.key + 1, 0..u32::MAX, |_, stored| {
-                job.extend(tests.get(stored.test).map(|test| (test, stored.in_batch(BatchId::new(index)))));
+                job.extend(tests.get(stored.test).map(|test| (test, stored.in_batch(history, BatchId::new(index)))));
             })?;
             if history.batches.get(index + 1).is_none_or(|next| next.job() != batch.job()) {
                 job.sort_by_key(|(test, attempt)| (*test, history.order_of(attempt)));
@@ -158,12 +157,15 @@ impl Store {
     }
 }
 
-fn pruned_pass(batch: BatchId) -> Attempt {
-    Attempt { batch, try_number: 1, status: Status::Pass, duration: None, failure: None }
+fn pruned_pass(history: &History, batch: BatchId) -> Attempt {
+    let (run, variant) = history[batch].job();
+    Attempt { batch, run, variant, try_number: 1, status: Status::Pass, duration: None, failure: None }
 }
 
 impl StoredAttempt {
-    fn in_batch(&self, batch: BatchId) -> Attempt {
-        Attempt { batch, try_number: self.try_number, status: self.status, duration: self.duration, failure: None }
+    fn in_batch(&self, history: &History, batch: BatchId) -> Attempt {
+        let Self { try_number, status, duration, .. } = *self;
+        let (run, variant) = history[batch].job();
+        Attempt { batch, run, variant, try_number, status, duration, failure: None }
     }
 }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::results::{BatchRow, Results};
 use super::{Result, Store, StoreError, spans};
 use crate::model::{
-    Attempt, Batch, BatchId, Casts, Cause, FailureRef, History, Passes, REPLAYED, Run, RunId, SignatureId,
+    Attempt, Batch, BatchId, Casts, Cause, FailureRef, History, Millis, Passes, REPLAYED, Run, RunId, SignatureId,
     SignatureTitle, StoredRun, Test, TestId, VariantId, put_in_order, spell_out_commits,
 };
 
@@ -51,7 +51,7 @@ impl Store {
     pub fn follow(&self, results: &mut Results) -> Result<History> {
         self.read(|store| {
             *results = store.catch_up(std::mem::take(results))?;
-            let mut history = History { tests: store.tests()?, ..History::default() };
+            let mut history = History { tests: store.tests()?, checkpoint: store.checkpoint()?, ..History::default() };
             let tests = tests_by_key(&history);
             let rows = store.load_batches(&mut history, results)?;
             let batches = batches_by_key(&history);
@@ -86,10 +86,13 @@ impl Store {
         Ok(tests)
     }
 
-    fn load_runs(&self, history: &mut History) -> Result<ByKey<RunId>> {
-        let sql = "SELECT id, ingested_at, name, commit_sha, branch, started_at, url, head_sha, experiment FROM runs
-                   ORDER BY ingested_at, arrival, name";
-        let stored = self.rows(sql, [], |row| {
+    /// Returns the id of each run, and which runs are pruned.
+    fn load_runs(&self, history: &mut History) -> Result<(ByKey<RunId>, ByKey<()>)> {
+        let sql =
+            "SELECT id, ingested_at, name, commit_sha, branch, started_at, url, head_sha, experiment, arrival, pruned
+                   FROM runs";
+        let mut pruned = Vec::new();
+        let mut arrived = self.rows(sql, [], |row| {
             let run = Run {
                 run_id: row.get(2)?,
                 commit_sha: row.get(3)?,
@@ -99,8 +102,18 @@ impl Store {
                 head_sha: row.get(7)?,
                 experiment: row.get(8)?,
             };
-            Ok(StoredRun { key: row.get(0)?, stored_at: row.get(1)?, run })
+            let key = row.get(0)?;
+            if row.get(10)? {
+                pruned.push((key, ()));
+            }
+            Ok((row.get::<_, i64>(9)?, StoredRun { key, stored_at: row.get(1)?, run }))
         })?;
+        // The rows nearly always come in this order, which SQLite's sorter would gain nothing from.
+        fn order((arrival, stored): &(i64, StoredRun)) -> impl Ord {
+            (stored.stored_at, *arrival, &stored.run.run_id)
+        }
+        arrived.sort_by(|a, b| order(a).cmp(&order(b)));
+        let stored = arrived.into_iter().map(|(_, stored)| stored).collect();
         let mut keys = Vec::new();
         for dated in put_in_order(stored) {
             let id = RunId::new(history.runs.len());
@@ -109,14 +122,12 @@ impl Store {
             history.runs.push(dated.run);
         }
         spell_out_commits(&mut history.runs);
-        Ok(keys.into_iter().collect())
+        Ok((keys.into_iter().collect(), pruned.into_iter().collect()))
     }
 
     /// Returns the row of each batch.
     fn load_batches<'a>(&self, history: &mut History, results: &'a Results) -> Result<Vec<&'a BatchRow>> {
-        let runs = self.load_runs(history)?;
-        let pruned = self.rows("SELECT id FROM runs WHERE pruned", [], |row| Ok((row.get(0)?, ())))?;
-        let pruned: ByKey<()> = pruned.into_iter().collect();
+        let (runs, pruned) = self.load_runs(history)?;
         let sets = self.load_dimension_sets(history)?;
         let is_replayed: Vec<bool> = history.dimension_sets.iter().map(|set| set.contains_key(REPLAYED)).collect();
         history.variants = results.variants.iter().cloned().collect();
@@ -138,7 +149,7 @@ impl Store {
                 variant,
                 run_attempt: row.run_attempt,
                 dimension_set,
-                attempts: row.attempts,
+                attempts: row.attempts as usize,
                 duration_ms: row.duration_ms,
                 is_pruned: pruned.get(row.run).is_some(),
                 is_replayed: is_replayed[dimension_set],
@@ -175,23 +186,33 @@ impl Store {
             })
         })?;
         let signatures: ByKey<SignatureId> = keys.into_iter().collect();
-        let failures = self.rows("SELECT id, signature_id FROM failures", [], |row| Ok((row.get(0)?, row.get(1)?)))?;
-        let failures: ByKey<u32> = failures.into_iter().collect();
-        let refer = |text| -> Result<FailureRef> {
-            Ok(FailureRef { text, signature: signatures.require(failures.require(text)?)? })
-        };
+        let refer = |(text, signature)| signatures.require(signature).map(|signature| FailureRef { text, signature });
 
+        let mut counts = vec![0; history.tests.len()];
         for row in &results.attempts {
+            counts[tests.require(row.test)?.index()] += 1;
+        }
+        for (test, count) in history.tests.iter_mut().zip(counts) {
+            test.attempts.reserve_exact(count);
+        }
+        for row in &results.attempts {
+            let batch = batches.require(row.batch)?;
+            let (run, variant) = history[batch].job();
             history.tests[tests.require(row.test)?.index()].attempts.push(Attempt {
-                batch: batches.require(row.batch)?,
+                batch,
+                run,
+                variant,
                 try_number: row.try_number,
                 status: row.status,
-                duration: row.duration,
+                duration: row.duration_ms.map(Millis::new),
                 failure: row.failure.map(refer).transpose()?,
             });
         }
         let mut tests = std::mem::take(&mut history.tests);
-        tests.iter_mut().for_each(|test| test.attempts.sort_by_key(|attempt| history.order_of(attempt)));
+        let order = |a: &Attempt, b: &Attempt| {
+            a.job().cmp(&b.job()).then_with(|| history.order_of(a).cmp(&history.order_of(b)))
+        };
+        tests.iter_mut().for_each(|test| test.attempts.sort_by(order));
         history.tests = tests;
         Ok(())
     }

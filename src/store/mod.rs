@@ -25,6 +25,7 @@ mod respelling;
 mod results;
 mod rosters;
 mod runners;
+mod shortcuts;
 mod signing;
 mod spans;
 mod triage;

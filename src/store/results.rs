@@ -6,16 +6,18 @@ use std::ops::Range;
 
 use foldhash::fast::RandomState;
 use indexmap::IndexSet;
+use serde::{Deserialize, Serialize};
 
 use super::{Result, Store, StoreError, spans};
-use crate::model::{Cast, Millis, Status};
+use crate::model::{Cast, Status};
 
 /// The rows that have been read from one store. They refer to everything by its key there.
-#[derive(Default)]
+#[derive(Default, Serialize, Deserialize)]
 pub struct Results {
     /// How many rows had been changed or deleted when these were read.
+    #[serde(skip)]
     rewrites: i64,
-    /// Both are in the order of the batches' keys.
+    /// Both lists are in the order of the batches' keys.
     pub(super) batches: Vec<BatchRow>,
     pub(super) attempts: Vec<AttemptRow>,
     pub(super) variants: IndexSet<String, RandomState>,
@@ -24,12 +26,13 @@ pub struct Results {
     pub(super) skip_lists: IndexSet<Vec<u8>, RandomState>,
 }
 
+#[derive(Serialize, Deserialize)]
 pub(super) struct BatchRow {
     pub key: u32,
     pub run: u32,
     pub run_attempt: u32,
     pub dimension_set: u32,
-    pub attempts: usize,
+    pub attempts: u32,
     pub duration_ms: u64,
     /// These three are positions in the lists of [`Results`].
     pub variant: u32,
@@ -37,54 +40,74 @@ pub(super) struct BatchRow {
     pub skip_list: u32,
 }
 
+#[derive(Serialize, Deserialize)]
 pub(super) struct AttemptRow {
     pub batch: u32,
     pub test: u32,
     pub try_number: i32,
+    #[serde(with = "NumberedStatus")]
     pub status: Status,
-    pub duration: Option<Millis>,
-    pub failure: Option<u32>,
-    /// The batch's cast has the test for this attempt, and not for a pass.
+    pub duration_ms: Option<u32>,
+    /// The keys of its failure and of that failure's signature.
+    pub failure: Option<(u32, u32)>,
+    /// Whether the batch's cast has the test for this attempt, and not for a pass.
     pub is_in_cast: bool,
+}
+
+/// A pack has a number for each status, where everything else has a word.
+#[derive(Serialize, Deserialize)]
+#[serde(remote = "Status")]
+enum NumberedStatus {
+    Pass,
+    Fail,
+    Skip,
+}
+
+impl Results {
+    /// The key of the newest batch, or zero if there is none.
+    pub(super) fn last_batch(&self) -> u32 {
+        self.batches.last().map_or(0, |batch| batch.key)
+    }
+
+    /// Adds rows that come after all of these.
+    pub(super) fn extend(&mut self, later: Self) {
+        if self.batches.is_empty() {
+            *self = Self { rewrites: self.rewrites, ..later };
+            return;
+        }
+        let variants = positions_in(&mut self.variants, later.variants);
+        let casts = positions_in(&mut self.casts, later.casts);
+        let skip_lists = positions_in(&mut self.skip_lists, later.skip_lists);
+        self.batches.extend(later.batches.into_iter().map(|row| BatchRow {
+            variant: variants[row.variant as usize],
+            cast: casts[row.cast as usize],
+            skip_list: skip_lists[row.skip_list as usize],
+            ..row
+        }));
+        self.attempts.extend(later.attempts);
+    }
 }
 
 impl Store {
     /// Adds what has been stored since `known` were read. If any older row has changed, it reads them all again.
     pub(super) fn catch_up(&self, known: Results) -> Result<Results> {
         let rewrites = self.value("SELECT count FROM rewrites", [])?.ok_or(StoreError::Corrupt)?;
-        let mut results = if known.rewrites == rewrites { known } else { Results { rewrites, ..Results::default() } };
+        let is_current = known.rewrites == rewrites && !known.batches.is_empty();
+        let mut results = if is_current { known } else { Results { rewrites, ..self.packed_results()? } };
         // A batch is stored together with its attempts, and its key is higher than any before it.
-        let newest = results.batches.last().map_or(0, |batch| batch.key);
-        let known_attempts = results.attempts.len();
-        self.read_attempts(newest, &mut results.attempts)?;
-        self.read_batches(newest, known_attempts, &mut results)?;
+        results.extend(self.results_after(results.last_batch())?);
         Ok(results)
     }
 
-    fn read_attempts(&self, after: u32, attempts: &mut Vec<AttemptRow>) -> Result<()> {
-        let sql = "SELECT batch_id, test_id, try, status, duration_ms, failure_id FROM attempts
-                   WHERE batch_id > ? ORDER BY batch_id, test_id";
-        self.each_row(sql, [after], |row| {
-            attempts.push(AttemptRow {
-                batch: row.get(0)?,
-                test: row.get(1)?,
-                try_number: row.get(2)?,
-                status: row.get(3)?,
-                duration: row.get(4)?,
-                failure: row.get(5)?,
-                is_in_cast: false,
-            });
-            Ok(())
-        })
-    }
-
-    fn read_batches(&self, after: u32, known_attempts: usize, results: &mut Results) -> Result<()> {
-        let Results { batches, attempts, variants, casts, skip_lists, .. } = results;
-        let mut attempts_by_batch = attempts[known_attempts..].chunk_by_mut(|a, b| a.batch == b.batch).peekable();
+    /// Reads the batches whose keys are higher than this one, with their attempts.
+    pub(super) fn results_after(&self, last_batch: u32) -> Result<Results> {
+        let mut results = Results { attempts: self.attempts_after(last_batch)?, ..Results::default() };
+        let Results { batches, attempts, variants, casts, skip_lists, .. } = &mut results;
+        let mut attempts_by_batch = attempts.chunk_by_mut(|a, b| a.batch == b.batch).peekable();
         let mut cast = Vec::new();
         let sql = "SELECT id, run_id, run_attempt, dimension_set_id, attempts, duration_ms, variant, passed, skipped
                    FROM batches WHERE id > ? ORDER BY id";
-        self.each_row(sql, [after], |row| {
+        self.each_row(sql, [last_batch], |row| {
             let key: u32 = row.get(0)?;
             let attempts = attempts_by_batch.next_if(|attempts| attempts[0].batch == key).unwrap_or_default();
             fill_cast(&mut cast, row.get_ref(7)?.as_blob()?, attempts)?;
@@ -100,11 +123,45 @@ impl Store {
                 skip_list: position_in(skip_lists, row.get_ref(8)?.as_blob()?),
             });
             Ok(())
-        })
+        })?;
+        Ok(results)
+    }
+
+    fn attempts_after(&self, last_batch: u32) -> Result<Vec<AttemptRow>> {
+        let sql = "SELECT batch_id, test_id, try, status, duration_ms, failure_id, signature_id
+                   FROM attempts LEFT JOIN failures ON failures.id = failure_id
+                   WHERE batch_id > ? ORDER BY batch_id, test_id";
+        let mut attempts = Vec::new();
+        self.each_row(sql, [last_batch], |row| {
+            let failure = match (row.get(5)?, row.get(6)?) {
+                (Some(failure), Some(signature)) => Some((failure, signature)),
+                (Some(_), None) => return Err(StoreError::Corrupt),
+                (None, _) => None,
+            };
+            attempts.push(AttemptRow {
+                batch: row.get(0)?,
+                test: row.get(1)?,
+                try_number: row.get(2)?,
+                status: row.get(3)?,
+                duration_ms: row.get(4)?,
+                failure,
+                is_in_cast: false,
+            });
+            Ok(())
+        })?;
+        Ok(attempts)
     }
 }
 
-/// Adds the value if it is new.
+/// Returns the position of each value in `known`, which gains those that are new.
+fn positions_in<T: std::hash::Hash + Eq>(
+    known: &mut IndexSet<T, RandomState>,
+    values: IndexSet<T, RandomState>,
+) -> Vec<u32> {
+    values.into_iter().map(|value| known.insert_full(value).0 as u32).collect()
+}
+
+/// Returns the position of the value in `known`, and copies it only if it is new.
 fn position_in<Value, Owned>(known: &mut IndexSet<Owned, RandomState>, value: &Value) -> u32
 where
     Value: std::hash::Hash + Eq + ?Sized,

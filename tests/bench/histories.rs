@@ -10,7 +10,7 @@ use rusqlite::{Connection, params};
 use crate::workload::{self, Attempt, TESTS_PER_MODULE};
 
 /// When the newest run of every such history started.
-const END: Timestamp = Timestamp(1_780_000_000_000);
+pub const END: Timestamp = Timestamp(1_780_000_000_000);
 
 pub struct Shape {
     pub tests: usize,
@@ -39,6 +39,8 @@ impl Shape {
         }
         let attempts = (0..self.runs).map(|run| self.write_run(&db, run)).sum();
         db.execute_batch("COMMIT; PRAGMA wal_checkpoint(TRUNCATE)").unwrap();
+        // An ingest ends with this too.
+        Desk::create(file, Default::default()).unwrap().renew_shortcuts().unwrap();
         attempts
     }
 

@@ -1,5 +1,5 @@
 //! `cargo bench -- [PART...] [TESTS RUNS]` prints ratios from one run. The parts are `commands`, `formats` and `panes`,
-//! and, only when named, `scale`, `memory`, `sync` and `run` (each writes 1 GB), `age`, `view`, `monorepo` (it needs
+//! and, only when named, `scale`, `memory`, `sync` and `run` (each writes 1 GB), `age`, `pilot`, `view`, `monorepo` (it needs
 //! Linux) and `hunt` (it needs Go).
 
 #![allow(clippy::unwrap_used)]
@@ -10,6 +10,7 @@ mod hunt;
 mod memory;
 mod monorepo;
 mod panes;
+mod pilot;
 mod reports;
 mod run;
 mod scale;
@@ -72,12 +73,13 @@ fn main() {
     let sizes: Vec<usize> = std::env::args().filter_map(|argument| argument.parse().ok()).collect();
     let tests = *sizes.first().unwrap_or(&5000);
     let runs = *sizes.get(1).unwrap_or(&200);
-    let parts: [(&str, &dyn Fn()); 11] = [
+    let parts: [(&str, &dyn Fn()); _] = [
         ("commands", &|| time_commands(tests, runs)),
         ("formats", &|| time_formats(tests, runs.div_ceil(SHARE_FOR_FORMATS))),
         ("panes", &panes::compare),
         ("scale", &scale::compare),
         ("age", &|| age::compare(tests, runs)),
+        ("pilot", &pilot::compare),
         ("monorepo", &monorepo::compare),
         ("memory", &memory::compare),
         ("view", &view::compare),

@@ -33,6 +33,12 @@ fn peak_megabytes() -> f64 {
     peak.trim_end_matches("kB").trim().parse::<f64>().unwrap() * 1024.0 / 1e6
 }
 
+/// Makes Linux measure the peak from now on, so that it leaves out the making of the history.
+fn forget_peak() {
+    const RESET_PEAK: &str = "5";
+    std::fs::write("/proc/self/clear_refs", RESET_PEAK).unwrap();
+}
+
 fn measure<T>(name: &str, work: impl FnOnce() -> T) -> T {
     let before = cpu_seconds();
     let result = work();
@@ -49,6 +55,7 @@ pub fn compare() {
         workload::write(&folder.join("runs"), MONOREPO.tests / MONOREPO.selection, 1, reports::junit).remove(0);
     std::fs::rename(report, folder.join("new.xml")).unwrap();
 
+    forget_peak();
     let open = || Screen::open(Desk::open(&db, Default::default()).unwrap(), Default::default(), 160, 48);
     let mut screen = measure("open the workbench", open);
     for run in 0..NEW_RUNS {

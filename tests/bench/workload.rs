@@ -7,6 +7,7 @@ use flakedesk::model::{Period, Timestamp};
 use crate::reports::Writer;
 
 pub const TESTS_PER_MODULE: usize = 25;
+pub const TESTS_PER_FLAKE: usize = 50;
 const MODULES_PER_PACKAGE: usize = 20;
 
 pub struct Run {
@@ -36,7 +37,7 @@ pub fn noise(test: usize, run: usize) -> usize {
 }
 
 pub fn fails(test: usize, run: usize) -> bool {
-    test.is_multiple_of(50) && noise(test, run) % 100 < 2 + test / 50 % 25
+    test.is_multiple_of(TESTS_PER_FLAKE) && noise(test, run) % 100 < 2 + test / TESTS_PER_FLAKE % 25
 }
 
 impl Run {

@@ -59,6 +59,7 @@ mod runner;
 #[cfg(unix)]
 mod runner_live;
 mod runs;
+mod shortcuts;
 mod signatures;
 mod simulation;
 mod store;

@@ -11,6 +11,8 @@ pub const LONG_STREAK: usize = 3;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Episode {
+    /// How many episodes of the test began before this one.
+    pub(super) number: usize,
     pub variant: VariantId,
     pub branch: BranchId,
     pub line: Line,
@@ -38,8 +40,9 @@ pub struct Episode {
 }
 
 impl Episode {
-    pub(super) fn new(place: Place, variant: VariantId, record: &VariantRecord) -> Self {
+    pub(super) fn new(number: usize, place: Place, variant: VariantId, record: &VariantRecord) -> Self {
         Self {
+            number,
             variant,
             branch: place.branch,
             line: place.line,

@@ -40,6 +40,11 @@ impl Explanation {
         self.is_proof() || self == Self::Recovered
     }
 
+    /// Whether such a failure shows that the test has not healed.
+    pub fn disproves_healing(self) -> bool {
+        self.is_flake() || self == Self::Familiar
+    }
+
     /// Whether such a failure counts in the test's flake rate and its cost.
     pub fn may_be_flake(self) -> bool {
         self.is_flake() || matches!(self, Self::Familiar | Self::Undecided | Self::UnknownBranch)
@@ -74,7 +79,7 @@ impl Account {
         if let Some(fault) = self.explain_fault(episode) {
             return fault;
         }
-        let is_familiar = || self.flakes.like(failure).is_some_and(|tally| tally.shows_flakiness());
+        let is_familiar = || self.flakes.are_familiar_with(&failure.signatures);
         match episode.line {
             _ if failure.ending.has_pass() => Explanation::Retried,
             _ if failure.is_proven => Explanation::SameCommit,

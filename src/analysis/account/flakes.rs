@@ -1,9 +1,11 @@
 //! A test's flakes, tallied across all variants.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
+use smallvec::SmallVec;
 
+use super::sorted_set::SortedSet;
 use super::{Episode, Failure};
 use crate::analysis::scoped_runs::{BranchId, Line};
 use crate::model::{Rate, RunId, SignatureId};
@@ -14,6 +16,8 @@ pub const SEVERAL_EPISODES: usize = 3;
 pub const MANY_VARIANTS: usize = 3;
 /// So many tests that begin to fail in one new way share a fault.
 pub const MANY_TESTS: usize = 3;
+/// Most tests flake in no more ways than this, and so many are counted without an allocation.
+const FEW_WAYS: usize = 8;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Flakes {
@@ -27,15 +31,15 @@ pub struct Flakes {
 /// Some of a test's flakes. They are counted in runs, so two variants that flake in one run count once.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Tally {
-    pub runs: BTreeSet<RunId>,
-    pub proven_runs: BTreeSet<RunId>,
+    pub runs: SortedSet<RunId>,
+    pub proven_runs: SortedSet<RunId>,
     /// Some proof is more than a pass apart from the suite.
     pub is_proven_in_suite: bool,
     /// The first run of each episode.
-    pub episodes: BTreeSet<RunId>,
+    pub episodes: SortedSet<RunId>,
     /// The same for the brief episodes that were not taken for flakes, because too much failed with them.
-    pub shared_episodes: BTreeSet<RunId>,
-    pub branches: BTreeSet<BranchId>,
+    pub shared_episodes: SortedSet<RunId>,
+    pub branches: SortedSet<BranchId>,
     /// The most variants that one of these flakes turned red.
     pub most_variants: usize,
 }
@@ -67,18 +71,28 @@ impl Tally {
 impl Flakes {
     /// The flakes that look like `failure`. If it failed in several ways, the least familiar one decides.
     pub fn like(&self, failure: &Failure) -> Option<&Tally> {
-        if failure.signatures.is_empty() {
+        self.with_signatures(&failure.signatures)
+    }
+
+    fn with_signatures(&self, signatures: &[SignatureId]) -> Option<&Tally> {
+        if signatures.is_empty() {
             return Some(&self.without_text);
         }
-        let tallies = failure.signatures.iter().map(|signature| self.by_signature.get(signature));
+        let tallies = signatures.iter().map(|signature| self.by_signature.get(signature));
         tallies.min_by_key(|tally| tally.map(|tally| tally.runs.len())).flatten()
+    }
+
+    /// Whether the test has flaked often enough in these ways to be called flaky for them alone.
+    pub(super) fn are_familiar_with(&self, signatures: &[SignatureId]) -> bool {
+        self.with_signatures(signatures).is_some_and(Tally::shows_flakiness)
     }
 
     /// In how many different ways the test has flaked. Flakes with no text are one way, and so are all those that
     /// first came in one run.
     pub fn ways(&self) -> usize {
         let tallies = self.by_signature.values().chain([&self.without_text]);
-        let mut first_runs: Vec<&RunId> = tallies.filter_map(|tally| tally.runs.first()).collect();
+        let mut first_runs: SmallVec<RunId, FEW_WAYS> =
+            tallies.filter_map(|tally| tally.runs.first().copied()).collect();
         first_runs.sort_unstable();
         first_runs.dedup();
         first_runs.len()

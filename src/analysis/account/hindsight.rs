@@ -1,6 +1,6 @@
 //! Where later runs change what earlier episodes are taken for.
 
-use super::{Account, Flakes};
+use super::{Account, Episode, Flakes};
 use crate::model::VariantId;
 
 /// Only this many of the newest episodes are judged again when another ends, which keeps each step cheap.
@@ -31,9 +31,10 @@ impl Account {
     }
 
     pub(super) fn count_flakes_again(&mut self) {
+        self.forgotten.is_missed = self.forgotten.episodes > 0;
         self.flakes = Flakes::default();
         for record in &mut self.variants {
-            record.forget_flakes();
+            record.reset_flakes();
         }
         for index in 0..self.episodes.len() {
             for failure in &mut self.episodes[index].failures {
@@ -43,12 +44,18 @@ impl Account {
         }
     }
 
+    pub(super) fn may_reconsider(&self, episode: &Episode) -> bool {
+        episode.number + RECONSIDERED_EPISODES >= self.episodes_ever()
+    }
+
     /// A test that has turned very flaky, or keeps flaking with its neighbours, shows that only over several
     /// episodes. The earlier ones, which looked like faults then, are flakes after all.
     pub(super) fn reconsider(&mut self) {
-        let oldest = self.episodes.len().saturating_sub(RECONSIDERED_EPISODES);
-        for index in (oldest..self.episodes.len()).rev() {
+        for index in (0..self.episodes.len()).rev() {
             let episode = &self.episodes[index];
+            if !self.may_reconsider(episode) {
+                break;
+            }
             if episode.ended_by.is_none() || !episode.looks_like_a_fault() {
                 continue;
             }

@@ -5,14 +5,17 @@
 //!
 //! Failures in a row form an [`Episode`]. An episode is taken for a flake unless it is too long, too wide or
 //! part of an incident, and the flakes are tallied by signature across all variants. The account refers to
-//! nothing outside itself, so it can be stored and resumed. It grows with the failures, not with the runs.
+//! nothing outside itself, so it can be stored and resumed. It can also [forget](Account::forget) the episodes that are over.
 
 mod episode;
 mod explanation;
 mod false_retries;
 mod flakes;
+mod forgetting;
 mod hindsight;
 mod run_result;
+mod sorted_set;
+mod unproven;
 mod variant;
 
 use serde::{Deserialize, Serialize};
@@ -20,9 +23,11 @@ use serde::{Deserialize, Serialize};
 pub use self::episode::{Episode, LONG_STREAK};
 pub use self::explanation::Explanation;
 pub use self::flakes::{Flakes, MANY_TESTS, MANY_VARIANTS, SEVERAL_EPISODES, Tally};
-pub use self::run_result::{Crowd, Ending, Failure, Place, RunResult};
+use self::forgetting::Forgotten;
+pub use self::forgetting::Sequel;
+pub use self::run_result::{Crowd, Ending, Failure, Place, RunResult, Signatures};
 use self::variant::FALSE_REGRESSION;
-pub use self::variant::VariantRecord;
+pub use self::variant::{TELLING_RUNS, VariantRecord};
 use super::scoped_runs::{BranchId, Line};
 use crate::model::{Rate, RunId, VariantId};
 
@@ -33,17 +38,18 @@ const HABIT: usize = 4;
 pub struct Account {
     /// How many runs have run the test, in any variant.
     pub runs: usize,
-    /// The episodes of all variants, in the order in which they began.
+    /// The episodes of all variants, in the order in which they began, less any that are forgotten.
     pub episodes: Vec<Episode>,
     pub flakes: Flakes,
     /// The record of each variant, at the index of its [`VariantId`].
     variants: Vec<VariantRecord>,
+    forgotten: Forgotten,
 }
 
 impl Account {
     /// Adds the next run. `assess` is shown each failure that ended red, with all else that the run has shown,
     /// and answers whether the gate could excuse it.
-    pub fn advance(&mut self, result: &RunResult, mut assess: impl FnMut(&Self, &Failure) -> bool) {
+    pub fn advance(&mut self, result: &RunResult, assess: impl FnMut(&Self, &Failure) -> bool) {
         let place = result.place;
         for &variant in &result.passed {
             self.begin_execution(place, variant);
@@ -52,6 +58,14 @@ impl Account {
             }
             self.record_mut(variant).count_clean_run(place);
         }
+        if !result.failed.is_empty() {
+            self.add_failures(result, assess);
+        }
+        self.runs += 1;
+    }
+
+    fn add_failures(&mut self, result: &RunResult, mut assess: impl FnMut(&Self, &Failure) -> bool) {
+        let place = result.place;
         let mut failed: Vec<Failure> =
             result.failed.iter().map(|failure| self.with_other_jobs(result, failure)).collect();
         for failure in &mut failed {
@@ -67,7 +81,6 @@ impl Account {
                 recorded.was_excusable = was_excusable;
             }
         }
-        self.runs += 1;
     }
 
     /// The variants in which the test has run.
@@ -100,7 +113,7 @@ impl Account {
     fn is_older_code(&self, place: Place, variant: VariantId) -> bool {
         let Some(open) = self.open_on(place.branch, variant) else { return false };
         let Some((commit, first_bad)) = place.commit.zip(open.first().commit) else { return false };
-        commit < first_bad && !self.record(variant).unproven.contains_key(&commit)
+        commit < first_bad && !self.record(variant).unproven.has(commit)
     }
 
     /// Returns `failure` with its counts of variants raised by those that are red in the same way on this commit, but
@@ -122,10 +135,9 @@ impl Account {
     /// like it on the default branch or on one branch after another.
     fn streak_with(&self, place: Place, failure: &Failure) -> usize {
         let record = self.record(failure.variant);
-        let length = |index: &usize| self.episodes[*index].failures.len();
-        let on_branch = record.open.get(&place.branch).map(length);
-        let on_commit = place.commit.and_then(|commit| record.unproven.get(&commit));
-        let on_commit = on_commit.map(|episodes| episodes.iter().map(length).sum());
+        let length = |index: usize| self.episodes[index].failures.len();
+        let on_branch = record.open.get(&place.branch).copied().map(length);
+        let on_commit = place.commit.map(|commit| record.unproven.episodes_on(commit).map(length).sum());
         let on_default = self.open_on_default(failure.variant).filter(|open| open.last().is_like(failure));
         let on_default = on_default.map(|open| open.failures.len());
         let unbroken = record.unbroken.as_ref().filter(|(_, last)| last.is_like(failure));
@@ -173,6 +185,10 @@ impl Account {
     /// Whether the test has so often failed briefly like this, together with others, that this is how it flakes.
     fn is_habit(&self, failure: &Failure) -> bool {
         self.flakes.like(failure).is_some_and(|tally| tally.shared_episodes.len() >= HABIT)
+    }
+
+    fn episodes_ever(&self) -> usize {
+        self.forgotten.episodes + self.episodes.len()
     }
 
     fn record_mut(&mut self, variant: VariantId) -> &mut VariantRecord {
@@ -225,12 +241,13 @@ impl Account {
 
     /// The episode that is going on on this branch, which begins now if there is none.
     fn open_episode(&mut self, place: Place, variant: VariantId) -> usize {
+        let number = self.episodes_ever();
         let record = &mut self.variants[variant.index()];
         if let Some(&index) = record.open.get(&place.branch) {
             return index;
         }
         let index = self.episodes.len();
-        self.episodes.push(Episode::new(place, variant, record));
+        self.episodes.push(Episode::new(number, place, variant, record));
         record.open.insert(place.branch, index);
         index
     }
@@ -239,8 +256,12 @@ impl Account {
     fn record_pass(&mut self, place: Place, variant: VariantId) {
         let record = &mut self.variants[variant.index()];
         record.count_pass(place);
+        let proving_commit = place.commit.filter(|&commit| record.unproven.has(commit));
+        if record.open.is_empty() && proving_commit.is_none() {
+            return;
+        }
         let ended = record.open.remove(&place.branch);
-        let proven = place.commit.and_then(|commit| record.unproven.remove(&commit)).unwrap_or_default();
+        let proven = proving_commit.map(|commit| record.unproven.remove(commit)).unwrap_or_default();
         if let Some(index) = ended {
             self.episodes[index].ended_by = Some(place.run);
         }

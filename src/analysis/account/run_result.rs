@@ -1,9 +1,13 @@
 //! What one run showed of one test. This is all that the account is ever told.
 
 use serde::{Deserialize, Serialize};
+use smallvec::SmallVec;
 
 use crate::analysis::scoped_runs::{BranchId, CommitId, Line};
 use crate::model::{RunId, SignatureId, VariantId};
+
+/// An execution seldom fails in more than two ways, and so many take no allocation.
+pub type Signatures = SmallVec<SignatureId, 2>;
 
 /// A run, and the code that it ran.
 #[derive(Clone, Copy, Debug)]
@@ -28,7 +32,7 @@ pub struct Failure {
     pub variant: VariantId,
     pub commit: Option<CommitId>,
     /// The different ways in which the attempts failed. The list is empty where the report has no text.
-    pub signatures: Vec<SignatureId>,
+    pub signatures: Signatures,
     pub failed_tries: usize,
     /// Whether the test passed when it was rerun apart from its suite. So does a test that the change has polluted, so
     /// such a pass ends no episode.

@@ -1,18 +1,22 @@
 //! What the account keeps for each variant.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, VecDeque};
 
 use serde::{Deserialize, Serialize};
 
 use super::false_retries::InferredRetries;
+use super::forgetting::ForgottenFailures;
+use super::unproven::Unproven;
 use super::{Episode, Failure, LONG_STREAK, Place};
-use crate::analysis::scoped_runs::{BranchId, CommitId, Line};
+use crate::analysis::scoped_runs::{BranchId, Line};
 use crate::model::{Rate, RunId};
 
 /// How rarely a flaky test may be taken for a regression at any one moment.
 pub const FALSE_REGRESSION: f64 = 0.005;
 /// Flakes come in bursts, so the stretch that holds this many of the newest clean runs has a rate of its own.
 const LATELY: usize = 25;
+/// This many of a variant's newest runs are enough to see how often it runs.
+pub const TELLING_RUNS: usize = 10;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct VariantRecord {
@@ -26,20 +30,22 @@ pub struct VariantRecord {
     /// How many runs the test passed in, if only on a retry.
     pub passed_runs: usize,
     pub failed_runs: usize,
+    /// The newest [`TELLING_RUNS`] runs in which the test failed, oldest first.
+    pub latest_failures: VecDeque<RunId>,
     /// The runs in which the test failed only because a subtest did. They are no evidence about this test.
     pub subtest_runs: Vec<RunId>,
 
     /// For each branch, the episode that is going on, as an index into the account's list.
     pub(super) open: BTreeMap<BranchId, usize>,
     pub(super) open_on_default: Option<usize>,
-    /// For each commit, the episodes that a pass on it would prove to be flakes.
-    pub(super) unproven: BTreeMap<CommitId, Vec<usize>>,
+    pub(super) unproven: Unproven,
     /// How many runs in a row have failed alike, whatever their branches, and the last of those failures.
     pub(super) unbroken: Option<(usize, Failure)>,
 
     /// The episodes of the newest runs in a row that were red until a re-run.
     pub(super) reruns_in_a_row: Vec<usize>,
     pub(super) inferred_retries: Option<InferredRetries>,
+    pub(super) forgotten: Vec<ForgottenFailures>,
 
     /// How many flakes ended red, on any branch.
     red_flakes: usize,
@@ -92,20 +98,21 @@ impl VariantRecord {
 
     pub(super) fn count_failure(&mut self, place: Place, episode: usize, failure: &Failure) {
         self.failed_runs += 1;
+        if self.latest_failures.len() == TELLING_RUNS {
+            self.latest_failures.pop_front();
+        }
+        self.latest_failures.push_back(place.run);
         let unbroken = self.unbroken.take().filter(|(_, last)| last.is_like(failure));
         self.unbroken = Some((unbroken.map_or(0, |(runs, _)| runs) + 1, failure.clone()));
         if place.line == Line::Default {
             self.open_on_default = Some(episode);
         }
         if let Some(commit) = place.commit {
-            let episodes = self.unproven.entry(commit).or_default();
-            if !episodes.contains(&episode) {
-                episodes.push(episode);
-            }
+            self.unproven.add(commit, episode);
         }
     }
 
-    pub(super) fn forget_flakes(&mut self) {
+    pub(super) fn reset_flakes(&mut self) {
         self.red_flakes = 0;
         self.red_default_flakes.clear();
     }

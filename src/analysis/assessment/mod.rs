@@ -10,6 +10,7 @@ use rayon::prelude::*;
 pub use self::facts::Facts;
 use super::account::{Account, LONG_STREAK};
 use super::ledger::{Ledger, Survey, signatures_in};
+use super::scoped_runs::{Scope, ScopedRuns};
 use crate::model::{Execution, History, RunId, SignatureId, TestId, words};
 
 words! {
@@ -50,17 +51,26 @@ impl Assessed {
 
 /// The red executions of the runs that are `wanted`, ordered by run.
 pub fn assess(history: &History, default_branch: Option<&str>, wanted: impl Fn(RunId) -> bool + Sync) -> Vec<Assessed> {
-    assess_by(Survey::new(history, default_branch).ledger(), wanted)
+    let scoped = ScopedRuns::new(history, &Scope::everything(), default_branch);
+    let survey = Survey::new(history, &scoped);
+    assess_by(Ledger { history, scoped: &scoped, survey: &survey }, wanted)
 }
 
 /// Like [`assess`], for a caller that has a ledger of the whole history already.
 pub fn assess_by(ledger: Ledger, wanted: impl Fn(RunId) -> bool + Sync) -> Vec<Assessed> {
     let history = ledger.history;
-    let is_concerned = |&test: &TestId| {
-        history[test].attempts.iter().any(|attempt| attempt.failed() && wanted(history[attempt.batch].run))
+    let first_wanted_failure = |test: TestId| {
+        let failures = history[test].attempts.iter().filter(|attempt| attempt.failed());
+        let run = failures.map(|attempt| attempt.run).find(|&run| wanted(run))?;
+        Some((test, run))
     };
-    let tests: Vec<TestId> = history.test_ids().filter(is_concerned).collect();
-    let mut all: Vec<Assessed> = tests.par_iter().flat_map_iter(|&test| assess_test(ledger, test, &wanted)).collect();
+    let assess_from = |(test, since): (TestId, RunId)| {
+        let (_, assessed) =
+            ledger.resume(test, since, |account, first| assess_test(ledger, test, account, first, &wanted));
+        assessed
+    };
+    let tests: Vec<(TestId, RunId)> = history.test_ids().filter_map(first_wanted_failure).collect();
+    let mut all: Vec<Assessed> = tests.into_par_iter().flat_map_iter(assess_from).collect();
     all.par_sort_by_key(|assessed| (assessed.execution.run, assessed.execution.variant, &history[assessed.test].id));
     for job in all.chunk_by_mut(|a, b| a.execution.job() == b.execution.job()) {
         follow_subtests(history, job);
@@ -68,14 +78,21 @@ pub fn assess_by(ledger: Ledger, wanted: impl Fn(RunId) -> bool + Sync) -> Vec<A
     all
 }
 
-fn assess_test(ledger: Ledger, test: TestId, wanted: impl Fn(RunId) -> bool) -> Vec<Assessed> {
+/// `first` is the first run that the account has not seen.
+fn assess_test(
+    ledger: Ledger,
+    test: TestId,
+    account: &mut Account,
+    first: RunId,
+    wanted: impl Fn(RunId) -> bool,
+) -> Vec<Assessed> {
     let history = ledger.history;
     let mut assessed = Vec::new();
     let mut earlier_attempts = history[test].attempts.iter().peekable();
     let mut seen: HashSet<SignatureId> = HashSet::default();
-    let executions = with_replayed_failures(ledger, test, &wanted);
-    ledger.advance(&mut Account::default(), test, &executions, |execution, facts| {
-        while let Some(attempt) = earlier_attempts.next_if(|attempt| history[attempt.batch].run < execution.run) {
+    let executions = with_replayed_failures(ledger, test, first, &wanted);
+    ledger.advance(account, test, &executions, |execution, facts| {
+        while let Some(attempt) = earlier_attempts.next_if(|attempt| attempt.run < execution.run) {
             seen.extend(attempt.failure.map(|failure| failure.signature));
         }
         if !wanted(execution.run) {
@@ -88,7 +105,7 @@ fn assess_test(ledger: Ledger, test: TestId, wanted: impl Fn(RunId) -> bool) -> 
             assessment: facts.ground().assessment(),
             signature: last_failure.map(|failure| failure.signature),
             facts,
-            tests_failing: ledger.neighbours.tests_failing(execution.run),
+            tests_failing: ledger.neighbours(execution.run).new_failures(execution.run).len(),
             subtest: None,
             is_familiar: signatures_in(history, test, execution).iter().all(|signature| seen.contains(signature)),
         });
@@ -97,16 +114,21 @@ fn assess_test(ledger: Ledger, test: TestId, wanted: impl Fn(RunId) -> bool) -> 
 }
 
 /// The executions to assess. A replayed failure is no evidence about other runs, but it still turns its own red.
-fn with_replayed_failures(ledger: Ledger, test: TestId, wanted: impl Fn(RunId) -> bool) -> Vec<Execution> {
+fn with_replayed_failures(
+    ledger: Ledger,
+    test: TestId,
+    first: RunId,
+    wanted: impl Fn(RunId) -> bool,
+) -> Vec<Execution> {
     let history = ledger.history;
-    let mut executions = ledger.scoped.executions(history, test);
+    let mut executions = ledger.scoped.executions_from(history, test, first);
     if !history[test].attempts.iter().any(|attempt| history[attempt.batch].is_replayed) {
         return executions;
     }
     let is_due = |execution: &Execution| {
         execution.red && wanted(execution.run) && ledger.scoped.in_scope(execution.run, execution.variant)
     };
-    for red in history.executions(test).into_iter().filter(is_due) {
+    for red in history.executions_during(test, first..RunId::END, |_| true).into_iter().filter(is_due) {
         match executions.binary_search_by_key(&red.job(), Execution::job) {
             Ok(position) if executions[position].red => {}
             Ok(position) => executions[position] = red,

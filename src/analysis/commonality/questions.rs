@@ -171,8 +171,7 @@ pub fn company(analysis: &Analysis, test: TestId, trials: &Trials) -> Question {
     for other in history.test_ids().filter(|&other| other != test && history[other].ever_failed()) {
         if !is_parent(test, other) && !is_parent(other, test) {
             let failures = history[other].attempts.iter().filter(|attempt| attempt.failed());
-            let mut met: Vec<usize> =
-                failures.filter_map(|attempt| places.get(&history[attempt.batch].job()).copied()).collect();
+            let mut met: Vec<usize> = failures.filter_map(|attempt| places.get(&attempt.job()).copied()).collect();
             met.dedup();
             with.insert(other, met);
         }

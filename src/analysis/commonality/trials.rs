@@ -111,8 +111,7 @@ impl Trials {
 }
 
 fn explanations(analysis: &Analysis, finding: &Finding) -> HashMap<(RunId, VariantId), Explanation> {
-    let executions = analysis.scoped.executions(&analysis.history, finding.test);
-    let account = analysis.ledger().account(finding.test, &executions);
+    let account = analysis.ledger().account_of_window(finding.test);
     let failures =
         account.variants().flat_map(|(variant, _)| account.explained_failures(variant, analysis.scoped.start()));
     failures.map(|(_, failure, explanation)| ((failure.run, failure.variant), explanation)).collect()

@@ -160,7 +160,7 @@ fn belong_together(link: Link, patterns: usize, a: (&Pattern, &Alike), b: (&Patt
     let runs = a.1.runs.min(b.1.runs);
     let (a, _) = a;
     let (b, _) = b;
-    let shared: Vec<JobKey> = a.jobs.iter().copied().filter(|job| b.jobs.binary_search(job).is_ok()).collect();
+    let shared = shared_jobs(&a.jobs, &b.jobs);
     if overlap(a, b, shared.len()) < LEAST_OVERLAP {
         return false;
     }
@@ -173,6 +173,23 @@ fn belong_together(link: Link, patterns: usize, a: (&Pattern, &Alike), b: (&Patt
     let failed_runs = || a.jobs.iter().chain(&b.jobs).map(|(run, _)| run.index());
     let stretch = failed_runs().max().unwrap_or(0) - failed_runs().min().unwrap_or(0) + 1;
     chance_in(runs.min(stretch)) * patterns as f64 <= MISTAKES
+}
+
+/// Both lists are in order.
+fn shared_jobs(a: &[JobKey], b: &[JobKey]) -> Vec<JobKey> {
+    // Which list is ahead cannot be predicted, so single numbers are compared, and no branch depends on them.
+    let number = |(run, variant): &JobKey| (run.index() as u64) << u32::BITS | variant.index() as u64;
+    let mut shared = Vec::new();
+    let mut in_a = 0;
+    let mut in_b = 0;
+    while let Some((own, other)) = a.get(in_a).zip(b.get(in_b)) {
+        if number(own) == number(other) {
+            shared.push(*own);
+        }
+        in_a += usize::from(number(own) <= number(other));
+        in_b += usize::from(number(other) <= number(own));
+    }
+    shared
 }
 
 /// The share of the failures of both that are among the `shared` ones.

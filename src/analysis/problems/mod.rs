@@ -112,7 +112,8 @@ impl Analysis {
             }
         }
         let ranks = &self.problem_ranks;
-        self.findings.sort_by_key(|finding| ranks[finding.test.index()].unwrap_or(usize::MAX));
+        let standing_out = self.findings.partition_point(Finding::stands_out);
+        self.findings[..standing_out].sort_by_key(|finding| ranks[finding.test.index()].unwrap_or(usize::MAX));
     }
 }
 

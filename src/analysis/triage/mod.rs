@@ -148,7 +148,7 @@ impl Analysis {
 
     /// Whoever snoozed a flake did not mean to hide a regression that came later.
     fn has_regressed_since(&self, test: TestId, at: Timestamp, newest_run: Option<&str>) -> bool {
-        let evidence = self.finding(test).into_iter().flat_map(|finding| &finding.evidence);
+        let evidence = self.finding(test).into_iter().flat_map(|finding| finding.evidence.iter());
         let start = |reason: &Reason| match reason {
             Reason::Regressed { first_bad, .. } => Some(*first_bad),
             _ => None,

@@ -58,6 +58,7 @@ impl Desk {
             filing.done.remarks.absorb(wave.remarks);
             self.store.transact(|| filing.file_runs(wave.runs))
         })?;
+        self.renew_shortcuts()?;
         Ok(filing.done)
     }
 

@@ -68,7 +68,7 @@ impl Exchange<'_> {
                 }
             }
             self.done.lost = lost;
-            return Ok(());
+            return self.desk.renew_shortcuts();
         }
         bail!("it keeps changing; try again")
     }

@@ -42,9 +42,17 @@ struct Job {
     has_just_failed: bool,
 }
 
-fn attempt(batch: usize, fails: bool, ms: u64) -> Attempt {
+fn attempt(job: &Job, batch: usize, fails: bool, ms: u64) -> Attempt {
     let status = if fails { Status::Fail } else { Status::Pass };
-    Attempt { batch: BatchId::new(batch), try_number: 1, status, duration: Some(Millis::new(ms as u32)), failure: None }
+    Attempt {
+        batch: BatchId::new(batch),
+        run: RunId::new(job.run),
+        variant: VariantId::new(job.variant),
+        try_number: 1,
+        status,
+        duration: Some(Millis::new(ms as u32)),
+        failure: None,
+    }
 }
 
 /// `fails` gives the first test's chance of failing, in thousandths.
@@ -103,7 +111,7 @@ fn found(suite: Suite, rng: &mut Rng, times_out: bool, fails: impl Fn(&Job) -> u
             });
             *has_just_failed = rng.per_mille(fails(&job));
             let ms = if *has_just_failed && times_out { LIMIT_MS + rng.within(0..300) } else { rng.within(500..9000) };
-            attempts.push(attempt(batch, *has_just_failed, ms));
+            attempts.push(attempt(&job, batch, *has_just_failed, ms));
             for (number, test) in history.tests.iter_mut().enumerate() {
                 let has_failed = match number {
                     0 => *has_just_failed,
@@ -111,7 +119,7 @@ fn found(suite: Suite, rng: &mut Rng, times_out: bool, fails: impl Fn(&Job) -> u
                     _ => number <= OTHER_FLAKES && rng.per_mille(100),
                 };
                 if has_failed {
-                    test.attempts.push(attempt(batch, true, ms));
+                    test.attempts.push(attempt(&job, batch, true, ms));
                 } else {
                     test.passes.add([BatchId::new(batch)]);
                 }

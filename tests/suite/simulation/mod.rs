@@ -4,6 +4,7 @@
 mod accuracy;
 mod bisect;
 mod catalogue;
+mod checkpoints;
 #[cfg(unix)]
 mod dependence;
 mod duels;

@@ -1,0 +1,71 @@
+//! What is stored only to save work: packs of rows, and an analysis's checkpoint. All of it can be rebuilt.
+//!
+//! SQLite takes some thirty times as long over a row as a pack does. Triggers delete a pack when one of its rows changes.
+
+use rusqlite::params;
+
+use super::results::Results;
+use super::{Result, Store, StoreError};
+use crate::model::{Period, seal, unseal};
+
+/// Raise this with any change to the fields of [`Results`], or to what they mean.
+const PACK_VERSION: u64 = 1;
+/// Fewer rows than this are read in about a millisecond, and are not worth a pack.
+const FEWEST_PACKED_ROWS: usize = 500;
+
+impl Store {
+    /// The rows of the packs, up to the first pack that this program cannot read.
+    pub(super) fn packed_results(&self) -> Result<Results> {
+        let mut results = Results::default();
+        let mut statement = self.db.prepare_cached("SELECT sealed FROM packs ORDER BY last_batch_id")?;
+        let mut rows = statement.query([])?;
+        while let Some(row) = rows.next()? {
+            let Some(pack) = unseal(row.get_ref(0)?.as_blob()?, PACK_VERSION) else { break };
+            results.extend(pack);
+        }
+        Ok(results)
+    }
+
+    /// Packs the rows that are in no pack, if there are enough of them. Returns whether it did.
+    pub fn pack(&self) -> Result<bool> {
+        // The first look takes no lock, because there is seldom anything to do.
+        if self.loose_rows()? < FEWEST_PACKED_ROWS {
+            return Ok(false);
+        }
+        self.transact(|| {
+            let last_packed = self.packed_results()?.last_batch();
+            // This deletes only packs that are damaged or of another version, and those that follow them.
+            self.execute("DELETE FROM packs WHERE last_batch_id > ?", [last_packed])?;
+            let pack = self.results_after(last_packed)?;
+            if !pack.batches.is_empty() {
+                let sealed = seal(&pack, PACK_VERSION).map_err(|error| StoreError::Other(error.to_string()))?;
+                self.execute(
+                    "INSERT INTO packs (last_batch_id, sealed) VALUES (?, ?)",
+                    params![pack.last_batch(), sealed],
+                )?;
+            }
+            Ok(true)
+        })
+    }
+
+    fn loose_rows(&self) -> Result<usize> {
+        let sql = "SELECT (SELECT count(*) FROM batches WHERE id > last) + (SELECT count(*) FROM attempts WHERE batch_id > last)
+                   FROM (SELECT coalesce(max(last_batch_id), 0) AS last FROM packs)";
+        self.value(sql, [])?.ok_or(StoreError::Corrupt)
+    }
+
+    /// The time from the earliest start that a run states to the latest.
+    pub fn age(&self) -> Result<Period> {
+        let sql = "SELECT coalesce(max(started_at) - min(started_at), 0) FROM runs";
+        self.value(sql, [])?.map(Period).ok_or(StoreError::Corrupt)
+    }
+
+    pub(super) fn checkpoint(&self) -> Result<Vec<u8>> {
+        Ok(self.value("SELECT sealed FROM checkpoints", [])?.unwrap_or_default())
+    }
+
+    /// A checkpoint knows which runs it was made from, so it does no harm if another process has changed them since.
+    pub fn save_checkpoint(&self, sealed: &[u8]) -> Result<()> {
+        self.execute("INSERT OR REPLACE INTO checkpoints (id, sealed) VALUES (1, ?)", [sealed]).map(drop)
+    }
+}
