@@ -3,7 +3,7 @@
 /// Commits are known by their places, and a parent comes before its children.
 #[derive(Clone, Debug, Default)]
 pub struct Range {
-    /// `contents[a][b]` says whether commit `a` is `b` or descends from it. Each row ends at its row commit.
+    /// `contents[a][b]` says whether commit `a` is `b` or descends from it. Each row ends at its own commit.
     contents: Vec<Vec<bool>>,
     /// The commits before this place are the good one and some of its ancestors.
     first_suspect: usize,

@@ -16,7 +16,8 @@ const FAILURES_A_HALVING: f64 = 2.5;
 /// The prior chance that the cause is older than the range, and again that the test does not fail here at all.
 /// It is large enough that no commit is named before a failure has been seen.
 const CHANCE_OF_NONE: f64 = 0.05;
-/// A test that is always red in CI may pass now and then here. A quick answer gets a few more runs, which would show that.
+/// A test that is always red in CI may pass now and then here. A quick answer gets a few more runs, which would show
+/// that.
 const FEWEST_RUNS: usize = 16;
 /// Another commit needs a checkout and a build, so the search stays put while a run there teaches this share of what
 /// the best run would.
@@ -219,7 +220,7 @@ impl Search {
         self.range.commits().map(gain).collect()
     }
 
-    /// The likeliest answer so far. It is not sure until this machine's chance_of_guess runs bear the recorded rate out.
+    /// Returns the likeliest answer so far. It is not sure until this machine's own runs bear the recorded rate out.
     pub fn belief(&self) -> Belief {
         let aided = self.belief_with(|_| 1.0);
         let Some(usual_runs) = self.usual_runs.filter(|_| aided.chance >= CONFIDENCE) else { return aided };

@@ -7,7 +7,8 @@ use foldhash::HashSet;
 type Queue<T> = VecDeque<(usize, T)>;
 
 pub struct Schedule<T> {
-    /// The jobs that have not started, by the resources that they need. Each queue is in the order of the jobs' numbers.
+    /// The jobs that have not started, by the resources that they need. Each queue is in the order of the jobs'
+    /// numbers.
     waiting: Vec<(Vec<String>, Queue<T>)>,
     held: HashSet<String>,
     free_slots: usize,

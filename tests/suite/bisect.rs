@@ -172,3 +172,12 @@ fn an_interrupt_leaves_no_process_and_no_file() {
     assert_has(&said, "it was interrupted");
     repository.assert_nothing_is_left();
 }
+
+#[test]
+fn a_full_path_in_an_option_leads_to_the_commit_under_test() {
+    let repository = Repository::of("ok ok red red");
+    let sandbox = repository.sandbox.write("via.sh", r#"cd "${1#--project=}" && sh s.sh"#);
+    let project = sandbox.path("").canonicalize().unwrap();
+    let arguments = format!("cache --good c0 -- sh via.sh --project={}", project.display());
+    assert_eq!(repository.json("bisect", &arguments).1["commit"], repository.id("c2"));
+}

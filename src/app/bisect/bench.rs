@@ -65,8 +65,8 @@ impl<'a> Bench<'a> {
         observation.filter(|_| !self.options.stop.load(Ordering::Relaxed))
     }
 
-    /// Runs the test, and returns `None` if that was stopped. Where a polluter is missing, the tests that it may have
-    /// been run in its place, because the commit that renamed it is no cause.
+    /// Runs the test, and returns `None` if that was stopped. A missing polluter may have had another name, so the
+    /// tests that are like it run in its place. The commit that renamed it is then not taken for the cause.
     fn run(&mut self) -> Result<Option<Trial>> {
         let Some(trial) = self.rerun.once()? else { return Ok(None) };
         let lacking = Vec::from_iter(self.subject.polluters().into_iter().filter(|id| trial.lacks(id)));

@@ -23,7 +23,8 @@ const RUNS_WITHOUT_KNOBS: usize = 5;
 
 /// A job is judged like a test, whose id ends with this.
 const JOB_ITSELF: &str = "(the run itself)";
-const WHERE_TO_WRITE: &str = "A command writes its report to $FLAKEDESK_REPORT, to {report} or to standard output; --report names another place.";
+const WHERE_TO_WRITE: &str = "A command writes its report to $FLAKEDESK_REPORT, to {report} or to standard output; \
+    --report names another place.";
 
 pub struct HuntTarget {
     pub suite: Box<dyn Suite>,

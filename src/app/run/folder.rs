@@ -16,7 +16,7 @@ use crate::ingest::{RunFacts, manifest_text};
 pub const ROOT: &str = "flakedesk-reports";
 const MANIFEST: &str = "run.json";
 
-/// One command's handle folder. A job may run several, and jobs' uploads may be unpacked into one place.
+/// One command's own folder. A job may run several, and jobs' uploads may be unpacked into one place.
 pub struct ReportFolder {
     pub path: PathBuf,
     /// The lock keeps a command that starts meanwhile from clearing this folder away.

@@ -143,7 +143,10 @@ impl OngoingRun<'_> {
     fn look_behind_excuses(&self, suite: &Round) -> Vec<Problem> {
         let command = &self.request.command;
         if command.runner().is_none() {
-            self.say("This command is no known runner, so any step of it that follows the tests may have failed unseen, or not run.");
+            self.say(
+                "This command is no known runner, so any step of it that follows the tests \
+                 may have failed unseen, or not run.",
+            );
         }
         command.failed_checks(suite.scratch.path()).into_iter().map(Problem::BrokenRun).collect()
     }

@@ -81,7 +81,8 @@ impl Verification<'_> {
         let arguments = Vec::from_iter(arguments.iter().map(|word| paths.restore(word)));
         if let Some(option) = arguments.iter().find(|argument| !is_harmless(argument)) {
             bail!(
-                "it failed under `{option}`, which is not repeated on a history's word; put it in one of the [suites], and pass --suite"
+                "it failed under `{option}`, which is not repeated on a history's word; \
+                 put it in one of the [suites], and pass --suite"
             );
         }
         let id = &self.subject.id;

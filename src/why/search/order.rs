@@ -62,7 +62,8 @@ impl Search<'_> {
         Ok(None)
     }
 
-    /// Returns orders in which the test may meet a polluter that usually comes after it, or that a cleaner usually follows.
+    /// Returns orders in which the test may meet a polluter that usually comes after it, or that a cleaner usually
+    /// follows.
     fn other_orders(&self, round: usize) -> Vec<Lead> {
         let round = round as u64;
         let mut before = self.notebook.peers.clone();
