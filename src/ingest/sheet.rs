@@ -107,7 +107,8 @@ impl<'a> Sheet<'a> {
     }
 
     fn has_cell_without_heading(&self) -> bool {
-        !self.header.is_empty() && self.cells().skip(self.header.len()).any(|cell| !cell.is_empty())
+        let headings = self.header.len();
+        headings > 0 && self.row.len() > headings && self.cells().skip(headings).any(|cell| !cell.is_empty())
     }
 
     /// The current row, trimmed.
