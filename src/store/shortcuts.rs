@@ -13,14 +13,20 @@ const PACK_VERSION: u64 = 1;
 /// Fewer rows than this are read in about a millisecond, and are not worth a pack.
 const FEWEST_PACKED_ROWS: usize = 500;
 
+/// The version under which a pack is sealed. It takes in the batch that the pack follows, so that a pack cannot be read
+/// if one before it is missing.
+fn version_after(last_batch: u32) -> u64 {
+    u64::from(last_batch) << u32::BITS | PACK_VERSION
+}
+
 impl Store {
-    /// The rows of the packs, up to the first pack that this program cannot read.
+    /// Reads the rows of the packs, up to the first pack that is missing or that this program cannot read.
     pub(super) fn packed_results(&self) -> Result<Results> {
         let mut results = Results::default();
         let mut statement = self.db.prepare_cached("SELECT sealed FROM packs ORDER BY last_batch_id")?;
         let mut rows = statement.query([])?;
         while let Some(row) = rows.next()? {
-            let Some(pack) = unseal(row.get_ref(0)?.as_blob()?, PACK_VERSION) else { break };
+            let Some(pack) = unseal(row.get_ref(0)?.as_blob()?, version_after(results.last_batch())) else { break };
             results.extend(pack);
         }
         Ok(results)
@@ -34,11 +40,12 @@ impl Store {
         }
         self.transact(|| {
             let last_packed = self.packed_results()?.last_batch();
-            // This deletes only packs that are damaged or of another version, and those that follow them.
+            // This deletes only the packs that could not be read.
             self.execute("DELETE FROM packs WHERE last_batch_id > ?", [last_packed])?;
             let pack = self.results_after(last_packed)?;
             if !pack.batches.is_empty() {
-                let sealed = seal(&pack, PACK_VERSION).map_err(|error| StoreError::Other(error.to_string()))?;
+                let sealed =
+                    seal(&pack, version_after(last_packed)).map_err(|error| StoreError::Other(error.to_string()))?;
                 self.execute(
                     "INSERT INTO packs (last_batch_id, sealed) VALUES (?, ?)",
                     params![pack.last_batch(), sealed],

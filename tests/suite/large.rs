@@ -1,7 +1,6 @@
 //! Inputs whose size or shape would make them costly.
 
-use rusqlite::Connection;
-
+use crate::shortcuts::count;
 use crate::store::assert_view_is_export;
 use crate::support::{Sandbox, assert_has, junit};
 
@@ -21,11 +20,6 @@ fn with_own_values() -> Sandbox {
     let sandbox = Sandbox::new();
     sandbox.write("t.csv", table).ok("ingest t.csv");
     sandbox
-}
-
-fn count(sandbox: &Sandbox, table: &str) -> u32 {
-    let db = Connection::open(sandbox.db()).unwrap();
-    db.query_row(&format!("SELECT count(*) FROM {table}"), [], |row| row.get(0)).unwrap()
 }
 
 #[test]
@@ -123,6 +117,43 @@ fn one_test_under_two_links_is_no_retry() {
     let table = "run_id,test_id,status,url\n1,t,fail,https://ci.example.com/a\n1,t,pass,https://ci.example.com/b\n";
     sandbox.write("t.csv", table).ok("ingest t.csv");
     assert_eq!(sandbox.rows("status attempt"), ["fail 1", "pass 1"]);
+}
+
+/// Stores one run from words such as `t:fail:a`, and returns each attempt's test, status and number, in sorted order.
+fn attempts_with_links(rows: &str) -> Vec<String> {
+    let row = |word: &str| format!("1,{}\n", word.replacen(':', ",", 1).replace(':', ",https://ci.example.com/"));
+    let sandbox = Sandbox::new();
+    sandbox.write("t.csv", format!("run_id,test_id,status,url\n{}", String::from_iter(rows.split(' ').map(row))));
+    sandbox.ok("ingest t.csv");
+    let mut attempts = sandbox.rows("test_id status attempt");
+    attempts.sort();
+    attempts
+}
+
+#[test]
+fn rival_jobs_are_no_retry_however_their_rows_are_ordered_and_linked() {
+    for rows in [
+        "t:fail:1 u:pass:2 t:pass:3 u:pass:4",
+        "t:fail:1 t:pass:2 u:pass:3 u:pass:4",
+        "u:pass:a t:fail:b t:pass:a u:pass:b",
+    ] {
+        assert_eq!(attempts_with_links(rows), ["t fail 1", "t pass 1", "u pass 1", "u pass 1"], "{rows}");
+    }
+}
+
+#[test]
+fn a_retry_stays_one_where_each_test_has_its_own_link() {
+    for rows in ["u:pass:1 t:fail:2 v:pass:3 t:pass:2", "u:pass:1 t:fail:2 v:pass:3 t:pass:4"] {
+        assert_eq!(attempts_with_links(rows), ["t fail 1", "t pass 2", "u pass 1", "v pass 1"], "{rows}");
+    }
+}
+
+#[test]
+fn the_links_of_shards_do_not_become_dimensions() {
+    let sandbox = Sandbox::new();
+    let rows = (0..4).map(|test| format!("1,t{test},pass,https://ci.example.com/shard/{}\n", test % 2));
+    sandbox.write("t.csv", format!("run_id,test_id,status,url\n{}", String::from_iter(rows))).ok("ingest t.csv");
+    assert_eq!(sandbox.rows("dimensions"), ["-"; 4]);
 }
 
 #[test]

@@ -91,6 +91,20 @@ fn a_checkpoint_changes_no_conclusion() {
     assert!(resumed.get() >= 50, "only {} cases used their checkpoint", resumed.get());
 }
 
+/// The scripts above are too short for an account to forget a fault, and seldom heal a test after its checkpoint.
+#[test]
+fn a_checkpoint_changes_no_conclusion_after_many_episodes() {
+    let outcomes = format!("..xxx.{}xxx.{}", "x.r.".repeat(40), ".".repeat(60));
+    let whole = history_of(Script::default().runs("........bb.c").test("t", &outcomes).csv());
+    for start in [8, 100, 150, 165].map(RunId::new) {
+        let with_checkpoint = History { checkpoint: checkpoint_at(&whole, start, None).unwrap(), ..whole.clone() };
+        assert!(is_resumed(with_checkpoint.clone(), start, TestId::new(0)));
+        let expected = conclusions(whole.clone(), start);
+        assert!(expected[0].contains("Healed"), "{}", expected[0]);
+        assert_eq!(conclusions(with_checkpoint, start), expected);
+    }
+}
+
 #[test]
 fn a_checkpoint_is_ignored_once_an_older_run_has_changed() {
     let script = |outcomes: &str| history_of(Script::default().test("t", outcomes).csv());
@@ -122,7 +136,8 @@ fn a_change_to_what_accounts_hold_comes_with_a_new_version() {
     );
 }
 
-fn count(sandbox: &Sandbox, table: &str) -> u32 {
+/// How many rows a table of the history has.
+pub fn count(sandbox: &Sandbox, table: &str) -> u32 {
     let db = Connection::open(sandbox.db()).unwrap();
     db.query_row(&format!("SELECT count(*) FROM {table}"), [], |row| row.get(0)).unwrap()
 }
@@ -149,6 +164,7 @@ fn packs_and_checkpoints_follow_every_change_to_a_history() {
     sandbox.write("new.xml", junit(1, "a !b")).ok("ingest new.xml --run new --branch main");
     assert_eq!([count(&sandbox, "packs"), count(&sandbox, "checkpoints")], [2, 1]);
     assert_same_answers_after(&sandbox, WITHOUT_SHORTCUTS);
+    assert_same_answers_after(&sandbox, "DELETE FROM packs WHERE last_batch_id <= 500");
     assert_same_answers_after(
         &sandbox,
         "UPDATE packs SET sealed = x'00' WHERE last_batch_id > 500; UPDATE checkpoints SET sealed = x''",

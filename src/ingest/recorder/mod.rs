@@ -161,6 +161,13 @@ impl<'a> Recorder<'a> {
         *current
     }
 
+    /// Like [`Self::open`], but begins a new report even if another has the same facts.
+    pub fn open_another(&mut self, facts: RunFacts) -> usize {
+        self.document.current = self.document.drafts.len();
+        self.document.drafts.push(Draft { facts, ..Draft::default() });
+        self.document.current
+    }
+
     /// Sends the following attempts to a report that [`Self::open`] numbered.
     pub fn reopen(&mut self, report: usize) {
         self.document.current = report;

@@ -15,7 +15,7 @@ use crate::ingest::{TestKey, number};
 use crate::model::Millis;
 
 /// Each thread has its own memory of cases, so it must stay small. Further cases are read in the ordinary way.
-const MOST_REMEMBERED: usize = 100_000;
+const MOST_REMEMBERED_BYTES: usize = 24 << 20;
 const END_TAG: &[u8] = b"</testcase>";
 
 /// All that decides a case's id, besides its own tag.
@@ -44,7 +44,9 @@ pub struct Recognised {
 pub struct FamiliarCases {
     /// By the hash of their spelling, in the order in which they first came. The next report will very likely repeat it.
     cases: IndexMap<u64, Familiar, RandomState>,
+    /// The position of the case that is likely to come next.
     expected: usize,
+    remembered_bytes: usize,
 }
 
 struct Familiar {
@@ -58,13 +60,17 @@ struct Familiar {
 impl FamiliarCases {
     /// `before_time` and `after_time` are the inside of the case's tag, on either side of its time's value.
     pub fn remember(&mut self, surroundings: Surroundings, before_time: &str, after_time: &str, meaning: Meaning) {
-        if self.cases.len() >= MOST_REMEMBERED {
+        if self.remembered_bytes >= MOST_REMEMBERED_BYTES {
             return;
         }
         let parts = [before_time.as_bytes(), after_time.as_bytes().trim_ascii_end()];
         let hash = self.hash(surroundings, parts);
         let familiar = Familiar { surroundings, spelling: parts.concat().into(), time_at: before_time.len(), meaning };
-        let (position, _) = self.cases.insert_full(hash, familiar);
+        let size = size_of::<Familiar>() + familiar.spelling.len();
+        let (position, replaced) = self.cases.insert_full(hash, familiar);
+        if replaced.is_none() {
+            self.remembered_bytes += size;
+        }
         self.expected = position + 1;
     }
 
@@ -159,6 +165,20 @@ mod tests {
             walkdir::WalkDir::new(fixtures).sort_by_file_name().into_iter().map(|file| file.unwrap().into_path());
         let reports = files.filter(|file| file.extension().is_some_and(|extension| extension == "xml"));
         assert_memory_changes_nothing(&Vec::from_iter(reports.map(|file| std::fs::read(file).unwrap())));
+    }
+
+    #[test]
+    fn long_tags_that_never_come_again_do_not_fill_the_memory() {
+        const TAG_BYTES: usize = 1 << 20;
+        let fitting = super::MOST_REMEMBERED_BYTES / TAG_BYTES;
+        let test = Catalog::default().key("t", None);
+        let surroundings = super::Surroundings { dialect: super::Dialect::Generic, suite: 0 };
+        let mut familiar = super::FamiliarCases::default();
+        let tag = "x".repeat(TAG_BYTES);
+        for number in 0..=fitting {
+            familiar.remember(surroundings, &tag, &number.to_string(), super::Meaning { test, line: 0 });
+        }
+        assert_eq!(familiar.cases.len(), fitting);
     }
 
     #[test]

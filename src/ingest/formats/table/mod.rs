@@ -1,12 +1,14 @@
 //! The attempts table, which `export` writes: as CSV or as JSON Lines.
 
 mod links;
+mod row;
 mod rows;
 mod starts;
 
 use std::borrow::Cow;
 
-use self::rows::{Row, Rows};
+use self::row::Row;
+use self::rows::Rows;
 use super::json::Members;
 use crate::ingest::fault::Problem;
 use crate::ingest::input::Input;
@@ -93,7 +95,8 @@ pub fn read_csv(input: Input, header: &Header, out: &mut Recorder) -> Result<(),
 pub fn read_json_lines(mut input: Input, out: &mut Recorder) -> Result<(), Problem> {
     let mut rows = Rows::new(Comma::Groups);
     // Lines nearly always repeat the keys of the one before.
-    let (mut names, mut meanings): (Vec<String>, _) = (Vec::new(), Vec::new());
+    let mut names: Vec<String> = Vec::new();
+    let mut meanings = Vec::new();
     super::json::for_each_line(&mut input, |number, line| {
         let Members(members) = super::json::parse(line, number)?;
         if !members.iter().map(|(name, _)| name).eq(&names) {

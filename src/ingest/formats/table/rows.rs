@@ -1,13 +1,11 @@
 //! From the rows of an attempts table to attempts.
 
-use std::borrow::Cow;
-
 use foldhash::HashMap;
 
 use super::Column;
-use super::links::Links;
+use super::links::{LinkSample, Links};
+use super::row::Row;
 use super::starts::Starts;
-use crate::failure::mask_secrets;
 use crate::ingest::clean::{commit, stated};
 use crate::ingest::fault::Problem;
 use crate::ingest::formats::json::{self, Members};
@@ -16,100 +14,29 @@ use crate::ingest::identity;
 use crate::ingest::number::{self, Comma};
 use crate::ingest::recorder::{Recorder, Try};
 use crate::ingest::report::RunFacts;
-use crate::ingest::sheet::{is_null, yes_or_no};
-use crate::model::text::truncate;
-use crate::model::{DayOrder, Millis, Status, Timestamp};
+use crate::ingest::sheet::yes_or_no;
+use crate::model::{DayOrder, Status, Timestamp};
 
-/// The cells of a row that describe its run.
-type RunCells = [String; Column::StartedAt as usize + 1];
-
-pub struct Row<'a> {
-    line: u64,
-    cells: [Cow<'a, str>; Column::ALL.len()],
-    dimensions: Vec<(&'a str, Cow<'a, str>)>,
-}
-
-impl<'a> Row<'a> {
-    pub fn new(line: u64) -> Self {
-        Self { line, cells: [const { Cow::Borrowed("") }; Column::ALL.len()], dimensions: Vec::new() }
-    }
-
-    pub fn set(&mut self, column: Option<Column>, name: &'a str, cell: Cow<'a, str>) {
-        match column {
-            _ if cell.is_empty() => {}
-            Some(column) => self.cells[column as usize] = cell,
-            None => self.dimensions.push((name, cell)),
-        }
-    }
-
-    fn text(&self, column: Column) -> &str {
-        &self.cells[column as usize]
-    }
-
-    /// A cell that is neither empty nor a database's word for empty.
-    fn value(&self, column: Column) -> Option<&str> {
-        Some(self.text(column)).filter(|cell| !is_null(cell))
-    }
-
-    fn unreadable(&self, column: Column, expected: &str) -> Problem {
-        // A credential that has been cut may no longer look like one.
-        let cell = mask_secrets(self.text(column));
-        Problem::at(self.line, format!("the {column} `{}` is not {expected}", truncate(&cell, 40, "…")))
-    }
-
-    fn number(&self, column: Column, comma: Comma) -> Result<Option<f64>, Problem> {
-        let read = |cell| number::parse(cell, comma).ok_or_else(|| self.unreadable(column, "a number"));
-        self.value(column).map(read).transpose()
-    }
-
-    fn status(&self) -> Result<Status, Problem> {
-        let word = self.text(Column::Status);
-        if !word.is_empty() {
-            return word.parse().map_err(|_| self.unreadable(Column::Status, "pass, fail or skip"));
-        }
-        match yes_or_no(self.text(Column::Passed)) {
-            Some(true) => Ok(Status::Pass),
-            Some(false) => Ok(Status::Fail),
-            None => Err(Problem::at(self.line, "the row has no status")),
-        }
-    }
-
-    fn duration(&self, comma: Comma) -> Result<Option<Millis>, Problem> {
-        let with_unit = |cell: &str| {
-            let unit = |(name, ms): (&str, f64)| Some(number::parse(cell.strip_suffix(name)?, comma)? * ms);
-            let advice = "in a known unit; name the column duration_ms or duration_s";
-            [("ms", 1.0), ("s", 1e3)]
-                .into_iter()
-                .find_map(unit)
-                .ok_or_else(|| self.unreadable(Column::Duration, advice))
-        };
-        // Beside decimal commas, the point in 2.500 ms groups digits.
-        let is_grouped = comma == Comma::Decimal && ends_in_thousands(self.text(Column::Milliseconds));
-        let ms = self.number(Column::Milliseconds, comma)?.map(|ms| if is_grouped { ms * 1e3 } else { ms });
-        let ms = match (ms, self.number(Column::Seconds, Comma::Decimal)?) {
-            (None, None) => self.value(Column::Duration).map(with_unit).transpose()?,
-            (ms, seconds) => ms.or(seconds.map(|seconds| seconds * 1e3)),
-        };
-        Ok(ms.and_then(Millis::from_f64))
-    }
-}
-
-/// Digits, with one point before the last three.
-fn ends_in_thousands(cell: &str) -> bool {
-    matches!(cell.as_bytes(), [b'1'..=b'9', .., b'.', _, _, _])
-        && cell.bytes().filter(|b| !b.is_ascii_digit()).count() == 1
+/// What tells one of a table's reports from another.
+#[derive(Clone, Default, PartialEq, Eq, Hash)]
+struct ReportKey {
+    /// The cells of a row that describe its run.
+    run_cells: [String; Column::StartedAt as usize + 1],
+    /// This is zero unless each test has a link of its own; see [`super::links`].
+    layer: u32,
 }
 
 pub struct Rows {
     comma: Comma,
-    /// The last row's run and dimensions, which the next row usually repeats.
-    run_cells: RunCells,
+    /// The last row's report and dimensions, which the next row usually repeats.
+    current: ReportKey,
     dimension_cells: Vec<String>,
     /// The report of each run that has an id. Its time is left out, because every row may have its own.
-    reports: HashMap<RunCells, usize>,
+    reports: HashMap<ReportKey, usize>,
     starts: Starts,
     links: Links,
     has_rows: bool,
+    /// The id of the last row's test. It is kept only so that its buffer can be used again.
     id: String,
     states_tries: bool,
 }
@@ -118,30 +45,48 @@ impl Rows {
     pub fn new(comma: Comma) -> Self {
         Self {
             comma,
-            run_cells: RunCells::default(),
+            current: ReportKey::default(),
             dimension_cells: Vec::new(),
             reports: HashMap::default(),
             starts: Starts::default(),
-            links: Links::default(),
+            links: Links::Unclear(LinkSample::default()),
             has_rows: false,
             id: String::new(),
             states_tries: false,
         }
     }
 
-    pub fn record(&mut self, mut row: Row, out: &mut Recorder) -> Result<(), Problem> {
-        identity::join(&mut self.id, [Column::Class, Column::Name, Column::TestId].map(|column| row.text(column)));
+    pub fn record(&mut self, row: Row, out: &mut Recorder) -> Result<(), Problem> {
+        match &mut self.links {
+            Links::Unclear(sample) if sample.wants(&row) => {
+                sample.hold(row);
+                if sample.is_enough() { self.record_held_rows(out) } else { Ok(()) }
+            }
+            _ => self.record_now(row, out),
+        }
+    }
+
+    fn record_held_rows(&mut self, out: &mut Recorder) -> Result<(), Problem> {
+        self.links.decide().into_iter().try_for_each(|row| self.record_now(row, out))
+    }
+
+    fn record_now(&mut self, mut row: Row, out: &mut Recorder) -> Result<(), Problem> {
+        identity::join(&mut self.id, row.id_parts());
         if self.id.is_empty() {
             return Err(Problem::at(row.line, "the row has no test_id"));
         }
-        self.set_own_link_apart(&mut row);
+        let test = out.given_test(&self.id, row.text(Column::File))?;
+        let layer = match &mut self.links {
+            Links::OfTests(links) => links.pool(&mut row, test),
+            Links::OfJobs | Links::Unclear(_) => 0,
+        };
         let row = &row;
-        let repeats_run = self.run_cells.iter().zip(&row.cells).all(|(last, own)| same_text(last, own));
-        if !self.has_rows || !repeats_run {
+        let repeats_run = self.current.run_cells.iter().zip(&row.cells).all(|(last, own)| same_text(last, own));
+        if !self.has_rows || !repeats_run || layer != self.current.layer {
+            self.current.layer = layer;
             self.enter_run(row, out)?;
         }
         self.set_dimensions(row, out)?;
-        let test = out.given_test(&self.id, row.text(Column::File))?;
         let duration = row.duration(self.comma)?;
         let attempt = match row.status()? {
             Status::Fail => {
@@ -156,27 +101,15 @@ impl Rows {
         Ok(())
     }
 
-    /// Makes a dimension of a link that leads to the row's own test, and gives the row the link of its job.
-    fn set_own_link_apart(&mut self, row: &mut Row) {
-        let job = [Column::RunId, Column::RunAttempt, Column::Variant].map(|column| row.text(column));
-        if row.value(Column::RunId).is_some()
-            && let Some(link) = row.value(Column::Url)
-            && let Some(of_job) = self.links.in_place_of(link, job, &self.id)
-        {
-            let own = std::mem::replace(&mut row.cells[Column::Url as usize], of_job.to_owned().into());
-            row.dimensions.push((Column::Url.word(), own));
-        }
-    }
-
     /// Sends the following attempts to the row's report.
     fn enter_run(&mut self, row: &Row, out: &mut Recorder) -> Result<(), Problem> {
-        self.run_cells.iter_mut().zip(&row.cells).for_each(|(own, cell)| str::clone_into(cell, own));
-        let time = std::mem::take(&mut self.run_cells[Column::StartedAt as usize]);
-        let report = match self.reports.get(&self.run_cells) {
+        self.current.run_cells.iter_mut().zip(&row.cells).for_each(|(own, cell)| str::clone_into(cell, own));
+        let time = std::mem::take(&mut self.current.run_cells[Column::StartedAt as usize]);
+        let report = match self.reports.get(&self.current) {
             Some(&report) => report,
             None => self.open_run(row, out)?,
         };
-        self.run_cells[Column::StartedAt as usize] = time;
+        self.current.run_cells[Column::StartedAt as usize] = time;
         self.has_rows = true;
         out.keep_compact();
         out.reopen(report);
@@ -206,29 +139,30 @@ impl Rows {
             run_id,
             ..RunFacts::default()
         };
-        let report = out.open(facts);
+        let report = if self.current.layer == 0 { out.open(facts) } else { out.open_another(facts) };
         out.facts(report).started_at = None;
         if has_id {
-            self.reports.insert(self.run_cells.clone(), report);
+            self.reports.insert(self.current.clone(), report);
         }
         Ok(report)
     }
 
     fn set_dimensions(&mut self, row: &Row, out: &mut Recorder) -> Result<(), Problem> {
         let object = row.text(Column::Dimensions);
-        let cells = || row.dimensions.iter().flat_map(|(name, cell)| [*name, cell]).chain([object]);
+        let cells = || row.dimensions.iter().flat_map(|(name, cell)| [&**name, &**cell]).chain([object]);
         let last = &self.dimension_cells;
         if cells().count() == last.len() && cells().zip(last).all(|(a, b)| same_text(a, b)) {
             return Ok(());
         }
         self.dimension_cells = cells().map(String::from).collect();
         let Members(members) = json::parse(row.value(Column::Dimensions).unwrap_or("{}"), row.line)?;
-        let columns = row.dimensions.iter().map(|(name, cell)| (*name, &**cell));
+        let columns = row.dimensions.iter().map(|(name, cell)| (&**name, &**cell));
         out.dimensions(members.iter().map(|(name, value)| (&**name, &**value)).chain(columns));
         Ok(())
     }
 
-    pub fn finish(self, out: &mut Recorder) -> Result<(), Problem> {
+    pub fn finish(mut self, out: &mut Recorder) -> Result<(), Problem> {
+        self.record_held_rows(out)?;
         self.starts.finish(out)?;
         if !self.states_tries {
             out.restart_tries_in_reruns();
