@@ -53,15 +53,15 @@ impl<'a> Attendance<'a> {
 
     /// Whether the counts are enough for a finding. Some classic scores need two executions in a row, and with fewer a
     /// closer look costs little.
-    pub fn tells_all(&self, test: &Test) -> bool {
+    pub fn is_enough_for(&self, test: &Test) -> bool {
         self.executions.iter().any(|counts| counts.of(test.key) > 1) && self.is_only_in_counts(test)
     }
 
-    /// Returns `None` unless it [tells all](Self::tells_all).
+    /// Returns `None` unless the counts [are enough](Self::is_enough_for).
     pub fn clean_record(&self, test: &Test) -> Option<CleanRecord> {
         let by_variant = self.executions.iter().enumerate();
         let executions = by_variant.map(|(variant, counts)| (VariantId::new(variant), counts.of(test.key)));
-        self.tells_all(test).then(|| CleanRecord {
+        self.is_enough_for(test).then(|| CleanRecord {
             runs: self.runs.of(test.key),
             executions: executions.filter(|&(_, count)| count > 0).collect(),
             passes: self.first_tries.of(test.key),

@@ -57,8 +57,10 @@ pub fn renew_checkpoint(
 ) -> anyhow::Result<Option<Vec<u8>>> {
     let scoped = ScopedRuns::new(history, &Scope { window, ..Scope::default() }, default_branch);
     let old = Checkpoint::of(history, &scoped).run();
+    let tolerated_lag = scoped.runs.len() / TOLERATED_LAG;
+    // There is no lag if the checkpoint stands inside the window, where it is of no use.
     let lag = scoped.start().index().checked_sub(old.index());
-    if lag.is_some_and(|lag| lag <= scoped.runs.len() / TOLERATED_LAG) {
+    if lag.is_some_and(|lag| lag <= tolerated_lag) {
         return Ok(None);
     }
     checkpoint_at(history, scoped.start(), default_branch).map(Some)

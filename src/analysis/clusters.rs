@@ -29,6 +29,23 @@ pub struct Cluster {
     pub is_incident: bool,
 }
 
+impl Cluster {
+    /// The cluster of a signature that has been seen in `run`, before any failure is counted.
+    fn empty(run: RunId, example: FailureRef) -> Self {
+        Self {
+            signature: example.signature,
+            runs: Vec::new(),
+            tests: Vec::new(),
+            first_seen: run,
+            last_seen: run,
+            example,
+            is_new: false,
+            is_active: true,
+            is_incident: false,
+        }
+    }
+}
+
 impl Analysis {
     /// Groups the window's failures by signature. Active clusters come first, and then the largest.
     pub(super) fn find_clusters(&self) -> Vec<Cluster> {
@@ -42,25 +59,8 @@ impl Analysis {
                 let Some(example) = attempt.failure.filter(|_| scoped.in_scope(run, variant)) else {
                     continue;
                 };
-                let (cluster, in_incidents) = clusters[example.signature.index()].get_or_insert_with(|| {
-                    let signature = example.signature;
-                    let runs = Vec::new();
-                    let tests = Vec::new();
-                    (
-                        Cluster {
-                            signature,
-                            runs,
-                            tests,
-                            first_seen: run,
-                            last_seen: run,
-                            example,
-                            is_new: false,
-                            is_active: true,
-                            is_incident: false,
-                        },
-                        0,
-                    )
-                });
+                let slot = &mut clusters[example.signature.index()];
+                let (cluster, in_incidents) = slot.get_or_insert_with(|| (Cluster::empty(run, example), 0));
                 cluster.first_seen = cluster.first_seen.min(run);
                 if !scoped.in_window(run) {
                     continue;

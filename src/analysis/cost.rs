@@ -13,7 +13,7 @@ use super::neighbours::{first_attempt, turned_run_red};
 use super::relief::Relief;
 use super::rules::CostRules;
 use super::scoped_runs::Line;
-use crate::model::{Batch, Execution, Period, RunId, TestId, VariantId};
+use crate::model::{Batch, Execution, Period, Run, RunId, TestId, VariantId};
 
 /// A run this old counts half as much as the newest.
 const HALF_LIFE: Period = Period::days(28);
@@ -21,6 +21,7 @@ const HALF_LIFE: Period = Period::days(28);
 const DOUBT: f64 = 1.0;
 /// A suspect's failures may not come again at all.
 const DOUBT_OF_A_SUSPECT: f64 = 3.0;
+const MINUTES_PER_HOUR: f64 = 60.0;
 
 /// The time that is lost per week.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize)]
@@ -72,9 +73,7 @@ impl<'a> Pricing<'a> {
         let length = scoped.length().max(Period::WEEK);
         // This is the integral of the weight over the window, measured in weeks.
         let weeks = (1.0 - weight(length)) * HALF_LIFE.per(Period::WEEK) / std::f64::consts::LN_2;
-        let age = |run: &crate::model::Run| {
-            scoped.span.zip(run.started_at).map_or(Period(0), |((_, last), time)| last - time)
-        };
+        let age = |run: &Run| scoped.span.zip(run.started_at).map_or(Period(0), |((_, last), time)| last - time);
         let window = &history.batches[history.batches_during(scoped.start()..RunId::END).start.index()..];
         let duration = |job: &[Batch]| (job[0].job(), first_attempt(job).iter().map(|batch| batch.duration_ms).sum());
         Self {
@@ -149,7 +148,7 @@ impl<'a> Pricing<'a> {
     /// Prices one execution with a failure: its retries and, if it turned the run red, its share of the job.
     fn of_failure(&self, test: TestId, execution: &Execution) -> Cost {
         let history = self.ledger.history;
-        let minutes = |ms: u64| ms as f64 / 60_000.0;
+        let minutes = |ms: u64| ms as f64 / Period::MINUTE.0 as f64;
         let failed = history.attempts_in(test, execution).iter().filter(|attempt| attempt.failed());
         let retried = failed.skip(usize::from(execution.red)).filter_map(|attempt| attempt.duration);
         let mut ci_minutes = minutes(retried.map(|ms| u64::from(ms.get())).sum());
@@ -163,7 +162,7 @@ impl<'a> Pricing<'a> {
             let red_minutes = if on_default { self.rules.red_default_minutes } else { self.rules.red_branch_minutes };
             people_minutes = share * red_minutes;
         }
-        Cost { hours: (people_minutes + ci_minutes * self.rules.waiting_share) / 60.0, ci_minutes }
+        Cost { hours: (people_minutes + ci_minutes * self.rules.waiting_share) / MINUTES_PER_HOUR, ci_minutes }
     }
 }
 

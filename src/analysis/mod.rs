@@ -9,9 +9,11 @@ mod classic;
 mod clusters;
 mod commonality;
 mod cost;
+mod default_branch;
 mod dependence;
 mod durations;
 mod evidence;
+mod examination;
 mod experiment;
 mod finding;
 mod hindcast;
@@ -20,6 +22,7 @@ mod ledger;
 mod neighbours;
 mod outcomes;
 mod problems;
+mod ranking;
 mod reason;
 mod relief;
 mod retirement;
@@ -64,18 +67,18 @@ pub struct Analysis {
     pub scope: Scope,
     pub rules: Rules,
     pub scoped: ScopedRuns,
-    /// One per test that ran in the window, in rank order. The tests of one problem are together.
+    /// There is a finding for each test that ran in the window, in rank order. The tests of one problem are together.
     pub findings: Vec<Finding>,
-    /// By test: its place in `findings`.
+    /// For each test, the position of its finding.
     ranks: Vec<Option<usize>>,
     problems: Vec<Problem>,
-    /// By test: the place of its problem.
+    /// For each test, the position of its problem.
     problem_ranks: Vec<Option<usize>>,
-    /// Summed once, because every screen shows them. The counts are by detector, then by verdict.
+    /// These two are summed once, because every screen shows them. The counts are indexed by detector, then by verdict.
     total_cost: Cost,
     counts: [[usize; Verdict::ALL.len()]; Detector::ALL.len()],
     survey: Survey,
-    /// Where the news are expected to begin.
+    /// The first run that came after the reader last looked, if the caller said when that was.
     first_unseen: Option<RunId>,
     incidents: Vec<Incident>,
     clusters: OnceLock<Vec<Cluster>>,
@@ -146,7 +149,7 @@ impl Analysis {
         Some(&self.findings[self.rank_of(test)?])
     }
 
-    /// Its place in `findings`.
+    /// The position of the test's finding in `findings`.
     pub fn rank_of(&self, test: TestId) -> Option<usize> {
         *self.ranks.get(test.index())?
     }
@@ -171,8 +174,8 @@ impl Analysis {
         let Some(evidence) = finding.evidence.first() else { return Vec::new() };
         let mut executions = self.executions(finding.test);
         let on_any_branch = finding.verdict != Verdict::Regression;
-        executions
-            .retain(|e| e.variant == evidence.variant && (on_any_branch || self.scoped.line(e.run) == Line::Default));
+        let is_on_shown_branch = |run| on_any_branch || self.scoped.line(run) == Line::Default;
+        executions.retain(|execution| execution.variant == evidence.variant && is_on_shown_branch(execution.run));
         executions.split_off(executions.len().saturating_sub(most))
     }
 

@@ -1,17 +1,14 @@
 //! Which runs an analysis looks at, and what each run is to it.
 
-use std::cmp::Reverse;
 use std::ops::Range;
 
-use foldhash::HashMap;
 use foldhash::fast::RandomState;
 use indexmap::IndexSet;
 use serde::{Deserialize, Serialize};
 
 use super::account::Place;
-use crate::model::{
-    Batch, Execution, History, Period, Run, RunId, TestId, Timestamp, USUAL_DEFAULT_BRANCHES, VariantId, Window,
-};
+use super::default_branch::find_default_branch;
+use crate::model::{Batch, Execution, History, Period, Run, RunId, TestId, Timestamp, VariantId, Window};
 
 /// The part of the history to judge.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -83,6 +80,7 @@ pub struct ScopedRuns {
     long_ago: Option<Timestamp>,
     /// The newest run that is older than the window.
     too_old: Option<usize>,
+    /// The oldest run that has no date.
     first_undated: Option<usize>,
 }
 
@@ -275,36 +273,16 @@ fn find_default_runs(history: &History, traits: &[RunTraits]) -> Vec<Vec<RunId>>
     by_variant
 }
 
-/// The default branch is the one that is set, or else `main` or `master`, or else the commonest. There is none where no
-/// run names a branch.
-fn find_default_branch<'a>(history: &'a History, setting: Option<&'a str>) -> Option<&'a str> {
-    /// A project that has both names has renamed its branch, so only this many of their newest runs have a say.
-    const DECIDING_RUNS: usize = 5;
-    let newest_first =
-        || history.runs.iter().rev().filter(|run| !run.experiment).filter_map(|run| run.branch.as_deref());
-    let usual_names = newest_first().filter(|branch| USUAL_DEFAULT_BRANCHES.contains(branch)).take(DECIDING_RUNS);
-    let found = commonest(usual_names).or_else(|| commonest(newest_first()))?;
-    Some(setting.unwrap_or(found))
-}
-
-fn commonest<'a>(branches: impl Iterator<Item = &'a str>) -> Option<&'a str> {
-    let mut counts: HashMap<&str, usize> = HashMap::default();
-    for branch in branches {
-        *counts.entry(branch).or_default() += 1;
-    }
-    counts.into_iter().max_by_key(|&(branch, runs)| (runs, Reverse(branch))).map(|(branch, _)| branch)
-}
-
 /// Splits executions, which are in order of time, into one such list per variant.
 pub fn by_variant(executions: &[Execution]) -> Vec<Vec<Execution>> {
-    let mut lanes: Vec<Vec<Execution>> = Vec::new();
+    let mut lists: Vec<Vec<Execution>> = Vec::new();
     for execution in executions {
         let variant = execution.variant.index();
-        if lanes.len() <= variant {
-            lanes.resize_with(variant + 1, Vec::new);
+        if lists.len() <= variant {
+            lists.resize_with(variant + 1, Vec::new);
         }
-        lanes[variant].push(*execution);
+        lists[variant].push(*execution);
     }
-    lanes.retain(|lane| !lane.is_empty());
-    lanes
+    lists.retain(|list| !list.is_empty());
+    lists
 }

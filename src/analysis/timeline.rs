@@ -5,15 +5,18 @@ use std::collections::BTreeMap;
 use super::{Analysis, Durations};
 use crate::model::{Attempt, Execution, Rate, RunId, Status, TestId, VariantId};
 
+/// A dimension with this many values is shown however few attempts share each.
+const FEW_VALUES: usize = 4;
+
 #[derive(Clone, Debug)]
 pub struct Timeline {
     pub test: TestId,
-    /// Skipped ones too, ordered by run and variant.
+    /// Each execution with its attempts, ordered by run and variant. Skipped executions are included.
     pub executions: Vec<(Execution, Vec<Attempt>)>,
-    /// The runs and variants among those, in order.
+    /// The runs and the variants of those executions, each in order.
     pub runs: Vec<RunId>,
     pub variants: Vec<VariantId>,
-    /// In the variant where they vary most. One variant being slower than another is not unsteadiness.
+    /// The durations in the variant where they vary most. One variant being slower than another is not unsteadiness.
     pub durations: Durations,
     /// Failed attempts by dimension and value, for the dimensions that vary.
     pub dimensions: BTreeMap<String, BTreeMap<String, Rate>>,
@@ -40,10 +43,11 @@ impl Analysis {
         }
         let tried = attempts.iter().filter(|attempt| attempt.status != Status::Skip).count();
         // One value says nothing, and neither does a value for every attempt, such as a request id.
-        dimensions.retain(|_, values| values.len() > 1 && values.len() <= (tried / 2).max(4));
+        let most_values = (tried / 2).max(FEW_VALUES);
+        dimensions.retain(|_, values| values.len() > 1 && values.len() <= most_values);
 
         let execution = |attempts: &[Attempt]| {
-            let (run, variant) = history[attempts[0].batch].job();
+            let (run, variant) = attempts[0].job();
             let mut execution = Execution::new(run, variant);
             attempts.iter().for_each(|attempt| execution.record_as(attempt.status, history.rerun_of(attempt)));
             (execution, attempts.to_vec())

@@ -110,7 +110,7 @@ pub enum Home {
         file: PathBuf,
     },
     Demo,
-    /// In memory, for results that are never saved.
+    /// The history is in memory, for results that are never saved.
     Scratch,
 }
 
@@ -185,7 +185,7 @@ impl Desk {
         Ok(())
     }
 
-    /// Changes whenever another process has written the history, or created it.
+    /// Returns a number that changes whenever another process has written the history, or created it.
     pub fn revision(&mut self) -> Result<Option<i64>> {
         match &self.home {
             Home::Missing(path) if !path.exists() => return Ok(None),
@@ -195,7 +195,8 @@ impl Desk {
         Ok(Some(self.store.revision()?))
     }
 
-    /// Refuses a saved history in which no run has the default branch, because that would hide every regression.
+    /// Loads the history. A saved one in which no run has the default branch is refused, because that would hide every
+    /// regression.
     pub fn history(&self) -> Result<Arc<History>> {
         self.follow(&mut Results::default())
     }

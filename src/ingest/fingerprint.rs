@@ -32,6 +32,7 @@ pub fn hash_texts(texts: [&str; 3]) -> u128 {
     hasher.digest128()
 }
 
+/// The id, the message and the numbers of an attempt, hashed together. The shifts keep each number in bits of its own.
 pub fn hash_entry(id_hash: u64, entry: &Entry) -> u64 {
     let duration = entry.duration.map_or(u32::MAX, Millis::get);
     let numbers = u64::from(duration) << 32 | u64::from(entry.try_number() as u32) << 2 | entry.status() as u64;

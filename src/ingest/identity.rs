@@ -62,7 +62,8 @@ pub fn workspace_path(path: &str) -> Cow<'_, str> {
     Cow::Borrowed(tails.find(in_source).unwrap_or(system))
 }
 
-/// Where the checkout's root is guessed, two files may get one path. Those keep the folders in which they differ.
+/// Like [`workspace_path`], for many files. Where the checkout's root is guessed, two files may get one path, and then
+/// they keep the folders in which they differ.
 pub fn distinct_workspace_paths<'a>(paths: impl Iterator<Item = &'a str>) -> Vec<String> {
     let whole = Vec::from_iter(paths.map(|path| path.replace('\\', "/")));
     let mut short = Vec::from_iter(whole.iter().map(|path| workspace_path(path).into_owned()));
@@ -92,7 +93,7 @@ pub fn python_scope(dotted: &str) -> String {
     classes.iter().fold(file, |scope, class| scope + SEPARATOR + class)
 }
 
-/// A node id as its JUnit entry would give it, and its file.
+/// Returns the id that the JUnit case of a pytest node would get, and the node's file.
 pub fn pytest_id(nodeid: &str) -> (String, &str) {
     let (path, parameters) = nodeid.split_at(nodeid.find('[').unwrap_or(nodeid.len()));
     let (scope, name) = path.rsplit_once(SEPARATOR).unwrap_or((path, ""));
@@ -103,7 +104,7 @@ pub fn pytest_id(nodeid: &str) -> (String, &str) {
     (id, file)
 }
 
-/// `Class::Name`, whether or not the name repeats the class, or is all there is.
+/// Makes an id of the form `Class::Name`. The name may repeat the class, or stand for both where no class is given.
 pub fn dotnet_id(class: &str, name: &str) -> String {
     let stem = name.split(['(', ' ', '<', '\\', '/']).next().unwrap_or(name);
     let (class, name) = match (name.strip_prefix(class).and_then(|rest| rest.strip_prefix('.')), stem.rfind('.')) {

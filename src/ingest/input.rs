@@ -13,6 +13,7 @@ pub struct Input<'a> {
     source: Box<dyn Read + 'a>,
     buffer: Vec<u8>,
     position: usize,
+    /// How many lines have been read and are no longer in the buffer.
     lines_dropped: u64,
     bytes_read: u64,
     /// Where the current field began, and how long it may be.
@@ -75,7 +76,7 @@ impl<'a> Input<'a> {
         self.lines_dropped + memchr::memchr_iter(b'\n', &self.buffer[..self.position]).count() as u64 + 1
     }
 
-    /// Reads the next line into `line`; false at the end.
+    /// Reads the next line into `line`. Returns false at the end of the stream.
     pub fn next_line(&mut self, line: &mut Vec<u8>) -> io::Result<bool> {
         line.clear();
         self.begin_field(limits::FIELD_BYTES);

@@ -11,7 +11,7 @@ use super::formats::Format;
 use super::{Entry, TestKey};
 use crate::model::{Status, Timestamp};
 
-/// Formats round durations differently.
+/// Formats round durations differently, so two of them may differ by this much about one attempt.
 pub const ROUNDING_MS: u32 = 1;
 
 /// What is remembered of a report, to recognise it and to relate later ones to it.
@@ -19,7 +19,7 @@ pub const ROUNDING_MS: u32 = 1;
 pub struct Receipt {
     pub fingerprint: Fingerprint,
     pub format: Format,
-    /// When its first and its last suite started.
+    /// When the report's first and last suites started.
     pub span: Option<(Timestamp, Timestamp)>,
 }
 
@@ -27,7 +27,7 @@ pub struct Receipt {
 pub struct Job {
     pub run_attempt: u32,
     pub variant: String,
-    /// The variant's name was read off a path, which another copy of the report may lack.
+    /// Whether the variant's name was read off a path, which another copy of the report may lack.
     pub variant_inferred: bool,
     /// The start of the variant's name that the user gave, and no reading rule can change.
     pub stated_variant: Option<String>,
@@ -67,38 +67,38 @@ fn may_retell(a: Format, b: Format) -> bool {
 /// How a report stands to what a job already holds.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 enum Relation {
-    /// Another shard, a copy, an aggregate or a longer version: it contradicts nothing.
+    /// The report contradicts nothing. It is another shard, a copy, an aggregate or a longer version.
     Agrees,
-    /// Another format's account of the same tests, which may differ in detail.
+    /// The report tells of the same tests in another format, and may differ in detail.
     Retells,
-    /// The same in a better format, which may show the tries before those that are known.
+    /// The report tells of the same tests in a better format, which may show the tries before those that are known.
     Reveals,
-    /// It holds only tests that had failed.
+    /// The report holds only tests that had failed.
     Retries,
-    /// The job holds only its failures: the retry was stored first.
+    /// The job holds only the report's failures, because the retry was stored first.
     Precedes,
 }
 
 #[derive(Clone, Copy)]
-struct Known {
+struct KnownTry {
     try_number: i32,
     status: Status,
     duration: Option<u32>,
-    /// Which of the receipts it came with.
+    /// The position of the receipt that the try came with.
     report: usize,
 }
 
 /// The tries that a job holds so far, by test.
 #[derive(Default)]
 pub struct Tries {
-    by_test: HashMap<TestKey, Vec<Known>>,
+    by_test: HashMap<TestKey, Vec<KnownTry>>,
     receipts: Vec<Receipt>,
-    /// Of the reports that were stored earlier.
+    /// The formats of the reports that were stored earlier.
     formats: Vec<Format>,
 }
 
 impl Tries {
-    /// What the store holds. `None` without any receipt.
+    /// Takes in what the store holds of a job. Returns `None` if there is no receipt.
     pub fn stored(entries: &[Entry], receipts: Vec<Receipt>) -> Option<Self> {
         let formats = receipts.iter().map(|receipt| receipt.format).collect();
         Some(Self { formats, ..Self::of(entries, receipts.into_iter().reduce(Receipt::merged)?) })
@@ -118,7 +118,7 @@ impl Tries {
             let report = self.receipts.len();
             let tries = self.by_test.entry(entry.test).or_default();
             let position = tries.partition_point(|other| other.try_number <= try_number);
-            tries.insert(position, Known { try_number, status, duration, report });
+            tries.insert(position, KnownTry { try_number, status, duration, report });
         }
         self.receipts.push(receipt);
     }
@@ -148,7 +148,7 @@ impl Tries {
         Ok(additions)
     }
 
-    fn known(&self, entry: &Entry) -> Option<&Known> {
+    fn known(&self, entry: &Entry) -> Option<&KnownTry> {
         let tries = self.by_test.get(&entry.test)?;
         tries.get(tries.binary_search_by_key(&entry.try_number(), |known| known.try_number).ok()?)
     }
@@ -167,7 +167,7 @@ impl Tries {
         })
     }
 
-    /// `None` for rivals: the same tests with other results, and nothing says that this is a retry.
+    /// Returns `None` for rivals, which have the same tests with other results, where nothing says that one is a retry.
     fn relate(&self, new: &Self, receipt: &Receipt, other: &Receipt) -> Option<Relation> {
         if new.holds_only_failures_of(self) && !receipt.is_before(other) {
             Some(Relation::Retries)

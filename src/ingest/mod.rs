@@ -91,6 +91,7 @@ struct Pipeline<'a> {
     placement: &'a Placement,
     catalog: &'a Catalog,
     progress: &'a Progress,
+    /// The recorders that no thread is using. They are kept, because their caches serve the next file.
     idle: Mutex<Vec<Recorder<'a>>>,
 }
 
@@ -105,16 +106,9 @@ impl Pipeline<'_> {
         self.progress.expect(files.iter().map(|file| file.bytes).sum());
         let bundles = self.bundle(files, &manifests);
         let wave_bytes = WAVE_BYTES_PER_THREAD * rayon::current_num_threads() as u64;
-        let mut done = 0;
         let mut rest = &bundles[..];
         loop {
-            let goal = done + wave_bytes;
-            let fits = |bundle: &&Vec<File>| {
-                let fits = done < goal;
-                done += if fits { bundle.iter().map(|file| file.bytes).sum() } else { 0 };
-                fits
-            };
-            let (now, later) = rest.split_at(rest.iter().take_while(fits).count());
+            let (now, later) = rest.split_at(bundles_in_wave(rest, wave_bytes));
             let results: Vec<_> = now
                 .par_iter()
                 .with_max_len(1)
@@ -149,7 +143,8 @@ impl Pipeline<'_> {
 
     fn read_bundle(&self, files: &[File], manifests: &Manifests, alone: bool) -> (Vec<PlacedRun>, Remarks) {
         let Content { parsed, manifests: archived, mut remarks } = self.read_files(files);
-        (self.placement.place(parsed, &[&archived, manifests], alone, self.catalog, &mut remarks.faults), remarks)
+        let runs = self.placement.place(parsed, &[&archived, manifests], alone, self.catalog, &mut remarks.faults);
+        (runs, remarks)
     }
 
     fn read_files(&self, files: &[File]) -> Content {
@@ -169,4 +164,14 @@ impl Pipeline<'_> {
         }
         all
     }
+}
+
+/// How many of these bundles the next wave takes. The last of them may go over the wave's size.
+fn bundles_in_wave(bundles: &[Vec<File>], wave_bytes: u64) -> usize {
+    let mut bytes = 0;
+    let fills_wave = |bundle: &Vec<File>| {
+        bytes += bundle.iter().map(|file| file.bytes).sum::<u64>();
+        bytes >= wave_bytes
+    };
+    bundles.iter().position(fills_wave).map_or(bundles.len(), |last| last + 1)
 }

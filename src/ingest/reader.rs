@@ -16,9 +16,9 @@ use super::unpack::{Visitor, unpack};
 /// What reading found, besides attempts.
 #[derive(Debug, Default)]
 pub struct Remarks {
-    /// Files that were read, whether or not they held any test.
+    /// How many files were read as reports, whether or not they held any test.
     pub reports: usize,
-    /// Files in folders and archives that are not reports.
+    /// How many files in folders and archives were not reports.
     pub passed_over: usize,
     /// How to get a report that shows more.
     pub advice: Vec<&'static str>,
@@ -70,11 +70,11 @@ impl Visitor for Reader<'_, '_> {
         }
         let outcome = formats::read(source, self.recorder);
         let (reports, Notes { advice, run_errors, .. }) = self.recorder.end_file();
-        let named = location.below_source == 0;
+        let was_named = location.below_source == 0;
         let could_be_report = could_be_report(location.name());
         let is_blank_json = matches!(outcome, Err(Problem::Empty))
             && [".json", ".jsonl"].iter().any(|end| location.name().ends_with(end));
-        if is_blank_json && !named && !could_be_report {
+        if is_blank_json && !was_named && !could_be_report {
             self.content.remarks.doubtful.push(location.shown.clone());
         }
         match outcome {
@@ -83,11 +83,11 @@ impl Visitor for Reader<'_, '_> {
                 self.content.remarks.absorb(Remarks { reports: 1, advice, run_errors, ..Remarks::default() });
                 self.content.parsed.push((Arc::new(location.clone()), reports));
             }
-            Err(Problem::NotAReport | Problem::Unsupported(_)) if !named => {
+            Err(Problem::NotAReport | Problem::Unsupported(_)) if !was_named => {
                 let advice = if let Err(Problem::Unsupported(hint)) = outcome { vec![hint] } else { Vec::new() };
                 self.content.remarks.absorb(Remarks { passed_over: 1, advice, ..Remarks::default() });
             }
-            Err(Problem::Empty | Problem::Unrecognisable(_)) if !named && !could_be_report => {
+            Err(Problem::Empty | Problem::Unrecognisable(_)) if !was_named && !could_be_report => {
                 self.content.remarks.passed_over += 1
             }
             Err(problem) => self.damaged(location, problem),

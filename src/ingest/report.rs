@@ -11,7 +11,7 @@ pub struct Report {
     /// What the report says about its own run.
     pub facts: RunFacts,
     pub entries: Entries,
-    /// Its runner retries a whole file of tests into another report.
+    /// Whether the runner retries a whole file of tests into another report.
     pub is_retried_whole: bool,
 }
 

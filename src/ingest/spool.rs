@@ -11,10 +11,10 @@ use crate::failure::{Failure, Signature};
 
 /// How much gathers in memory before it moves to a temporary file.
 const MEMORY_BYTES: usize = 8 << 20;
-/// Stands between the parts of a failure. Cleaned text never holds it.
+/// This stands between the parts of a failure. Cleaned text never holds it.
 const SEPARATOR: &str = "\0";
 
-/// Takes only text in which credentials are masked already. Its file has no name, and goes with the process.
+/// A spool must be given only text in which credentials are masked. Its file has no name, and goes with the process.
 #[derive(Default)]
 pub struct Spool(Mutex<Content>);
 
@@ -24,7 +24,7 @@ struct Content {
     /// How many bytes the file holds. Those in `newest` follow them.
     filed: u64,
     newest: Vec<u8>,
-    /// The file could not be written, so the rest stays in memory.
+    /// Whether the file could not be written, so that the rest stays in memory.
     is_stuck: bool,
 }
 
@@ -46,7 +46,7 @@ impl PartialEq for Spooled {
 #[derive(Debug, PartialEq)]
 pub struct SpooledFailure {
     texts: Spooled,
-    /// All that a report's fingerprint needs of it.
+    /// This is all that a report's fingerprint needs of the failure.
     pub message_hash: u64,
 }
 
@@ -55,7 +55,7 @@ impl Spool {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    /// `None` if there are no bytes.
+    /// Keeps some bytes until they are stored. Returns `None` if there are none.
     pub fn keep(&self, bytes: &[u8]) -> Option<Spooled> {
         let length = NonZeroU32::new(bytes.len().try_into().ok()?)?;
         let hash = xxh3_64(bytes) as u32;
@@ -94,7 +94,7 @@ impl Spool {
 
     pub fn failure(&self, spooled: &SpooledFailure) -> io::Result<Failure> {
         let texts = self.text(&spooled.texts)?;
-        let mut parts = texts.split('\0').map(String::from);
+        let mut parts = texts.split(SEPARATOR).map(String::from);
         let [key, title, kind, message, trace] = std::array::from_fn(|_| parts.next().unwrap_or_default());
         Ok(Failure { kind, message, trace, signature: Signature { key, title } })
     }

@@ -5,7 +5,9 @@ use std::ops::{Index, Range};
 use std::sync::Arc;
 
 use super::text::{GO_PACKAGE, own_name};
-use super::{Attempt, Casts, Cause, Dimensions, Execution, Passes, Rerun, Run, Runner, Status, Timestamp};
+use super::{
+    Attempt, Casts, Cause, Dimensions, Execution, INFERRED_RETRY, Passes, Rerun, Run, Runner, Status, Timestamp,
+};
 
 /// Declares an index into one of the history's lists.
 macro_rules! index {
@@ -53,16 +55,17 @@ index!(SignatureId: signatures[SignatureTitle]);
 
 #[derive(Clone, Debug, Default)]
 pub struct History {
-    /// Oldest first. Their dates never fall, and a date that is surely wrong has been corrected or left out.
+    /// The runs are oldest first. Their dates never fall, and a date that is surely wrong has been corrected or left
+    /// out.
     pub runs: Vec<Run>,
     /// The starts that runs stated, where those were not believed.
     pub disbelieved_starts: BTreeMap<RunId, Timestamp>,
-    /// By name. The empty name is the variant of reports that state none.
+    /// The variants are sorted by name. The empty name is the variant of reports that state none.
     pub variants: Vec<String>,
     pub dimension_sets: Vec<Dimensions>,
-    /// Ordered by run, then variant, then run attempt.
+    /// The batches are ordered by run, then variant, then run attempt.
     pub batches: Vec<Batch>,
-    /// Of the stored batches.
+    /// Which tests each stored batch tried. A run that was only appended has no casts.
     pub casts: Arc<Casts>,
     pub tests: Vec<Test>,
     pub signatures: Vec<SignatureTitle>,
@@ -74,32 +77,32 @@ pub struct History {
 /// Attempts that were reported together and share their circumstances.
 #[derive(Clone, Copy, Debug)]
 pub struct Batch {
-    /// Its key in the store.
+    /// The batch's key in the store.
     pub key: u32,
     pub run: RunId,
     pub variant: VariantId,
     pub run_attempt: u32,
     pub dimension_set: usize,
     pub attempts: usize,
-    /// The sum of its attempts' durations.
+    /// The sum of the durations of the batch's attempts.
     pub duration_ms: u64,
-    /// The store has kept which tests passed, but not those attempts themselves.
+    /// Whether the store has kept only which tests passed, and not those attempts themselves.
     pub is_pruned: bool,
-    /// A cache replayed its attempts. They answer for their run, but are no evidence.
+    /// Whether a cache replayed the attempts. Such attempts answer for their run, but are no evidence.
     pub is_replayed: bool,
 }
 
 #[derive(Clone, Debug, Default)]
 pub struct Test {
-    /// Its key in the store.
+    /// The test's key in the store.
     pub key: u32,
     pub id: String,
-    /// The keys and ids that it had before a rename.
+    /// The keys and ids that the test had before a rename.
     pub former: Vec<(u32, String)>,
     pub file: Option<String>,
     pub runner: Option<Runner>,
     pub passes: Passes,
-    /// Its failures and later tries, in the order of [`History::order_of`].
+    /// The test's failures and later tries, in the order of [`History::order_of`].
     pub attempts: Vec<Attempt>,
     pub last_skip: Option<BatchId>,
 }
@@ -112,7 +115,7 @@ pub struct SignatureTitle {
 }
 
 impl Batch {
-    /// What the attempts of one execution have in common.
+    /// The run and the variant, which the attempts of one execution have in common.
     pub fn job(&self) -> (RunId, VariantId) {
         (self.run, self.variant)
     }
@@ -124,7 +127,7 @@ impl Test {
         Self { id: id.to_owned(), ..Self::default() }
     }
 
-    /// Its id, and those that it had before.
+    /// The test's id, and then those that it had before.
     pub fn ids(&self) -> impl Iterator<Item = &str> {
         [&self.id].into_iter().chain(self.former.iter().map(|(_, id)| id)).map(String::as_str)
     }
@@ -142,7 +145,7 @@ impl Test {
         self.id[start..].rmatch_indices('/').map(move |(end, _)| &self.id[..start + end])
     }
 
-    /// Whether it stands for a Go package that failed with no failing test.
+    /// Whether the test stands for a Go package that failed with no failing test.
     pub fn is_go_package(&self) -> bool {
         self.runner == Some(Runner::Go) && own_name(&self.id) == GO_PACKAGE
     }
@@ -165,15 +168,14 @@ impl History {
         (0..self.runs.len()).map(RunId::new)
     }
 
-    /// Whether an execution is green only by an attempt with the dimension [`super::INFERRED_RETRY`].
+    /// Whether an execution is green only by an attempt with the dimension [`INFERRED_RETRY`].
     pub fn passed_by_inference(&self, test: TestId, execution: &Execution) -> bool {
-        let is_inferred = |attempt: &Attempt| self.dimensions(attempt.batch).contains_key(super::INFERRED_RETRY.0);
-        let last_run =
-            || self.attempts_in(test, execution).iter().rfind(|attempt| attempt.status != super::Status::Skip);
-        execution.failed() && !execution.red && last_run().is_some_and(|last| !last.failed() && is_inferred(last))
+        let is_inferred = |attempt: &Attempt| self.dimensions(attempt.batch).contains_key(INFERRED_RETRY.0);
+        let last_try = || self.attempts_in(test, execution).iter().rfind(|attempt| attempt.status != Status::Skip);
+        execution.failed() && !execution.red && last_try().is_some_and(|last| !last.failed() && is_inferred(last))
     }
 
-    /// `None` for an attempt that the test command made itself.
+    /// The kind of rerun that an attempt is. It is `None` for an attempt that the test command made itself.
     pub fn rerun_of(&self, attempt: &Attempt) -> Option<Rerun> {
         self.dimensions(attempt.batch).get(Rerun::DIMENSION)?.parse().ok()
     }
@@ -217,12 +219,12 @@ impl History {
         self.executions_in(test, |_| true)
     }
 
-    /// The same, from the attempts in some batches only.
+    /// Like [`Self::executions`], from the attempts in only those batches for which `counts` is true.
     pub fn executions_in(&self, test: TestId, counts: impl Fn(&Batch) -> bool) -> Vec<Execution> {
         self.executions_during(test, RunId::new(0)..RunId::END, counts)
     }
 
-    /// The same for a stretch of runs, whose length decides the cost.
+    /// Like [`Self::executions_in`], for a stretch of runs. Its cost follows the length of that stretch.
     pub fn executions_during(
         &self,
         test: TestId,

@@ -8,8 +8,11 @@ use super::{Result, RunKey, Store, StoreError, Writer};
 use crate::ingest::{Entry, Fingerprint, Job, Receipt, Tries};
 use crate::model::Run;
 
+/// A report that never changes is in every run and identifies none, so only this many of its runs are looked at.
+const MOST_RUNS_OF_A_REPORT: u32 = 8;
+
 impl Writer<'_> {
-    /// A stored run and its commit.
+    /// Finds a stored run by its name, and returns its key and its commit.
     pub fn run_named(&self, name: &str) -> Result<Option<(RunKey, Option<String>)>> {
         let read = |row: &rusqlite::Row| Ok((RunKey(row.get(0)?), row.get(1)?));
         Ok(self.store.rows("SELECT id, commit_sha FROM runs WHERE name = ?", [name], read)?.pop())
@@ -24,12 +27,10 @@ impl Writer<'_> {
     pub fn run_sharing(&self, reports: &[Fingerprint]) -> Result<Option<String>> {
         let mut shared: BTreeMap<i64, usize> = Default::default();
         for fingerprint in reports {
-            // A report that never changes is in every run, and identifies none.
-            let sql = "SELECT DISTINCT run_id FROM receipts WHERE fingerprint = ? LIMIT 8";
-            self.store
-                .rows(sql, [fingerprint], |row| row.get(0))?
-                .into_iter()
-                .for_each(|run| *shared.entry(run).or_default() += 1);
+            let sql = "SELECT DISTINCT run_id FROM receipts WHERE fingerprint = ? LIMIT ?";
+            for run in self.store.rows(sql, params![fingerprint, MOST_RUNS_OF_A_REPORT], |row| row.get(0))? {
+                *shared.entry(run).or_default() += 1;
+            }
         }
         let sql = "SELECT name FROM runs WHERE id = ?1
                    AND ?2 IN (?3, (SELECT count(DISTINCT fingerprint) FROM receipts WHERE run_id = ?1))";
@@ -73,10 +74,10 @@ impl Writer<'_> {
     pub fn stored_tries(&self, run: RunKey, run_attempt: u32, variant: &str) -> Result<Option<Tries>> {
         let job = params![run.0, run_attempt, variant];
         let batches = self.store.job_batches(run, run_attempt, variant)?;
-        let mut entries = Vec::new();
         if batches.is_empty() {
             return Ok(None);
         }
+        let mut entries = Vec::new();
         for batch in batches {
             for stored in self.store.batch_attempts(batch)? {
                 let test = self.catalog.key(&self.store.test_name(stored.test)?, None);
@@ -117,7 +118,7 @@ impl Store {
     }
 }
 
-/// From a row that starts with `fingerprint, format, first_at, last_at`.
+/// Reads a receipt from a row that starts with `fingerprint, format, first_at, last_at`.
 pub(super) fn receipt(row: &rusqlite::Row) -> rusqlite::Result<Receipt> {
     let span = Option::zip(row.get(2)?, row.get(3)?);
     Ok(Receipt { fingerprint: row.get(0)?, format: row.get(1)?, span })

@@ -2,6 +2,8 @@
 
 use std::sync::Arc;
 
+use foldhash::HashSet;
+
 use super::results::{BatchRow, Results};
 use super::{Result, Store, StoreError, spans};
 use crate::model::{
@@ -41,13 +43,19 @@ pub(super) fn tests_by_key(history: &History) -> ByKey<TestId> {
     history.test_ids().flat_map(|test| history[test].keys().map(move |key| (key, test))).collect()
 }
 
+#[derive(Clone, Copy)]
+struct LoadedRun {
+    id: RunId,
+    is_pruned: bool,
+}
+
 impl Store {
     pub fn history(&self) -> Result<History> {
         self.follow(&mut Results::default())
     }
 
-    /// The same, for someone who asks again and again. `results` keeps what need not be read a second time, so it must
-    /// come from this store, and not from inside a transaction that may be rolled back.
+    /// Like [`Self::history`], for a caller that asks again and again. `results` keeps what need not be read a second
+    /// time, so it must come from this store, and not from inside a transaction that may be rolled back.
     pub fn follow(&self, results: &mut Results) -> Result<History> {
         self.read(|store| {
             *results = store.catch_up(std::mem::take(results))?;
@@ -86,12 +94,12 @@ impl Store {
         Ok(tests)
     }
 
-    /// Returns the id of each run, and which runs are pruned.
-    fn load_runs(&self, history: &mut History) -> Result<(ByKey<RunId>, ByKey<()>)> {
+    /// Adds the runs to the history, oldest first.
+    fn load_runs(&self, history: &mut History) -> Result<ByKey<LoadedRun>> {
         let sql =
             "SELECT id, ingested_at, name, commit_sha, branch, started_at, url, head_sha, experiment, arrival, pruned
                    FROM runs";
-        let mut pruned = Vec::new();
+        let mut pruned = HashSet::default();
         let mut arrived = self.rows(sql, [], |row| {
             let run = Run {
                 run_id: row.get(2)?,
@@ -104,11 +112,11 @@ impl Store {
             };
             let key = row.get(0)?;
             if row.get(10)? {
-                pruned.push((key, ()));
+                pruned.insert(key);
             }
             Ok((row.get::<_, i64>(9)?, StoredRun { key, stored_at: row.get(1)?, run }))
         })?;
-        // The rows nearly always come in this order, which SQLite's sorter would gain nothing from.
+        // The rows are nearly always in order already. Rust's sort is quick then, and SQLite's is not.
         fn order((arrival, stored): &(i64, StoredRun)) -> impl Ord {
             (stored.stored_at, *arrival, &stored.run.run_id)
         }
@@ -117,17 +125,17 @@ impl Store {
         let mut keys = Vec::new();
         for dated in put_in_order(stored) {
             let id = RunId::new(history.runs.len());
-            keys.push((dated.key, id));
+            keys.push((dated.key, LoadedRun { id, is_pruned: pruned.contains(&dated.key) }));
             history.disbelieved_starts.extend(dated.disbelieved.map(|start| (id, start)));
             history.runs.push(dated.run);
         }
         spell_out_commits(&mut history.runs);
-        Ok((keys.into_iter().collect(), pruned.into_iter().collect()))
+        Ok(keys.into_iter().collect())
     }
 
-    /// Returns the row of each batch.
+    /// Adds the runs and their batches to the history, and returns the row of each batch, in the history's order.
     fn load_batches<'a>(&self, history: &mut History, results: &'a Results) -> Result<Vec<&'a BatchRow>> {
-        let (runs, pruned) = self.load_runs(history)?;
+        let runs = self.load_runs(history)?;
         let sets = self.load_dimension_sets(history)?;
         let is_replayed: Vec<bool> = history.dimension_sets.iter().map(|set| set.contains_key(REPLAYED)).collect();
         history.variants = results.variants.iter().cloned().collect();
@@ -136,7 +144,7 @@ impl Store {
         let variants: Vec<VariantId> = results.variants.iter().map(id_of).collect();
 
         let place =
-            |row: &'a BatchRow| -> Result<_> { Ok((runs.require(row.run)?, variants[row.variant as usize], row)) };
+            |row: &'a BatchRow| -> Result<_> { Ok((runs.require(row.run)?.id, variants[row.variant as usize], row)) };
         let mut placed: Vec<(RunId, VariantId, &BatchRow)> =
             results.batches.iter().map(place).collect::<Result<_>>()?;
         placed.sort_by_key(|&(run, variant, row)| (run, variant, row.run_attempt));
@@ -151,7 +159,7 @@ impl Store {
                 dimension_set,
                 attempts: row.attempts as usize,
                 duration_ms: row.duration_ms,
-                is_pruned: pruned.get(row.run).is_some(),
+                is_pruned: runs.require(row.run)?.is_pruned,
                 is_replayed: is_replayed[dimension_set],
             });
         }
@@ -232,6 +240,7 @@ fn add_passes(
     let casts = results.casts.iter().cloned().collect();
     history.casts = Arc::new(Casts::new(casts, rows.iter().map(|row| row.cast).collect()));
 
+    // A cast also has the tests whose first tries failed, so those batches are taken out of their passes.
     let mut exceptions = vec![Vec::new(); keys];
     for row in results.attempts.iter().filter(|row| row.is_in_cast) {
         exceptions[row.test as usize].push(batches.require(row.batch)?);

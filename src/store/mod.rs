@@ -2,6 +2,7 @@
 
 mod aliases;
 mod attempts;
+mod casts;
 mod changes;
 mod ci_jobs;
 mod delivery;
@@ -57,6 +58,8 @@ const PATIENCE: Duration = Duration::from_secs(120);
 const PATIENCE_AT_CLOSE: Duration = Duration::from_secs(3);
 /// How much of a history that has no file stays in memory.
 const MEMORY_KIB: i32 = 48 << 10;
+/// How many prepared statements are kept for use again.
+const CACHED_STATEMENTS: usize = 64;
 const READ_ONLY: OpenFlags = OpenFlags::SQLITE_OPEN_READ_ONLY.union(OpenFlags::SQLITE_OPEN_NO_MUTEX);
 
 pub type Result<T> = std::result::Result<T, StoreError>;
@@ -96,7 +99,7 @@ impl Drop for Store {
 }
 
 impl Store {
-    /// What outgrows [`MEMORY_KIB`] goes to a temporary file that has no name.
+    /// Makes an empty history with no file. What outgrows [`MEMORY_KIB`] goes to a temporary file that has no name.
     pub fn in_memory() -> Result<Self> {
         let db = Connection::open("")?;
         db.pragma_update(None, "cache_size", -MEMORY_KIB)?;
@@ -109,12 +112,12 @@ impl Store {
         Self { db: connect(path, OpenFlags::default() - OpenFlags::SQLITE_OPEN_URI)? }.prepared()
     }
 
-    /// Leaves the file as it is. One in an older format is upgraded in a copy in memory.
+    /// Opens the file and leaves it as it is. A history in an older format is upgraded in a copy in memory.
     pub fn open_read_only(path: &Path) -> Result<Self> {
         Self { db: connect(path, READ_ONLY)? }.prepared()
     }
 
-    /// A copy in memory, which can be written.
+    /// Makes a copy in memory, which can be written.
     pub fn copy(&self) -> Result<Self> {
         self.copy_in_memory()?.prepared()
     }
@@ -124,7 +127,7 @@ impl Store {
         // Each commit moves from the log into the file at once, so that a copy of that one file holds everything.
         self.db.pragma_update(None, "wal_autocheckpoint", 1)?;
         let store = self.upgraded()?;
-        store.db.set_prepared_statement_cache_capacity(64);
+        store.db.set_prepared_statement_cache_capacity(CACHED_STATEMENTS);
         store.db.pragma_update(None, "foreign_keys", true)?;
         Ok(store)
     }
@@ -151,7 +154,7 @@ impl Store {
         Ok(result)
     }
 
-    /// Changes whenever another process has written.
+    /// Returns a number that changes whenever another process has written.
     pub fn revision(&self) -> Result<i64> {
         // Whoever watches the history may have been reading when a writer finished, and so completes its work.
         let _ = self.db.execute_batch("PRAGMA wal_checkpoint(PASSIVE)");

@@ -2,13 +2,15 @@
 //!
 //! They are seldom changed once written, so whoever keeps them need only read the new ones next time.
 
-use std::ops::Range;
+use std::borrow::Borrow;
+use std::hash::Hash;
 
 use foldhash::fast::RandomState;
 use indexmap::IndexSet;
 use serde::{Deserialize, Serialize};
 
-use super::{Result, Store, StoreError, spans};
+use super::casts::fill_cast;
+use super::{Result, Store, StoreError};
 use crate::model::{Cast, Status};
 
 /// The rows that have been read from one store. They refer to everything by its key there.
@@ -154,48 +156,15 @@ impl Store {
 }
 
 /// Returns the position of each value in `known`, which gains those that are new.
-fn positions_in<T: std::hash::Hash + Eq>(
-    known: &mut IndexSet<T, RandomState>,
-    values: IndexSet<T, RandomState>,
-) -> Vec<u32> {
+fn positions_in<T: Hash + Eq>(known: &mut IndexSet<T, RandomState>, values: IndexSet<T, RandomState>) -> Vec<u32> {
     values.into_iter().map(|value| known.insert_full(value).0 as u32).collect()
 }
 
 /// Returns the position of the value in `known`, and copies it only if it is new.
 fn position_in<Value, Owned>(known: &mut IndexSet<Owned, RandomState>, value: &Value) -> u32
 where
-    Value: std::hash::Hash + Eq + ?Sized,
-    Owned: std::hash::Hash + Eq + std::borrow::Borrow<Value> + for<'a> From<&'a Value>,
+    Value: Hash + Eq + ?Sized,
+    Owned: Hash + Eq + Borrow<Value> + for<'a> From<&'a Value>,
 {
     known.get_index_of(value).unwrap_or_else(|| known.insert_full(value.into()).0) as u32
-}
-
-/// A cast takes in the tests whose first tries failed, or else each flake would make it differ from all others.
-fn fill_cast(cast: &mut Vec<Range<u32>>, passed: &[u8], attempts: &mut [AttemptRow]) -> Result<()> {
-    cast.clear();
-    let narrow = |key: usize| u32::try_from(key).map_err(|_| StoreError::Corrupt);
-    let mut first_tries = attempts.iter_mut().filter(|attempt| attempt.try_number == 1).peekable();
-    for span in spans::decode_tests(passed) {
-        let span = narrow(span.start)?..narrow(span.end)?;
-        while let Some(attempt) = first_tries.next_if(|attempt| attempt.test < span.end) {
-            if attempt.test < span.start {
-                take_in(cast, attempt);
-            }
-        }
-        extend(cast, span);
-    }
-    first_tries.for_each(|attempt| take_in(cast, attempt));
-    Ok(())
-}
-
-fn take_in(cast: &mut Vec<Range<u32>>, attempt: &mut AttemptRow) {
-    attempt.is_in_cast = true;
-    extend(cast, attempt.test..attempt.test.saturating_add(1));
-}
-
-fn extend(cast: &mut Vec<Range<u32>>, span: Range<u32>) {
-    match cast.last_mut() {
-        Some(last) if last.end == span.start => last.end = span.end,
-        _ => cast.push(span),
-    }
 }

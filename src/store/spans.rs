@@ -5,8 +5,15 @@ use std::ops::Range;
 
 use crate::model::Millis;
 
-/// Bounds what must be parsed to find one test's duration.
+/// A longer span of durations is split, which bounds what must be parsed to find one test's duration.
 const LONGEST_SPAN: usize = 256;
+
+/// A duration and its comma seldom take more bytes than this.
+const USUAL_DURATION_BYTES: usize = 5;
+/// Each byte of a varint holds this many bits of the number, the lowest first.
+const VARINT_BITS: u32 = 7;
+/// This bit is set in every byte of a varint but the last.
+const CONTINUES: u8 = 1 << VARINT_BITS;
 
 /// A test's key in the store, and how long it took.
 pub type Timing = (u32, Option<Millis>);
@@ -16,19 +23,20 @@ fn spans(sorted: &[Timing]) -> impl Iterator<Item = &[Timing]> {
 }
 
 pub fn push_varint(bytes: &mut Vec<u8>, mut number: u32) {
-    while number >= 0x80 {
-        bytes.push(number as u8 | 0x80);
-        number >>= 7;
+    while number >= u32::from(CONTINUES) {
+        bytes.push(number as u8 | CONTINUES);
+        number >>= VARINT_BITS;
     }
     bytes.push(number as u8);
 }
 
 pub fn varints(bytes: &[u8]) -> impl Iterator<Item = u32> {
-    let read = |digits: &[u8]| digits.iter().rev().fold(0_u32, |number, digit| number << 7 | u32::from(digit & 0x7f));
-    bytes.split_inclusive(|byte| byte & 0x80 == 0).map(read)
+    let append = |number: u32, digit: &u8| number << VARINT_BITS | u32::from(digit & !CONTINUES);
+    let read = move |digits: &[u8]| digits.iter().rev().fold(0, append);
+    bytes.split_inclusive(|byte| byte & CONTINUES == 0).map(read)
 }
 
-/// For `batches.passed` and `batches.skipped`.
+/// Writes the form of `batches.passed` and `batches.skipped`: pairs of varints, for the keys to leave out and to take.
 pub fn encode_tests(sorted: &[Timing]) -> Vec<u8> {
     let mut bytes = Vec::new();
     let mut end = 0;
@@ -50,9 +58,9 @@ pub fn decode_tests(bytes: &[u8]) -> impl Iterator<Item = Range<usize>> {
     })
 }
 
-/// For `blocks.durations`.
+/// Writes the form of `blocks.durations`, in which `{"7":[12,null]}` gives the durations of the tests 7 and 8.
 pub fn encode_durations(sorted: &[Timing]) -> String {
-    let mut json = String::with_capacity(sorted.len() * 5);
+    let mut json = String::with_capacity(sorted.len() * USUAL_DURATION_BYTES);
     let mut digits = itoa::Buffer::new();
     for span in spans(sorted).flat_map(|span| span.chunks(LONGEST_SPAN)) {
         json.extend([if json.is_empty() { "{\"" } else { ",\"" }, digits.format(span[0].0), "\":["]);
@@ -68,6 +76,7 @@ pub fn encode_durations(sorted: &[Timing]) -> String {
 
 /// The timings of the tests whose keys are in `wanted`.
 pub fn decode_durations(json: &str, wanted: Range<u32>) -> impl Iterator<Item = Timing> {
+    // Each piece reads `{"7":[12,null,3` or `,"7":[12`, so two bytes stand before its key and two before its durations.
     let spans = json.split(']').filter_map(|span| {
         let (key, durations) = span.get(2..)?.split_once('"')?;
         Some((key.parse::<u32>().ok()?, durations.get(2..)?))

@@ -14,7 +14,7 @@ pub(super) const MIGRATIONS: [&str; 2] = [
 ];
 /// The format that this program writes.
 pub const FORMAT: usize = MIGRATIONS.len();
-/// `FlkD`.
+/// This marks a SQLite file as a history. Its bytes spell `FlkD`.
 pub(super) const APPLICATION_ID: i64 = 0x466c_6b44;
 
 impl Store {
@@ -48,7 +48,7 @@ impl Store {
         }
     }
 
-    /// It is one transaction, so a process that is killed leaves the history as it was.
+    /// The upgrade is one transaction, so a process that is killed leaves the history as it was.
     fn upgrade(&self) -> Result<()> {
         self.use_write_ahead_log()?;
         self.transact(|| {

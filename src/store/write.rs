@@ -1,4 +1,4 @@
-//! Appending runs and their attempts.
+//! Appends runs and their attempts.
 
 use std::sync::Arc;
 
@@ -12,6 +12,9 @@ use crate::failure::Failure;
 use crate::ingest::{Catalog, Entry, Fingerprint, Receipt, ShownRunner, TestKey, hash_texts};
 use crate::model::{Dimensions, Millis, Run, Runner, Status, Timestamp};
 
+/// No test has this key, because the store's keys start at 1.
+const NOT_LOOKED_UP: u32 = 0;
+
 /// A run's key in the store.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct RunKey(pub(super) i64);
@@ -24,12 +27,12 @@ pub struct Place<'a> {
     pub(super) variant: &'a str,
 }
 
-/// The store's key for each key of a [`Catalog`]; 0 where it has not been looked up.
+/// The store's key for each key of a [`Catalog`], or [`NOT_LOOKED_UP`].
 /// It holds only while every transaction that added to it commits.
 #[derive(Default)]
 pub struct TestKeys(Vec<u32>);
 
-/// Works inside [`Store::transact`].
+/// Writes what an ingest has read. It must be used inside [`Store::transact`].
 pub struct Writer<'a> {
     pub store: &'a Store,
     pub catalog: &'a Catalog,
@@ -113,7 +116,7 @@ impl Writer<'_> {
     #[inline]
     pub(super) fn test_key(&mut self, test: TestKey) -> Result<u32> {
         match self.tests.0.get(test.index()) {
-            Some(&key) if key != 0 => Ok(key),
+            Some(&key) if key != NOT_LOOKED_UP => Ok(key),
             _ => self.look_up_test(test),
         }
     }
@@ -145,7 +148,7 @@ impl Writer<'_> {
             }
         };
         let keys = &mut self.tests.0;
-        keys.resize(keys.len().max(test.index() + 1), 0);
+        keys.resize(keys.len().max(test.index() + 1), NOT_LOOKED_UP);
         keys[test.index()] = key;
         Ok(key)
     }
@@ -243,8 +246,9 @@ pub(super) struct FirstTries {
 #[derive(Default)]
 struct Batch<'a> {
     first_tries: FirstTries,
+    /// Failures and later tries, which get a row each.
     others: Vec<(u32, &'a Entry)>,
-    /// Those that have output or values of their own.
+    /// The attempts that have output or values of their own.
     with_texts: Vec<(u32, &'a Entry)>,
     duration_ms: i64,
 }

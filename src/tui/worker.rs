@@ -61,7 +61,7 @@ pub enum Task {
 }
 
 impl Task {
-    /// Whether the user asked for this job, so that the next label has to wait until it is done.
+    /// Whether the user asked for this task, so that the next label has to wait until it is done.
     pub fn is_awaited(&self) -> bool {
         !matches!(self, Self::Poll | Self::Read(_))
     }
@@ -79,7 +79,7 @@ pub enum Reply {
     Proposed(Errand),
     Errand(ErrandNews),
     Failed(String),
-    /// An awaited job is finished. This comes after its other replies.
+    /// An awaited task is finished. This comes after its other replies.
     Settled,
 }
 
@@ -90,8 +90,8 @@ pub struct Worker {
     allowlist_revision: Option<SystemTime>,
     snapshot: Option<Snapshot>,
     results: Results,
-    /// Someone has wanted the comparison, so each snapshot comes with it ready.
-    compares: bool,
+    /// Once someone has wanted the comparison, each snapshot comes with it ready.
+    wants_comparison: bool,
     changes: Changes,
     /// When this person last looked. It is read only once, because loading a history records a new look.
     last_look: OnceCell<Option<LastLook>>,
@@ -113,23 +113,23 @@ impl Worker {
             allowlist_revision: None,
             snapshot: None,
             results: Results::default(),
-            compares: false,
+            wants_comparison: false,
             changes: Changes::default(),
             last_look: OnceCell::new(),
             seen: Arc::default(),
         }
     }
 
-    pub fn handle(&mut self, job: Task) -> Vec<Reply> {
-        let is_awaited = job.is_awaited();
-        let reply = self.try_handle(job).unwrap_or_else(|error| Some(Reply::Failed(format!("{error:#}"))));
+    pub fn handle(&mut self, task: Task) -> Vec<Reply> {
+        let is_awaited = task.is_awaited();
+        let reply = self.try_handle(task).unwrap_or_else(|error| Some(Reply::Failed(format!("{error:#}"))));
         self.desk.remember_seen(&self.seen);
         reply.into_iter().chain(is_awaited.then_some(Reply::Settled)).collect()
     }
 
-    fn try_handle(&mut self, job: Task) -> Result<Option<Reply>> {
-        self.compares |= self.snapshot.as_ref().is_some_and(|snapshot| snapshot.comparison.is_ready());
-        Ok(match job {
+    fn try_handle(&mut self, task: Task) -> Result<Option<Reply>> {
+        self.wants_comparison |= self.snapshot.as_ref().is_some_and(|snapshot| snapshot.comparison.is_ready());
+        Ok(match task {
             Task::Analyse(scope) => {
                 self.scope = scope;
                 Some(Reply::Loaded(self.analyse()?))
@@ -148,7 +148,7 @@ impl Worker {
             }
             Task::Compare(comparison) => {
                 comparison.prepare();
-                self.compares = true;
+                self.wants_comparison = true;
                 Some(Reply::Fetched)
             }
             Task::Locate(analysis, test) => {
@@ -169,10 +169,8 @@ impl Worker {
                 self.snapshot = None;
                 self.analyse()?;
                 let done = self.apply(change)?;
-                Some(Reply::Changed(
-                    Done { said: format!("Saved the reports. {}", done.said), ..done },
-                    self.refresh()?,
-                ))
+                let said = format!("Saved the reports. {}", done.said);
+                Some(Reply::Changed(Done { said, ..done }, self.refresh()?))
             }
         })
     }
@@ -182,7 +180,7 @@ impl Worker {
         // A label is answered with what it did to the detectors' precision.
         if matches!(change, Change::Label(_)) {
             snapshot.comparison.prepare();
-            self.compares = true;
+            self.wants_comparison = true;
         }
         self.changes.apply(change, &self.desk, &snapshot.analysis.history)
     }
@@ -214,7 +212,7 @@ impl Worker {
     fn compare(&self, whole: Lazy<Arc<Analysis>>) -> Result<Lazy<Comparison>> {
         let compare = self.desk.prepare_comparison()?;
         let comparison = Lazy::new(move || compare(&whole));
-        if self.compares {
+        if self.wants_comparison {
             comparison.prepare();
         }
         Ok(comparison)

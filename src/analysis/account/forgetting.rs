@@ -128,6 +128,7 @@ impl Account {
         is_in_play
     }
 
+    /// Keeps of an episode only what [`Self::flaky_spell`] needs.
     fn sum_up(&mut self, episode: &Episode) {
         self.forgotten.episodes += 1;
         if episode.looks_like_a_fault() {
@@ -147,6 +148,7 @@ impl Account {
 
     /// Gives every reference to an episode its new index, and notes the branches and commits that lose theirs.
     fn follow_episodes(&mut self, new_indices: &[Option<usize>]) {
+        // This renumbers a reference, and answers false if its episode has been forgotten.
         let follow = |index: &mut usize| new_indices[*index].map(|new| *index = new).is_some();
         let forgotten = &mut self.forgotten;
         for record in &mut self.variants {

@@ -30,6 +30,7 @@ impl Account {
         episode.streak = episode.streak.max(streak);
     }
 
+    /// Tallies the flakes from the first episode on, which an account that has forgotten some cannot do rightly.
     pub(super) fn count_flakes_again(&mut self) {
         self.forgotten.is_missed = self.forgotten.episodes > 0;
         self.flakes = Flakes::default();

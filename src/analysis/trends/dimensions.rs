@@ -50,7 +50,8 @@ impl Marker {
         is_worse: bool,
         until: Option<Timestamp>,
     ) -> bool {
-        let (history, Some((key, value))) = (&*analysis.history, &self.dimension) else { return true };
+        let Some((key, value)) = &self.dimension else { return true };
+        let history = &*analysis.history;
         let tests = test.map_or(&history.tests[..], |test| std::slice::from_ref(&history[test]));
         let failures = tests.iter().flat_map(|test| &test.attempts).filter(|attempt| is_worse && attempt.failed());
         let passes = tests.iter().filter(|test| !is_worse && test.ever_failed()).flat_map(|test| test.passes.list());

@@ -18,16 +18,16 @@ pub struct Triage {
     by_test: HashMap<TestId, TestTriage>,
 }
 
-/// A test that has at least one step.
+/// The triage of a test that has at least one step.
 #[derive(Clone, Debug)]
 pub struct TestTriage {
     pub state: TriageState,
     pub assignee: Option<String>,
-    /// Set while a snooze holds.
+    /// This is set only while a snooze holds.
     pub snoozed_until: Option<Timestamp>,
-    /// Set where a fix is the last word on it.
+    /// How the fix has fared, if no later step has overruled it.
     pub fix: Option<FixOutcome>,
-    /// Oldest first.
+    /// The steps that people have taken, oldest first.
     pub steps: Vec<TriageStep>,
 }
 
@@ -40,7 +40,7 @@ impl Triage {
         self.of(test).map_or(TriageState::New, |own| own.state)
     }
 
-    /// Whether it is marked as fixed by a proof, and has not come back.
+    /// Whether the test is marked as fixed by a proof, and has not come back.
     pub fn has_proven_fix(&self, test: TestId) -> bool {
         let steps = self.of(test).filter(|own| own.state == TriageState::Fixed).into_iter().flat_map(|own| &own.steps);
         let newest_fix = steps.rev().find_map(|step| match &step.action {

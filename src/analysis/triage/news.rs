@@ -9,7 +9,7 @@ use crate::model::{History, RunId, TestId, Timestamp, TriageState};
 
 #[derive(Clone, Debug, Default)]
 pub struct News {
-    /// `None` where no run has a date, so that nothing can be called new.
+    /// This is `None` where no run has a date, so that nothing can be called new.
     pub since: Option<Timestamp>,
     /// A problem that has both new tests and one that came back counts as having come back.
     pub new_problems: usize,

@@ -32,7 +32,7 @@ impl Filing<'_> {
         Ok(())
     }
 
-    /// Whether earlier rules stored all of it, but drew the lines between runs elsewhere.
+    /// Whether earlier rules stored all of these reports, but drew the lines between runs elsewhere.
     pub(super) fn is_in_other_earlier_runs(&mut self, placed: &PlacedRun) -> Result<bool> {
         self.load_earlier_runs()?;
         let runs = Vec::from_iter(self.earlier_runs.iter().flatten().filter(|run| overlaps(run, placed)));
@@ -51,7 +51,8 @@ impl Filing<'_> {
         Ok(placed.jobs.iter().all(is_stored))
     }
 
-    /// With times, either run may have more reports than the other. With none, they must have the same tests.
+    /// Whether a stored run is the run of these reports. With times, either may have more reports than the other. With
+    /// none, they must have the same tests.
     fn holds(&self, run: RunKey, placed: &PlacedRun, has_times: bool) -> Result<bool> {
         let earlier = self.writer.store.earlier_jobs(run)?;
         let mut has_all = true;
@@ -85,7 +86,7 @@ fn could_be(stored: &EarlierRun, placed: &PlacedRun, duration_ms: i64) -> bool {
     stored.is_inferred && stored.commit_sha == run.commit_sha && is_alike
 }
 
-/// Whether they ran at the same time, and not on different commits.
+/// Whether the two runs ran at the same time, and not on different commits.
 fn overlaps(stored: &EarlierRun, placed: &PlacedRun) -> bool {
     let mut spans = placed.jobs.iter().flat_map(|job| &job.reports).filter_map(|(receipt, _)| receipt.span);
     stored.span.is_some_and(|(first, last)| spans.any(|(start, end)| start <= last && first <= end))

@@ -1,23 +1,19 @@
 //! Stores what was read, once, whatever was stored before.
 
 mod earlier;
+mod filing;
 mod inferred;
 mod replays;
 
-use std::borrow::Cow;
 use std::collections::{BTreeMap, BTreeSet};
-use std::sync::Arc;
 
 use anyhow::Result;
 use foldhash::{HashMap, HashSet};
 
 use super::Desk;
-use crate::ingest::{
-    self, Catalog, Entry, Fingerprint, Job, Origin, PlacedRun, Placement, Problem, Progress, Receipt, Remarks, Source,
-    Told, Tries, UncountedJob,
-};
-use crate::model::{Run, Status, Timestamp};
-use crate::store::{EarlierRun, RunKey, TestKeys, Writer};
+use crate::ingest::{self, Catalog, Fingerprint, Origin, Placement, Progress, Remarks, Source, UncountedJob};
+use crate::model::{Run, Timestamp};
+use crate::store::{EarlierRun, TestKeys, Writer};
 
 /// What an ingest did.
 #[derive(Debug, Default)]
@@ -74,6 +70,7 @@ impl Desk {
     }
 }
 
+/// The state of one ingest, which files each run that has been read in the history.
 struct Filing<'a> {
     writer: Writer<'a>,
     /// How many inferred runs with this content, and no time to tell them apart, have been seen.
@@ -86,154 +83,4 @@ struct Filing<'a> {
     uncounted: Option<&'a UncountedJob>,
     now: Timestamp,
     done: Ingested,
-}
-
-impl Filing<'_> {
-    fn file_runs(&mut self, runs: Vec<PlacedRun>) -> Result<()> {
-        // A table is stored whole or not at all, so a clash in one of its runs holds back the others.
-        let mut refused = HashSet::default();
-        for placed in &runs {
-            if let Some(reason) = self.clash(placed)? {
-                let files = placed.files.iter().filter(|file| refused.insert(Arc::as_ptr(file)));
-                self.done.remarks.faults.extend(files.map(|file| file.fault(Problem::Refused(reason.clone()))));
-            }
-        }
-        let mut accepted =
-            runs.into_iter().filter(|placed| !placed.files.iter().any(|file| refused.contains(&Arc::as_ptr(file))));
-        accepted.try_for_each(|placed| self.file_run(placed))?;
-        Ok(self.writer.store.follow_renamed_runs()?)
-    }
-
-    /// Why its reports cannot be one run, among themselves or with the stored run of its id.
-    fn clash(&self, placed: &PlacedRun) -> Result<Option<String>> {
-        let Run { run_id, commit_sha, .. } = &placed.run;
-        let stored = self.writer.run_named(run_id)?.filter(|_| placed.origin != Origin::Names);
-        let stored_commit = stored.and_then(|(_, commit)| commit);
-        Ok(placed.clash.clone().or_else(|| ingest::commit_clash(run_id, &stored_commit, commit_sha)))
-    }
-
-    fn file_run(&mut self, mut placed: PlacedRun) -> Result<()> {
-        let mut content = None;
-        if placed.origin == Origin::Names {
-            content = self.identify(&mut placed)?;
-            if self.is_in_other_earlier_runs(&placed)? {
-                self.done.known_attempts += placed.jobs.iter().map(|job| job.entries.len()).sum::<usize>();
-                return Ok(());
-            }
-        } else {
-            self.adopt_inferred(&placed)?;
-            placed.run.started_at = self.start_without_replays(&placed)?;
-        }
-        let run = self.writer.save_run(&placed.run, content, self.now)?;
-        if let Some(job) = self.uncounted.filter(|job| job.run_id == placed.run.run_id) {
-            self.writer.save_execution(run, job)?;
-        }
-        self.claimed.insert(placed.run.run_id.clone());
-        let before = self.done.attempts;
-        // Asked first for all jobs, so that one job's receipt is not taken for its sibling's.
-        let mut unknown = Vec::new();
-        let mut earlier = None;
-        for job in &placed.jobs {
-            let mut reports = Vec::new();
-            for (receipt, range) in &job.reports {
-                if self.writer.has_received(run, job, receipt)? {
-                    self.done.known_attempts += range.len();
-                    continue;
-                }
-                let earlier = match &earlier {
-                    Some(jobs) => jobs,
-                    None => &*earlier.insert(self.writer.store.earlier_jobs(run)?),
-                };
-                let unstored =
-                    ingest::unstored(earlier, job, receipt, &job.entries[range.clone()], self.writer.catalog);
-                self.done.known_attempts += range.len() - unstored.len();
-                // A report that only repeats its siblings still gets a receipt.
-                if !unstored.is_empty() || range.is_empty() && earlier.is_empty() {
-                    reports.push((*receipt, unstored));
-                }
-            }
-            unknown.push((job, reports));
-        }
-        if unknown.iter().any(|(_, reports)| !reports.is_empty()) && self.writer.store.is_pruned(run)? {
-            let reason = format!(
-                "run {} has been pruned, so it can take no more; `flakedesk runs delete` it first",
-                placed.run.run_id
-            );
-            self.done.remarks.faults.extend(placed.files.first().map(|file| file.fault(Problem::Refused(reason))));
-            return Ok(());
-        }
-        let unchanged = self.writer.store.newest_change()?;
-        for (job, reports) in unknown {
-            let reports = reports.iter().map(|(receipt, entries)| (*receipt, &**entries)).collect();
-            self.file_job(run, &placed.run, job, reports)?;
-        }
-        if self.writer.store.newest_change()? > unchanged {
-            self.writer.store.place_again(run)?;
-        }
-        if self.done.attempts > before {
-            self.done
-                .inferred_variants
-                .extend(placed.jobs.into_iter().filter(|job| job.variant_inferred).map(|job| job.variant));
-            *self.done.origins.entry(placed.origin).or_default() += 1;
-            self.done.runs.push(placed.run);
-        }
-        Ok(())
-    }
-
-    /// Adds what the reports add to their job. Rivals of what it holds go to a variant of their own.
-    fn file_job(&mut self, run: RunKey, facts: &Run, job: &Job, mut reports: Vec<(Receipt, &[Entry])>) -> Result<()> {
-        let apart = |name: String| {
-            if job.variant.is_empty() { format!("job-{name}") } else { format!("{}/job-{name}", job.variant) }
-        };
-        let catalog = self.writer.catalog;
-        let mut variants = vec![job.variant.clone()];
-        if let Some(own) = self.ci_job.map(|name| apart(name.to_owned())) {
-            // The retry of a job that was kept apart must not join its rival.
-            variants.insert(usize::from(!self.writer.has_variant(run, &own)?), own);
-        }
-        for variant in variants.into_iter().chain((2..).map(|number: u32| apart(number.to_string()))) {
-            if reports.is_empty() {
-                break;
-            }
-            let mut stored = self.writer.stored_tries(run, job.run_attempt, &variant)?;
-            let mut additions = Vec::<(Receipt, Cow<[Entry]>)>::new();
-            let is_retold = |stored: &&Tries| reports.iter().any(|(receipt, _)| stored.is_in_other_formats(receipt));
-            let told = stored.as_ref().filter(is_retold).map(|stored| Told::of(stored, catalog));
-            for (receipt, entries) in std::mem::take(&mut reports) {
-                let added = match (&mut stored, &told) {
-                    (None, _) => Ok(Cow::Borrowed(entries)),
-                    (Some(stored), Some(told)) if stored.is_in_other_formats(&receipt) => {
-                        stored.absorb(&told.respell(entries, catalog), receipt).map(Cow::Owned)
-                    }
-                    (Some(stored), _) => stored.absorb(entries, receipt).map(Cow::Owned),
-                };
-                match added {
-                    Ok(mut added) => {
-                        if self.writer.is_replay(facts, job.run_attempt, &receipt)? {
-                            Entry::mark_replayed(added.to_mut());
-                        }
-                        self.done.known_attempts += entries.len() - added.len();
-                        additions.push((receipt, added));
-                    }
-                    Err(_) => reports.push((receipt, entries)),
-                }
-            }
-            if additions.is_empty() {
-                continue;
-            }
-            let place = self.writer.store.begin_delivery(run, job.run_attempt, &variant)?;
-            additions.iter().try_for_each(|(receipt, _)| self.writer.receive(&place, receipt))?;
-            let entries = || additions.iter().flat_map(|(_, entries)| entries.iter());
-            self.writer.append(&place, additions.iter().map(|(_, entries)| &**entries))?;
-            // Surefire and Gradle write a file for each class, so only their times say which ran first.
-            let mut ordered = Vec::from_iter(additions.iter().filter(|(receipt, _)| receipt.format.shows_order()));
-            ordered.sort_by_key(|(receipt, _)| receipt.started_at());
-            self.writer.save_order(&place, ordered.iter().map(|(_, entries)| &**entries))?;
-            let added: usize = additions.iter().map(|(_, entries)| entries.len()).sum();
-            self.done.attempts += added;
-            self.done.failed_attempts += entries().filter(|entry| entry.status() == Status::Fail).count();
-            self.done.unnamed_jobs.extend((variant != job.variant && added > 0).then_some(variant));
-        }
-        Ok(())
-    }
 }

@@ -12,9 +12,9 @@ const WORD_BYTES: usize = size_of::<u64>();
 pub struct Tag {
     /// What stands between the brackets, less a slash at the end.
     text: String,
-    /// Without its namespace.
+    /// Where in `text` the name stands, without its namespace.
     name: Range<usize>,
-    /// What stands between each pair of quotes.
+    /// Where in `text` the value of each attribute stands, without its quotes.
     values: Vec<Range<usize>>,
     pub has_references: bool,
     pub is_self_closing: bool,
@@ -24,7 +24,8 @@ pub struct Tag {
 pub struct Malformed;
 
 impl Tag {
-    /// Reads the tag that follows a `<`, and returns its length with the `>`. `None` if it does not end in these bytes.
+    /// Reads the tag that follows a `<`, and returns its length with the `>`. Returns `None` if it does not end in
+    /// these bytes.
     #[inline]
     pub fn read(&mut self, bytes: &[u8]) -> Option<usize> {
         let end = self.find_end(bytes)?;
@@ -76,7 +77,7 @@ impl Tag {
         &self.text[self.name.clone()]
     }
 
-    /// With its namespace. That of an end tag starts with its slash.
+    /// The name with its namespace. The name of an end tag starts with its slash.
     #[inline]
     pub fn full_name(&self) -> &str {
         &self.text[..self.name.end]
@@ -87,7 +88,7 @@ impl Tag {
         self.text.strip_prefix('/').unwrap_or_default().trim_ascii_end()
     }
 
-    /// The values of these attributes, still escaped; empty where absent.
+    /// The values of these attributes, still escaped. The value of an absent one is empty.
     #[inline(always)]
     pub fn values<const N: usize>(&self, names: [&str; N]) -> Result<[&str; N], Malformed> {
         let mut found = [""; N];
@@ -145,9 +146,10 @@ fn first_word(bytes: &[u8]) -> u64 {
 fn marks(word: u64) -> u64 {
     /// Only these bits differ between `"`, `&` and `'`.
     const QUOTE_BITS: u8 = 0b101;
+    const TOP_BIT: u8 = 0x80;
     let each = |byte| u64::from_ne_bytes([byte; WORD_BYTES]);
     // Taking one from a byte sets a top bit that was clear only if the byte was zero, or had to lend to its neighbour.
-    let zeros = |word: u64| word.wrapping_sub(each(1)) & !word & each(0x80);
+    let zeros = |word: u64| word.wrapping_sub(each(1)) & !word & each(TOP_BIT);
     zeros((word | each(QUOTE_BITS)) ^ each(b'\'')) | zeros(word ^ each(b'>'))
 }
 

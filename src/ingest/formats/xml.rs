@@ -20,9 +20,9 @@ const CDATA_END: &[u8] = b"]]>";
 const CUT_SHORT: &str = "the file ends in the middle of the report; was the runner or the upload interrupted?";
 /// The most that is read ahead at a time in search of a tag's end.
 const LONGEST_STRIDE: usize = 8 << 20;
-/// Enough for nearly any element that has no children.
+/// This many bytes are enough for nearly any element that has no children.
 const LOOKAHEAD: usize = 1 << 10;
-/// Enough for the counts with which node:test ends a report.
+/// This many comments are enough for the counts with which node:test ends a report.
 const KEPT_COMMENTS: usize = 12;
 const COMMENT_WIDTH: usize = 80;
 
@@ -40,7 +40,7 @@ pub struct Xml<'a> {
     /// The tag of the element that opened last.
     tag: Tag,
     end_tag: Tag,
-    /// The current element has no end tag, and so closes at the next step.
+    /// Whether the current element has no end tag, and so closes at the next step.
     is_closing: bool,
     /// The names of the elements that wait for their end tags, back to back, and where each starts.
     open_names: String,
@@ -70,7 +70,7 @@ impl<'a> Xml<'a> {
     }
 
     /// Moves to the next child of the element at `parent`, past whatever is left of the last one.
-    /// False once that element has closed.
+    /// Returns false once that element has closed.
     #[inline]
     pub fn child(&mut self, parent: Depth) -> Result<bool, Problem> {
         while self.depth >= parent.0 {
@@ -83,7 +83,7 @@ impl<'a> Xml<'a> {
         Ok(false)
     }
 
-    /// Moves to the next element at any depth inside the one at `ancestor`. False once that has closed.
+    /// Moves to the next element at any depth inside the one at `ancestor`. Returns false once that has closed.
     pub fn descendant(&mut self, ancestor: Depth) -> Result<bool, Problem> {
         while self.depth >= ancestor.0.max(1) {
             if matches!(self.step(None)?, Step::Opened) {
@@ -106,7 +106,7 @@ impl<'a> Xml<'a> {
         Ok(text)
     }
 
-    /// The same without the text of these descendants, and then theirs.
+    /// Like [`Self::text`], but returns two texts: that outside the descendants with these names, and that inside them.
     pub fn text_apart_from(&mut self, others: &[&str]) -> Result<[String; 2], Problem> {
         let element = self.depth;
         let mut own = Excerpt::default();
@@ -129,7 +129,7 @@ impl<'a> Xml<'a> {
         self.tag.name()
     }
 
-    /// The values of these attributes of the current element; empty where absent.
+    /// The values of these attributes of the current element. The value of an absent one is empty.
     #[inline(always)]
     pub fn attributes<const N: usize>(&self, names: [&str; N]) -> Result<[Cow<'_, str>; N], Problem> {
         let values = self.tag.values(names).map_err(|_| self.malformed_attribute())?;
@@ -150,7 +150,7 @@ impl<'a> Xml<'a> {
         &self.tag
     }
 
-    /// Just after an element has closed: some of the markup that follows it, as it is written.
+    /// Shows some of the markup that comes next, as it is written. Call this only just after an element has closed.
     #[inline]
     pub fn ahead(&mut self) -> Result<&[u8], Problem> {
         let input = self.reader.get_mut();

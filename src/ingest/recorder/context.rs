@@ -11,7 +11,7 @@ use crate::ingest::{ShownRunner, TestKey};
 use crate::model::{Dimensions, Lane, Status};
 
 impl Recorder<'_> {
-    /// The dimensions of the following attempts.
+    /// Sets the dimensions of the following attempts.
     pub fn dimensions<K: AsRef<str>, V: AsRef<str>>(&mut self, pairs: impl IntoIterator<Item = (K, V)>) {
         self.look_for_own_values();
         let mut dimensions: Dimensions =
@@ -22,7 +22,7 @@ impl Recorder<'_> {
         self.share(dimensions, lane);
     }
 
-    /// The process that ran the following attempts, and its seed. Either may be empty.
+    /// Names the process that ran the following attempts, and its seed. Either may be empty.
     ///
     /// A reader records each lane's attempts in the order in which they ran. With no lane, a report is one.
     pub fn lane(&mut self, worker: &str, seed: &str) {
@@ -42,7 +42,7 @@ impl Recorder<'_> {
         self.document.first_skip = None;
     }
 
-    /// The program that ran this document's tests. It may be told at any time before the document ends.
+    /// Names the program that ran this document's tests. A reader may do so at any time before the document ends.
     pub fn runner(&mut self, runner: ShownRunner) {
         self.document.runner = runner;
     }
@@ -52,12 +52,12 @@ impl Recorder<'_> {
     pub fn wants_output(&self, test: TestKey, status: Status) -> bool {
         match status {
             Status::Fail => self.catalog.keeps_output(),
-            Status::Pass => self.tallies[test.index()].has_failed && self.catalog.keeps_output(),
+            Status::Pass => self.tests[test.index()].has_failed && self.catalog.keeps_output(),
             Status::Skip => false,
         }
     }
 
-    /// The same, for a reader that does not yet know which test it is reading.
+    /// Like [`Self::wants_output`], for a reader that does not yet know which test it is reading.
     pub fn may_want_output(&self, status: Status) -> bool {
         match status {
             Status::Fail => self.catalog.keeps_output(),
@@ -71,9 +71,10 @@ impl Recorder<'_> {
         !self.notes.run_errors.is_empty()
     }
 
-    /// The output of an attempt as it is kept, if it is. Once a test has failed, its passes are kept for comparison.
+    /// Keeps the output of an attempt, if it is wanted. Once a test has failed, that of its passes is kept for
+    /// comparison.
     pub fn output(&mut self, test: TestKey, status: Status, text: &str) -> Option<Arc<Spooled>> {
-        self.tallies[test.index()].has_failed |= status == Status::Fail;
+        self.tests[test.index()].has_failed |= status == Status::Fail;
         let output = self.wants_output(test, status).then(|| Output::new(text))??;
         self.catalog.spool.keep(output.compressed()).map(Arc::new)
     }

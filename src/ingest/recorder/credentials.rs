@@ -11,13 +11,13 @@ use foldhash::HashMap;
 use super::Recorder;
 use crate::ingest::{Entry, TestKey};
 
-/// Stands on both sides of a provisional id's number. No real id holds a control character.
+/// This stands on both sides of a provisional id's number. No real id holds a control character.
 pub(super) const PROVISIONAL_MARK: char = '\u{1f}';
 
 /// A provisional id, taken apart.
 struct Provisional {
     masked: String,
-    /// Its place in the recorder's list of unmasked ids.
+    /// The id's position in the recorder's list of unmasked ids.
     number: usize,
     /// What a reader added to tell namesakes apart.
     ending: String,
@@ -48,7 +48,7 @@ impl Recorder<'_> {
         if self.unmasked_ids.is_empty() {
             return;
         }
-        let tests = entries.iter().map(|entry| entry.test).filter(|test| self.tallies[test.index()].is_provisional);
+        let tests = entries.iter().map(|entry| entry.test).filter(|test| self.tests[test.index()].is_provisional);
         let mut by_masked: BTreeMap<String, Vec<(TestKey, Provisional)>> = BTreeMap::new();
         for test in BTreeSet::from_iter(tests) {
             if let Some(id) = Provisional::parse(&self.catalog.listing(test).id) {

@@ -3,7 +3,7 @@
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::credentials::PROVISIONAL_MARK;
-use super::{Recorder, Tally};
+use super::{Recorder, TestState};
 use crate::failure;
 use crate::ingest::TestKey;
 use crate::ingest::clean::stated;
@@ -11,6 +11,10 @@ use crate::ingest::fault::{Problem, limits};
 use crate::ingest::identity::workspace_path;
 use crate::ingest::volatile::mask_volatile;
 use crate::model::text::{grouped, one_line, truncate};
+
+/// A message quotes at most this many characters of an id.
+const QUOTED_WIDTH: usize = 40;
+const KIB: usize = 1024;
 
 impl Recorder<'_> {
     /// The test with this id, once what varies from run to run is masked.
@@ -41,8 +45,8 @@ impl Recorder<'_> {
             return Ok(key);
         }
         if id.len() > limits::TEST_ID_BYTES {
-            let start = truncate(id, 40, "…");
-            let limit = limits::TEST_ID_BYTES >> 10;
+            let start = truncate(id, QUOTED_WIDTH, "…");
+            let limit = limits::TEST_ID_BYTES / KIB;
             return Err(Problem::Refused(format!("the test id `{start}` is over the limit of {limit} KiB")));
         }
         let line = one_line(id);
@@ -76,7 +80,8 @@ impl Recorder<'_> {
         Some(*key)
     }
 
-    /// For runners that never repeat a test: the first to claim an id keeps it, later ones get an ordinal.
+    /// Tells apart tests of one name, for a runner that never repeats a test. The first to claim an id keeps it, and
+    /// later ones get an ordinal.
     pub fn namesake(&mut self, mut test: TestKey) -> TestKey {
         // The id with an ordinal is claimed too, since another test may really be called that.
         loop {
@@ -101,13 +106,13 @@ impl Recorder<'_> {
 
     pub(super) fn enlist(&mut self, id: &str, file: Option<&str>) -> TestKey {
         let key = self.catalog.key(id, file);
-        if self.tallies.len() <= key.index() {
-            self.tallies.resize(key.index() + 1, Tally::default());
+        if self.tests.len() <= key.index() {
+            self.tests.resize(key.index() + 1, TestState::default());
         }
-        let tally = &mut self.tallies[key.index()];
-        tally.id_hash = xxh3_64(id.as_bytes());
-        tally.is_provisional = id.contains(PROVISIONAL_MARK);
-        tally.has_failed |= self.catalog.has_failed_before(id);
+        let state = &mut self.tests[key.index()];
+        state.id_hash = xxh3_64(id.as_bytes());
+        state.is_provisional = id.contains(PROVISIONAL_MARK);
+        state.has_failed |= self.catalog.has_failed_before(id);
         key
     }
 }

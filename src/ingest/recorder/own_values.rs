@@ -14,7 +14,7 @@ use crate::model::Dimensions;
 
 /// A dimension may have this many values in a document, and one more for each of its reports.
 const MOST_VALUES: usize = 200;
-/// It may have more if, on average, so many attempts share each.
+/// A dimension may have more values if, on average, this many attempts share each.
 const FEWEST_SHARERS: usize = 8;
 
 impl Recorder<'_> {
@@ -94,7 +94,7 @@ impl Document {
     }
 }
 
-/// Empty if there are no values.
+/// Writes the values as JSON. With no values it writes nothing, so that nothing is kept.
 fn json(values: &Dimensions) -> Vec<u8> {
     if values.is_empty() { Vec::new() } else { serde_json::to_vec(values).unwrap_or_default() }
 }

@@ -6,10 +6,10 @@ use super::{Recorder, UNNUMBERED};
 use crate::ingest::{Entry, Problem, TestKey};
 
 impl Recorder<'_> {
-    /// Whether any test comes twice, without hashing them.
+    /// Whether any test comes twice. It marks each test in `last_try`, which is quicker than hashing them.
     pub fn has_repeats(&mut self, tests: impl Iterator<Item = TestKey> + Clone) -> bool {
-        let found = tests.clone().any(|test| std::mem::replace(&mut self.tallies[test.index()].last_try, 1) == 1);
-        tests.for_each(|test| self.tallies[test.index()].last_try = 0);
+        let found = tests.clone().any(|test| std::mem::replace(&mut self.tests[test.index()].last_try, 1) == 1);
+        tests.for_each(|test| self.tests[test.index()].last_try = 0);
         found
     }
 
@@ -18,25 +18,25 @@ impl Recorder<'_> {
         self.document.is_retried_whole = true;
     }
 
-    /// For numbers that go on counting across re-runs: makes each re-run's start again from 1.
+    /// Numbers the tries of each re-run from 1 again, for a table whose numbers go on counting across re-runs.
     pub fn restart_tries_in_reruns(&mut self) {
         for draft in self.document.drafts.iter_mut().filter(|draft| draft.facts.run_attempt > Some(1)) {
             draft.entries.edit(|entries| restart_tries(entries));
         }
     }
 
-    /// Numbers the tries that have no number. False if some test's numbers do not simply rise.
+    /// Numbers the tries that have no number. Returns false if some test's numbers do not simply rise.
     pub(super) fn number_tries(&mut self, entries: &mut [Entry], has_numbers: bool) -> bool {
         let mut rising = true;
         for entry in entries.iter_mut() {
-            let last = &mut self.tallies[entry.test.index()].last_try;
+            let last = &mut self.tests[entry.test.index()].last_try;
             if !has_numbers || entry.try_number() == UNNUMBERED {
                 entry.renumber(last.saturating_add(1));
             }
             rising &= entry.try_number() > *last;
             *last = entry.try_number().max(*last);
         }
-        entries.iter().for_each(|entry| self.tallies[entry.test.index()].last_try = 0);
+        entries.iter().for_each(|entry| self.tests[entry.test.index()].last_try = 0);
         rising
     }
 

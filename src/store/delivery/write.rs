@@ -1,4 +1,4 @@
-//! Stores a run's deliveries, each as its place among the others has it.
+//! Stores a run's deliveries. Each is written under the variant and the tries that its place among the others gives it.
 
 use std::borrow::Cow;
 use std::io::Read;
@@ -17,7 +17,7 @@ use crate::store::{Place, Result, RunKey, Store, StoreError};
 
 /// One of a run's deliveries.
 pub struct Held {
-    /// `None` until it has been stored.
+    /// This is `None` until the delivery has been stored.
     pub key: Option<i64>,
     pub identity: u64,
     pub delivery: Delivery,

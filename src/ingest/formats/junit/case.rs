@@ -17,13 +17,13 @@ pub struct Case {
     pub test: TestKey,
     pub suite: usize,
     pub last: Try,
-    /// Zero where the report gives none.
+    /// The line on which the test is written, or zero where the report gives none.
     pub line: u32,
     pub started_at: Option<Timestamp>,
-    /// It tells of a hook or subtest of its test, and another case may tell of the rest.
+    /// Whether the case tells only of a hook or subtest of its test, so that another case may tell of the rest.
     pub is_part: bool,
     pub is_inferred_retry: bool,
-    /// Boxed, because nearly every case is an empty element.
+    /// This is boxed, because nearly every case is an empty element.
     body: Option<Box<Body>>,
 }
 
@@ -32,7 +32,7 @@ struct Body {
     earlier: Vec<Try>,
     properties: Option<Properties>,
     failed_in_teardown: bool,
-    /// What a skip was, if the test turns out to be retried.
+    /// The failure that a skip stands for, if the test turns out to be retried.
     skipped_error: Option<Try>,
 }
 
@@ -40,9 +40,9 @@ struct Body {
 pub struct Setting<'a> {
     pub dialect: Dialect,
     pub suite: &'a Suite,
-    /// Its failures are those of earlier tries, and the last one passed.
+    /// Whether the report says that the case's failures are those of earlier tries, and that the last try passed.
     pub is_marked_flaky: bool,
-    /// CTest says that it did not run, which is a fault unless the test asked for that.
+    /// Whether CTest says that the test did not run, which is a fault unless the test asked for that.
     pub is_not_run: bool,
 }
 
@@ -57,12 +57,12 @@ struct Fault {
 /// The children of a case, before they are weighed against each other.
 #[derive(Default)]
 struct Children {
-    /// Further ones are assertions or subtests of the same attempt.
+    /// The first failure or error. Further ones are assertions or subtests of the same attempt.
     first: Option<Fault>,
     flakes: Vec<Try>,
     reruns: Vec<Try>,
     is_skipped: bool,
-    /// More than one are those of subtests.
+    /// How many `<skipped>` elements there are. If there are several, they are those of subtests.
     skips: usize,
     may_fail: bool,
     output: String,
@@ -119,7 +119,7 @@ impl Children {
         self.is_skipped |= self.first.is_none();
         self.skips += 1;
         self.may_fail |= kind == "todo" || message.ends_with("tagged with !mayfail");
-        // Surefire's `skipAfterFailureCount`.
+        // Surefire writes this when `skipAfterFailureCount` stops a run.
         let was_stopped = message.ends_with("StoppedByUserException");
         let could_not_start = setting.is_not_run && !message.starts_with("SKIP_") && message != "Disabled";
         if was_stopped || could_not_start {
@@ -128,7 +128,7 @@ impl Children {
         Ok(())
     }
 
-    /// Output may come before the failure, so the suite's totals decide too. A green suite's is passed over.
+    /// Whether the case's output is worth decoding. It may come before the failure, so the suite's totals decide too.
     fn need_output(&self, test: TestKey, setting: &Setting, out: &Recorder) -> bool {
         let may_have_failed = self.first.is_some() || setting.suite.totals.has_faults();
         setting.dialect == Dialect::Playwright
@@ -151,7 +151,7 @@ impl Case {
         Self { test, suite, last, line: 0, started_at: None, is_part: false, is_inferred_retry: false, body: None }
     }
 
-    /// Whether it passed, and there is nothing else to know of it.
+    /// Whether the case passed, and there is nothing else to know of it.
     #[inline]
     pub fn is_bare_pass(&self) -> bool {
         self.last.status == Status::Pass && self.last.output.is_none() && self.body.is_none() && !self.is_inferred_retry

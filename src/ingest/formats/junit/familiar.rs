@@ -42,7 +42,8 @@ pub struct Recognised {
 
 #[derive(Default)]
 pub struct FamiliarCases {
-    /// By the hash of their spelling, in the order in which they first came. The next report will very likely repeat it.
+    /// The cases are found by a hash of their spelling. They are kept in the order in which they first came, which the
+    /// next report will very likely repeat.
     cases: IndexMap<u64, Familiar, RandomState>,
     /// The position of the case that is likely to come next.
     expected: usize,
@@ -53,6 +54,7 @@ struct Familiar {
     surroundings: Surroundings,
     /// The inside of the tag, less the value of its time.
     spelling: Box<[u8]>,
+    /// Where in `spelling` the time's value was left out.
     time_at: usize,
     meaning: Meaning,
 }

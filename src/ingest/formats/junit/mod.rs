@@ -71,7 +71,8 @@ pub fn read(xml: &mut Xml, out: &mut Recorder) -> Result<(), Problem> {
 }
 
 impl Document<'_, '_> {
-    /// Returns the quirks of its producer and of those in it, since its totals are the sum of theirs.
+    /// Reads a suite. Returns the quirks of its producer and of its inner suites' producers, because its totals are the
+    /// sum of theirs.
     fn read_suite(&mut self, xml: &mut Xml, outer: &Suite) -> Result<BTreeSet<Quirk>, Problem> {
         self.dialect.notice_suite(xml)?;
         let index = self.suites.len();
@@ -93,36 +94,9 @@ impl Document<'_, '_> {
                     self.read_case(xml, index)?;
                     self.read_familiar_cases(xml, index)?;
                 }
-                "testsuite" | "testsuites" => {
-                    let dialect = self.dialect;
-                    if xml.attributes(["name"])? == ["pytest"] {
-                        self.record_cases()?;
-                    }
-                    let inner = self.suites.len();
-                    quirks.extend(self.read_suite(xml, &self.suites[index].clone())?);
-                    self.naming.forget_scope();
-                    // Cypress names the spec's file only on an empty suite that comes before its tests.
-                    if self.dialect == Dialect::Mocha
-                        && self.suites[inner].path.is_empty()
-                        && !self.suites[inner].file.is_empty()
-                    {
-                        let file = self.suites[inner].file.clone();
-                        self.suites[index].set_file(file);
-                    }
-                    // Each suite of a merged pytest report is a session of its own.
-                    if self.dialect == Dialect::Pytest {
-                        self.record_cases()?;
-                        self.dialect = dialect;
-                    }
-                }
+                "testsuite" | "testsuites" => quirks.extend(self.read_inner_suite(xml, index)?),
                 "properties" => self.suites[index].read_properties(xml)?,
-                "failure" | "error" => {
-                    let name = stated(&self.suites[index].path).unwrap_or_else(|| "(suite)".to_owned());
-                    let test = self.out.test(&name, || "")?;
-                    self.shown.faults += 1;
-                    self.shown.tries += 1;
-                    self.cases.push(Case::new(test, index, case::read_failure(xml, test, self.out)?));
-                }
+                "failure" | "error" => self.read_suite_failure(xml, index)?,
                 _ => {}
             }
         }
@@ -132,6 +106,37 @@ impl Document<'_, '_> {
         self.shown.suites += usize::from(!is_root);
         self.shown.suites_with_faults += usize::from(!is_root && shown.faults > 0);
         Ok(quirks)
+    }
+
+    fn read_inner_suite(&mut self, xml: &mut Xml, index: usize) -> Result<BTreeSet<Quirk>, Problem> {
+        let dialect = self.dialect;
+        if xml.attributes(["name"])? == ["pytest"] {
+            self.record_cases()?;
+        }
+        let inner = self.suites.len();
+        let quirks = self.read_suite(xml, &self.suites[index].clone())?;
+        self.naming.forget_scope();
+        // Cypress names the spec's file only on an empty suite that comes before its tests.
+        if self.dialect == Dialect::Mocha && self.suites[inner].path.is_empty() && !self.suites[inner].file.is_empty() {
+            let file = self.suites[inner].file.clone();
+            self.suites[index].set_file(file);
+        }
+        // Each suite of a merged pytest report is a session of its own.
+        if self.dialect == Dialect::Pytest {
+            self.record_cases()?;
+            self.dialect = dialect;
+        }
+        Ok(quirks)
+    }
+
+    /// A failure outside any case counts as that of a test which is named after the suite.
+    fn read_suite_failure(&mut self, xml: &mut Xml, index: usize) -> Result<(), Problem> {
+        let name = stated(&self.suites[index].path).unwrap_or_else(|| "(suite)".to_owned());
+        let test = self.out.test(&name, || "")?;
+        self.shown.faults += 1;
+        self.shown.tries += 1;
+        self.cases.push(Case::new(test, index, case::read_failure(xml, test, self.out)?));
+        Ok(())
     }
 
     fn check_totals(&mut self, index: usize, shown: Shown, quirks: &BTreeSet<Quirk>) {
@@ -156,6 +161,7 @@ impl Document<'_, '_> {
             None => self.naming.id(&mut self.dialect, suite, &class, &name, file),
         };
         let test = self.out.test(id, || file)?;
+        // A case can be remembered only if its own words and its surroundings are all that decide what it means.
         let has_lasting_meaning = !nameless
             && whole.is_none()
             && timestamp.is_empty()
@@ -248,6 +254,7 @@ impl Document<'_, '_> {
         if self.dialect == Dialect::Playwright && cases.iter().any(|case| case.last.status == Status::Fail) {
             cases.iter().filter(|case| case.is_unmarked_skip()).for_each(|case| self.out.cut_off(case.test));
         }
+        // The suite whose circumstances the recorder has been given, so that they are not given again for each case.
         let mut circumstances = None;
         let mut runner = None;
         let are_alike = |a: &Case, b: &Case| a.suite == b.suite && a.is_bare_pass() && b.is_bare_pass();

@@ -9,7 +9,7 @@ use crate::model::Runner;
 
 pub struct Producer {
     name: &'static str,
-    /// Any one of these gives it away.
+    /// Any one of these signs gives the producer away.
     signs: &'static [Sign],
     pub runner: ShownRunner,
     pub repeats: Repeats,
@@ -38,7 +38,7 @@ pub enum Repeats {
     OtherTests,
     /// Names are unique, so each repeat is an attempt.
     Attempts,
-    /// The same, and a case that looks like a pass but comes again had failed.
+    /// Each repeat is an attempt, and a case that looks like a pass but comes again had failed.
     BlankAttempts,
     /// A whole suite comes again for each repetition. Within one, a repeat is another test.
     Suites,

@@ -1,4 +1,4 @@
-//! `<properties>`: dimensions, and sometimes the commit and branch.
+//! Reads `<properties>`, which give dimensions, and sometimes the commit and the branch.
 
 use crate::ingest::clean::{commit, stated};
 use crate::ingest::fault::Problem;
@@ -6,7 +6,7 @@ use crate::ingest::formats::xml::Xml;
 use crate::ingest::report::RunFacts;
 use crate::model::text::is_hash;
 
-const MOST: usize = 64;
+const MOST_PROPERTIES: usize = 64;
 const COMMIT: [&str; 5] = ["commit", "commit_sha", "git_commit", "git.commit", "git_sha"];
 const BRANCH: [&str; 3] = ["branch", "git_branch", "git.branch"];
 
@@ -46,7 +46,7 @@ impl Properties {
         while xml.child(element)? {
             let [name, value] = xml.attributes(["name", "value"])?;
             let is_noise = MACHINE_PREFIXES.iter().any(|prefix| name.starts_with(prefix));
-            if self.0.len() < MOST && (!is_noise || MACHINE_KEPT.contains(&&*name)) {
+            if self.0.len() < MOST_PROPERTIES && (!is_noise || MACHINE_KEPT.contains(&&*name)) {
                 let name = name.into_owned();
                 let value = value.into_owned();
                 self.0.push((name, if value.is_empty() { xml.text()? } else { value }));

@@ -53,7 +53,7 @@ pub struct Settling<'a> {
 struct Retrying {
     /// The position of the first failed case that comes again.
     first_retried: Option<usize>,
-    /// Some test ran only once, so the suite was not simply repeated.
+    /// Whether some test ran only once, so that the suite was not simply repeated.
     has_single: bool,
 }
 
@@ -87,7 +87,8 @@ impl<'a> Settling<'a> {
         }
     }
 
-    /// As under pytest's `--dist each`: every test comes again, and the total, which leaves retries out, counts each.
+    /// Whether the whole suite ran several times, as under pytest's `--dist each`. Then every test comes again, and the
+    /// total, which leaves retries out, counts each case.
     fn is_run_again_whole(&self, namesakes: &[Positions]) -> bool {
         let is_each_counted = |first: &Case| self.suites[first.suite].totals.tests() == self.cases.len();
         namesakes.len() > 1

@@ -18,17 +18,17 @@ const SEED: [&str; 4] = ["seed", "RandomSeed", "random-seed", "random_seed"];
 #[derive(Clone, Default)]
 pub struct Suite {
     pub name: String,
-    /// Its name and those of the suites around it.
+    /// The suite's name, after those of the suites around it.
     pub path: String,
     pub file: String,
-    /// A hash of `path` and `file`, which are all that it adds to the ids of its cases.
+    /// A hash of `path` and `file`, which are all that the suite adds to the ids of its cases.
     pub place_hash: u128,
     pub hostname: String,
     pub started_at: Option<Timestamp>,
     pub properties: Properties,
     pub totals: Totals,
     seed: String,
-    /// Each suite has its own, because a merged report may hold several producers' suites.
+    /// Each suite has its own producer, because a merged report may hold several producers' suites.
     producer: Option<&'static Producer>,
     has_cases: bool,
 }
@@ -96,12 +96,13 @@ impl Suite {
         });
     }
 
-    /// Its producer. A dialect that names a runner outranks the suite's own signs, which a user's property can mimic.
+    /// The program that wrote the suite. A dialect that names a runner outranks the suite's own signs, which a user's
+    /// property can mimic.
     pub fn producer(&self, dialect: Dialect) -> &'static Producer {
         Producer::find(|sign| sign == Sign::Dialect(dialect)).or(self.producer).unwrap_or(&UNKNOWN)
     }
 
-    /// The producer that its own signs have shown so far.
+    /// The producer that the suite's own signs have shown so far.
     pub fn shown_producer(&self) -> &'static Producer {
         self.producer.unwrap_or(&UNKNOWN)
     }
@@ -110,7 +111,7 @@ impl Suite {
         self.properties.get(&SEED).unwrap_or(&self.seed)
     }
 
-    /// The device, browser or the like in which it ran.
+    /// The device, browser or the like in which the suite ran.
     pub fn configuration(&self) -> Option<String> {
         if self.shown_producer().has(Quirk::MarksFlaky) {
             // Flank names a suite after its device.

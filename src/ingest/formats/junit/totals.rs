@@ -12,7 +12,7 @@ pub struct Totals {
     tests: u32,
     failures: u32,
     errors: u32,
-    /// Some producers write no case for these.
+    /// How many tests were skipped, disabled or ignored. Some producers write no case for these.
     left_out: u32,
 }
 
@@ -55,7 +55,7 @@ impl Totals {
         self.failures > 0 || self.errors > 0
     }
 
-    /// In what way they count more than the suite holds, if they do.
+    /// Says in what way the totals count more than the suite holds, if they do.
     pub fn excess(self, shown: Shown, quirks: &BTreeSet<Quirk>) -> Option<String> {
         let Self { tests, failures, errors, left_out } = self;
         let faults = if quirks.contains(&Quirk::CountsFailuresTwice) {

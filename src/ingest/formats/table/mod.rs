@@ -48,7 +48,7 @@ words! {
     }
 }
 
-/// What each name stands for; `None` is a dimension. A column's own name outranks its synonyms.
+/// Finds the column that each heading stands for, or `None` for a dimension. A column's own name outranks its synonyms.
 fn columns<S: AsRef<str>>(names: &[S]) -> Vec<Option<Column>> {
     let mut columns: Vec<Option<Column>> = names.iter().map(|name| sheet::column(name.as_ref())).collect();
     let has_id = columns.contains(&Some(Column::TestId));

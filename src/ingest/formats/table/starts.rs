@@ -6,20 +6,20 @@ use crate::ingest::fault::Problem;
 use crate::ingest::recorder::Recorder;
 use crate::model::{DayOrder, TimeError, Timestamp};
 
-/// It keeps little for each report and nothing for each row, because every row may have a time of its own.
+/// This keeps little for each report and nothing for each row, because every row may have a time of its own.
 #[derive(Default)]
 pub struct Starts {
     by_report: HashMap<usize, Earliest>,
     /// The orders that some date has proven.
     proven: Vec<DayOrder>,
-    /// About the first date that could be read either way.
+    /// What to say of the first date that could be read either way, unless another date settles the order.
     doubt: Option<Problem>,
 }
 
 struct Earliest {
     if_day_first: Timestamp,
     if_month_first: Timestamp,
-    /// The report's next row usually repeats it.
+    /// The time in the report's last row, which its next row usually repeats.
     last_text: String,
 }
 

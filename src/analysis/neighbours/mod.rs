@@ -1,29 +1,19 @@
 //! What a failure's neighbours say about it: outages, failures that repeat a subtest's, and shared blame.
 
-use std::collections::{BTreeMap, BTreeSet, VecDeque};
+mod backdrop;
+mod crowds;
+
+use std::collections::BTreeMap;
 use std::ops::Range;
 
 use foldhash::{HashMap, HashSet};
-use serde::{Deserialize, Serialize};
 
+pub use self::backdrop::Backdrop;
+use self::crowds::find_crowds;
 use super::account::Crowd;
 use super::ledger::signatures_in;
-use super::scoped_runs::{Line, ScopedRuns};
+use super::scoped_runs::ScopedRuns;
 use crate::model::{Attempt, Batch, Execution, History, RunId, SignatureId, Status, TestId, VariantId};
-
-/// Fewer tests than this are never a crowd.
-const FEWEST_TESTS: usize = 10;
-/// How many earlier runs say what is usual.
-const REMEMBERED_RUNS: usize = 31;
-/// The share of tests that is assumed to begin failing in a run, before any run has been seen.
-const USUAL_AT_FIRST: f64 = 0.01;
-/// A crowd has this many times the usual number of failures, and [`DEVIATIONS`] more.
-const TIMES_USUAL: f64 = 2.0;
-/// The margin, in standard deviations, that keeps chance from making a crowd.
-const DEVIATIONS: f64 = 4.0;
-/// A crowd no larger than this, or than this share of the suite, may be a group that flakes together.
-const SMALL_GROUP: f64 = 30.0;
-const SMALL_SHARE: f64 = 0.05;
 
 pub struct Neighbours {
     /// For each run, the tests that failed in it and were not already failing on the default branch.
@@ -37,55 +27,11 @@ pub struct Neighbours {
     culprits: Vec<u32>,
 }
 
-/// How things stood just before a run. That is all that a survey from there on needs of the runs before it.
-#[derive(Clone, Default, Serialize, Deserialize)]
-pub struct Backdrop {
-    pub run: RunId,
-    usual: UsualShare,
-    red_on_default: BTreeSet<(TestId, VariantId)>,
-}
-
-impl Backdrop {
-    /// The backdrop of a later run. `neighbours` must have been surveyed from this one.
-    pub fn moved_to(&self, run: RunId, history: &History, scoped: &ScopedRuns, neighbours: &Neighbours) -> Self {
-        let between = self.run..run;
-        let mut moved = Self { run, usual: self.usual.clone(), red_on_default: BTreeSet::new() };
-        find_crowds(history, scoped, &neighbours.new_failures, between.clone(), &mut moved.usual);
-        for test in history.test_ids().filter(|&test| history[test].ever_failed()) {
-            let mut red = self.red_variants(history, test);
-            for execution in scoped.executions_during(history, test, between.clone()) {
-                red.note(scoped, &execution);
-            }
-            let variants = (0..red.0.len()).filter(|&variant| red.0[variant]);
-            moved.red_on_default.extend(variants.map(|variant| (test, VariantId::new(variant))));
-        }
-        moved
-    }
-
-    fn red_variants(&self, history: &History, test: TestId) -> RedOnDefault {
-        let mut red = vec![false; history.variants.len()];
-        for (_, variant) in self.red_on_default.range((test, VariantId::new(0))..(test, VariantId::END)) {
-            red[variant.index()] = true;
-        }
-        RedOnDefault(red)
-    }
-}
-
-/// For each variant, whether one test has failed on the default branch and not passed there since.
-struct RedOnDefault(Vec<bool>);
-
-impl RedOnDefault {
-    fn note(&mut self, scoped: &ScopedRuns, execution: &Execution) {
-        if scoped.line(execution.run) == Line::Default {
-            self.0[execution.variant.index()] = !execution.passed();
-        }
-    }
-}
-
 impl Neighbours {
     /// Surveys the runs from the backdrop's up to `end`.
     ///
-    /// It must keep to one thread. Others may be waiting for its result, and rayon would hand it their tasks.
+    /// This must keep to one thread. It can run under a lock that other rayon tasks wait for, and if it used rayon, its
+    /// own thread could pick up one of those tasks and deadlock.
     pub fn survey(history: &History, scoped: &ScopedRuns, backdrop: &Backdrop, end: RunId) -> Self {
         let runs = backdrop.run..end;
         let has_failed = |&test: &TestId| history.attempts_during(test, runs.clone()).iter().any(Attempt::failed);
@@ -178,74 +124,15 @@ fn failures_of(
     let Some((first, last)) = attempts.first().zip(attempts.last()) else { return Vec::new() };
     let mut red = backdrop.red_variants(history, test);
     // Passes before the first failure matter only where they end a streak.
-    let start = if red.0.contains(&true) { backdrop.run } else { first.run };
+    let start = if red.is_in_any_variant() { backdrop.run } else { first.run };
     let mut failures = Vec::new();
     for execution in scoped.executions_during(history, test, start..last.run.next()) {
         if execution.failed() {
-            failures.push((execution, !red.0[execution.variant.index()]));
+            failures.push((execution, !red.is_in(execution.variant)));
         }
         red.note(scoped, &execution);
     }
     failures
-}
-
-/// `usual` is what was usual before these runs, and learns from them.
-fn find_crowds(
-    history: &History,
-    scoped: &ScopedRuns,
-    new_failures: &[Vec<TestId>],
-    runs: Range<RunId>,
-    usual: &mut UsualShare,
-) -> BTreeMap<RunId, Crowd> {
-    let mut crowds = BTreeMap::new();
-    let Range { start, end } = history.batches_during(runs);
-    for batches in history.batches[start.index()..end.index()].chunk_by(|a, b| a.run == b.run) {
-        let run = batches[0].run;
-        let jobs = batches.chunk_by(|a, b| a.variant == b.variant).filter(|job| scoped.in_scope(run, job[0].variant));
-        let suite: f64 = jobs.flat_map(first_attempt).map(|batch| batch.attempts as f64).sum();
-        if suite == 0.0 {
-            continue;
-        }
-        let failing = new_failures[run.index()].len();
-        let is_crowd = failing >= FEWEST_TESTS && usual.is_exceeded(failing as f64, suite);
-        usual.record(failing as f64, suite, is_crowd);
-        if is_crowd {
-            let is_small = failing as f64 <= SMALL_GROUP.max(suite * SMALL_SHARE);
-            crowds.insert(run, if is_small { Crowd::Small } else { Crowd::Large });
-        }
-    }
-    crowds
-}
-
-/// The share of the suite that usually begins to fail in a run. It is a share, because a nightly run may be ten
-/// times the size of a pull request's.
-#[derive(Clone, Default, Serialize, Deserialize)]
-struct UsualShare {
-    /// The shares of the latest runs, newest first.
-    recent: VecDeque<f64>,
-    /// The totals of all runs without a crowd, which allow for a busy day after a quiet weekend.
-    failing: f64,
-    tests: f64,
-}
-
-impl UsualShare {
-    fn is_exceeded(&self, failing: f64, suite: f64) -> bool {
-        let mut recent: Vec<f64> = self.recent.iter().copied().chain([USUAL_AT_FIRST]).collect();
-        let middle = (recent.len() - 1) / 2;
-        let (_, &mut median, _) = recent.select_nth_unstable_by(middle, f64::total_cmp);
-        let overall = self.failing / self.tests.max(1.0);
-        let usual = suite * median.max(overall);
-        failing > TIMES_USUAL * usual + DEVIATIONS * usual.sqrt()
-    }
-
-    fn record(&mut self, failing: f64, suite: f64, is_crowd: bool) {
-        self.recent.truncate(REMEMBERED_RUNS - 1);
-        self.recent.push_front(failing / suite);
-        if !is_crowd {
-            self.failing += failing;
-            self.tests += suite;
-        }
-    }
 }
 
 fn find_failed_parents(
