@@ -28,7 +28,7 @@ pub struct Contrast {
     pub lower: Arm,
     pub is_dependence: bool,
     /// The p-value that each of this knob's comparisons had to reach.
-    bar: f64,
+    p_value_limit: f64,
 }
 
 /// Whether one rate is clearly above another, which is the least that a dependence needs. Both must have enough runs,
@@ -104,14 +104,17 @@ pub fn contrasts<'a>(runs: impl Iterator<Item = (&'a Dimensions, bool)>) -> Vec<
     let mut comparisons: BTreeMap<&str, usize> = BTreeMap::new();
     knobs.iter().for_each(|(name, splits)| *comparisons.entry(knob::kind(name)).or_default() += 2 * splits.len());
     let contrast = |(name, splits): (&str, Vec<[Arm; 2]>)| {
-        let bar = FALSE_LABELS / (comparisons.len() * comparisons[knob::kind(name)]) as f64;
+        let p_value_limit = FALSE_LABELS / (comparisons.len() * comparisons[knob::kind(name)]) as f64;
         let judged = splits.into_iter().map(|[a, b]| {
             let (higher, lower) = if a.rate.value() >= b.rate.value() { (a, b) } else { (b, a) };
             let p_value = p_value(higher.rate, lower.rate);
-            let is_dependence = is_higher(higher.rate, lower.rate) && p_value <= bar;
+            let is_dependence = is_higher(higher.rate, lower.rate) && p_value <= p_value_limit;
             let kind =
                 if name == knob::WORKERS { kind_for_workers(&higher, &serial_by_order) } else { knob::kind(name) };
-            (p_value, Contrast { knob: name.to_owned(), kind: kind.to_owned(), higher, lower, is_dependence, bar })
+            (
+                p_value,
+                Contrast { knob: name.to_owned(), kind: kind.to_owned(), higher, lower, is_dependence, p_value_limit },
+            )
         });
         // The clearest split is one that shows a dependence, and among those the one with the lowest p-value.
         judged
@@ -126,12 +129,12 @@ pub fn contrasts<'a>(runs: impl Iterator<Item = (&'a Dimensions, bool)>) -> Vec<
 impl Contrast {
     /// The fewest failures in one arm, against none in the other, that `times` as many runs would call a dependence.
     pub fn resolution(&self, times: usize) -> Option<Rate> {
-        let mut arms = [self.higher.rate.total, self.lower.rate.total].map(|runs| runs * times);
-        arms.sort_unstable();
-        let clean = Rate::new(0, arms[1]);
-        (1..=arms[0])
-            .map(|failures| Rate::new(failures, arms[0]))
-            .find(|&rate| is_higher(rate, clean) && p_value(rate, clean) <= self.bar)
+        let smaller_arm = self.higher.rate.total.min(self.lower.rate.total) * times;
+        let larger_arm = self.higher.rate.total.max(self.lower.rate.total) * times;
+        let clean = Rate::new(0, larger_arm);
+        (1..=smaller_arm)
+            .map(|failures| Rate::new(failures, smaller_arm))
+            .find(|&rate| is_higher(rate, clean) && p_value(rate, clean) <= self.p_value_limit)
     }
 }
 

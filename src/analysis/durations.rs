@@ -4,8 +4,9 @@ use crate::model::Millis;
 
 /// Durations are unsteady if they vary by more than this share of their mean.
 const UNSTEADY_VARIATION: f64 = 0.5;
-/// The variation of a test that is quicker than this, or that has run fewer times than the next limit, is only noise.
+/// The variation of a test that is quicker than this is only noise.
 const SHORTEST_TO_JUDGE_MS: f64 = 100.0;
+/// Fewer durations than this say too little about their spread.
 const FEWEST_TO_JUDGE: usize = 5;
 
 /// The spread of a test's passing durations.

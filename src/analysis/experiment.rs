@@ -109,7 +109,8 @@ impl Experiment {
     /// Passing and failing on one known commit proves a flake, until one of the `later` hunts rules it out on another.
     /// CI's own rate stays as it is.
     pub(super) fn add_to(&self, history: &History, later: &[Self], evidence: &mut Vec<Evidence>) {
-        let (Some(last), commit) = (self.executions.last(), self.commit(history)) else { return };
+        let Some(last) = self.executions.last() else { return };
+        let commit = self.commit(history);
         let is_cure = |other: &Self| {
             other.rate.hits == 0
                 && Some(other.rate.total) >= self.flake_rate().clean_runs_to_rule_out()
@@ -134,11 +135,12 @@ impl Experiment {
 }
 
 fn repros(history: &History, test: TestId, runs: &[(Execution, &Dimensions)]) -> Vec<Repro> {
-    let cell = |dimensions| knob::settings(dimensions).collect::<Vec<_>>();
+    const PER_THOUSAND: usize = 1000;
+    let configuration = |dimensions| knob::settings(dimensions).collect::<Vec<_>>();
     let mut rates = HashMap::<_, Rate>::default();
     let mut by_signature = BTreeMap::<_, Vec<&Dimensions>>::new();
     for (execution, dimensions) in runs {
-        rates.entry(cell(dimensions)).or_default().record(execution.failed());
+        rates.entry(configuration(dimensions)).or_default().record(execution.failed());
         if let Some(failure) = history.attempts_in(test, execution).iter().rfind(|attempt| attempt.failed()) {
             by_signature.entry(failure.failure.map(|failure| failure.signature)).or_default().push(dimensions);
         }
@@ -150,7 +152,7 @@ fn repros(history: &History, test: TestId, runs: &[(Execution, &Dimensions)]) ->
         // Among equally simple configurations, the one with the most failures per thousand runs is best.
         let best = *failing
             .iter()
-            .min_by_key(|&&tried| (changed(tried), Reverse(1000 * rate(tried).hits / rate(tried).total)))?;
+            .min_by_key(|&&tried| (changed(tried), Reverse(PER_THOUSAND * rate(tried).hits / rate(tried).total)))?;
         Some(Repro {
             signature,
             failures: failing.len(),

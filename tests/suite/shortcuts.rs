@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use flakedesk::analysis::{Analysis, CHECKPOINT_VERSION, Rules, Scope, assess, checkpoint_at};
 use flakedesk::app::{Desk, Settings};
-use flakedesk::model::{History, Period, RunId, TestId, Window};
+use flakedesk::model::{History, INFERRED_RETRY, Period, RunId, TestId, Window};
 use proptest::prelude::*;
 use proptest::sample::Index;
 use rusqlite::Connection;
@@ -102,6 +102,26 @@ fn a_checkpoint_changes_no_conclusion_after_many_episodes() {
         let expected = conclusions(whole.clone(), start);
         assert!(expected[0].contains("Healed"), "{}", expected[0]);
         assert_eq!(conclusions(with_checkpoint, start), expected);
+    }
+}
+
+/// A third inferred retry in a row takes back the passes before it, and has all flakes counted again.
+#[test]
+fn a_checkpoint_changes_no_conclusion_where_retries_turn_out_to_be_false() {
+    let (key, value) = INFERRED_RETRY;
+    let rows_of_run = |(run, outcome): (usize, char)| {
+        let start = format!("{run},c{run},2026-01-{:02},t", run + 1);
+        match outcome {
+            'r' => format!("{start},fail,\n{start},pass,{value}\n"),
+            _ => format!("{start},pass,\n"),
+        }
+    };
+    let rows = String::from_iter(".r.r.rrrr.r.".chars().enumerate().map(rows_of_run));
+    let whole = history_of(format!("run_id,commit_sha,date,test_id,status,{key}\n{rows}"));
+    assert!(whole.dimension_sets.iter().any(|set| set.contains_key(key)));
+    for start in whole.run_ids() {
+        let with_checkpoint = History { checkpoint: checkpoint_at(&whole, start, None).unwrap(), ..whole.clone() };
+        assert_eq!(conclusions(with_checkpoint, start), conclusions(whole.clone(), start), "{start:?}");
     }
 }
 

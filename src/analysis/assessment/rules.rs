@@ -4,7 +4,7 @@ use super::{Assessment, Facts};
 use crate::analysis::account::{MANY_TESTS, MANY_VARIANTS};
 use crate::analysis::scoped_runs::Line;
 
-/// What flakes would do more rarely than this is not taken for a flake.
+/// A streak, or a number of failed tries, is not taken for a flake if flakes would cause it more rarely than this.
 const PLAUSIBLE: f64 = 0.02;
 /// If this many other variants pass on the same code, the code is hardly at fault.
 const MANY_PASSING_VARIANTS: usize = 4;

@@ -43,11 +43,11 @@ pub fn weigh<'a>(trials: &Trials, question: &'a Question) -> Vec<Weighed<'a>> {
     let mut groups = IndexSet::new();
     let mut group_of = vec![0; trials.all.len()];
     let mut empty_tables: Vec<Table> = Vec::new();
-    for &place in &question.trials {
-        let trial = &trials.all[place];
-        group_of[place] = groups.insert_full(likeness(trial, question.control, trials.fails_always)).0;
+    for &position in &question.trials {
+        let trial = &trials.all[position];
+        group_of[position] = groups.insert_full(likeness(trial, question.control, trials.fails_always)).0;
         empty_tables.resize(groups.len(), Table::default());
-        empty_tables[group_of[place]].all.record(trial.failed());
+        empty_tables[group_of[position]].all.record(trial.failed());
     }
     let all = trials.rate(&question.trials);
 
@@ -58,11 +58,11 @@ pub fn weigh<'a>(trials: &Trials, question: &'a Question) -> Vec<Weighed<'a>> {
             return None;
         }
         let mut tables = empty_tables.clone();
-        for &place in &candidate.trials {
-            tables[group_of[place]].with.record(trials.all[place].failed());
+        for &position in &candidate.trials {
+            tables[group_of[position]].with.record(trials.all[position].failed());
         }
         // Failures that come in clumps count only for as much as their clumps.
-        let failures = candidate.trials.iter().map(|&place| &trials.all[place]).filter(|trial| trial.failed());
+        let failures = candidate.trials.iter().map(|&position| &trials.all[position]).filter(|trial| trial.failed());
         let clumps = count_clumps(failures, question.control);
         let surprise = surprise(&tables) * clumps as f64 / with.hits as f64;
         (clumps >= FEWEST_FAILURES).then_some(Weighed { candidate, with, without, surprise })

@@ -6,7 +6,7 @@ use super::trials::Trials;
 use crate::model::Millis;
 
 /// Durations within this factor of each other are the same.
-const SAME: f64 = 1.05;
+const SAME_WITHIN: f64 = 1.05;
 /// Anything shorter may be only the time that it takes to report a failure.
 const SHORTEST_MS: u32 = 200;
 /// A limit is at least this many times as long as the median pass.
@@ -16,7 +16,8 @@ const PASSES_FOR_EACH_LONGER: usize = 20;
 
 /// Asks about the one duration that most failures share, if there is one.
 pub fn question(trials: &Trials) -> Option<Question> {
-    let timed = || trials.relevant().filter_map(|(place, trial)| Some((place, trial, trial.attempt.duration?.get())));
+    let timed =
+        || trials.relevant().filter_map(|(position, trial)| Some((position, trial, trial.attempt.duration?.get())));
     let sorted = |failed: bool| {
         let mut durations: Vec<u32> =
             timed().filter(|(_, trial, _)| trial.failed() == failed).map(|(.., ms)| ms).collect();
@@ -27,7 +28,7 @@ pub fn question(trials: &Trials) -> Option<Question> {
     let passes = sorted(false);
 
     let band_from = |start: usize| {
-        let end = failures.partition_point(|&ms| f64::from(ms) <= f64::from(failures[start]) * SAME);
+        let end = failures.partition_point(|&ms| f64::from(ms) <= f64::from(failures[start]) * SAME_WITHIN);
         &failures[start..end]
     };
     let band = (0..failures.len()).map(band_from).max_by_key(|band| band.len())?;
@@ -41,10 +42,10 @@ pub fn question(trials: &Trials) -> Option<Question> {
 
     let candidate = Candidate {
         circumstance: Circumstance::Limit(Millis::new(band[band.len() / 2])),
-        trials: timed().filter(|(.., ms)| same.contains(ms)).map(|(place, ..)| place).collect(),
+        trials: timed().filter(|(.., ms)| same.contains(ms)).map(|(position, ..)| position).collect(),
     };
     is_limit.then(|| Question {
-        trials: timed().map(|(place, ..)| place).collect(),
+        trials: timed().map(|(position, ..)| position).collect(),
         candidates: vec![candidate],
         tried: failures.len(),
         control: Control::Usual,

@@ -45,7 +45,7 @@ fn of_regression(analysis: &Analysis, finding: &Finding, trials: &Trials) -> Opt
 fn of_flake(analysis: &Analysis, trials: &Trials) -> Option<Commonality> {
     let failures = || trials.relevant().map(|(_, trial)| trial).filter(|trial| trial.failed());
     let variants: BTreeSet<_> = failures().map(|trial| trial.variant).collect();
-    let (places, in_failing_variants): (Vec<usize>, Vec<&Trial>) =
+    let (positions, in_failing_variants): (Vec<usize>, Vec<&Trial>) =
         trials.relevant().filter(|(_, trial)| variants.contains(&trial.variant)).unzip();
 
     let starts = starts(&in_failing_variants);
@@ -59,11 +59,11 @@ fn of_flake(analysis: &Analysis, trials: &Trials) -> Option<Commonality> {
 
     let candidate = Candidate {
         circumstance: Circumstance::Since(onset(analysis, &in_failing_variants, last_good, first_bad)),
-        trials: places.iter().copied().filter(|&place| trials.all[place].run >= best.run).collect(),
+        trials: positions.iter().copied().filter(|&position| trials.all[position].run >= best.run).collect(),
     };
     // The best start is always at a failure, so each failure had its chance to be it.
     let tried = failures().count();
-    let question = Question { trials: places, candidates: vec![candidate], tried, control: Control::AcrossTime };
+    let question = Question { trials: positions, candidates: vec![candidate], tried, control: Control::AcrossTime };
     answer(&mut trials.clone(), &[question])
 }
 

@@ -4,12 +4,14 @@ use foldhash::HashMap;
 
 use crate::analysis::account::Explanation;
 use crate::analysis::{Analysis, Finding, Line, Timeline, Verdict};
-use crate::model::{Attempt, RunId, Status, Timestamp, VariantId};
+use crate::model::{Attempt, Rate, RunId, Status, Timestamp, VariantId};
 
 /// Only this many of the newest executions are looked at.
 const MOST_TRIALS: usize = 20_000;
 /// Rates drift, so a trial is compared only with those in the same stretch, which has this many runs.
 const STRETCH: usize = 60;
+/// Two circumstances that have this share of their failures in common are about the same failures.
+const MOST_FAILURES: f64 = 0.75;
 
 #[derive(Clone)]
 pub struct Trial {
@@ -86,26 +88,26 @@ impl Trials {
         Self { all, fails_always }
     }
 
-    /// The passes, and the failures that the verdict is about, each with its place.
+    /// The passes, and the failures that the verdict is about, each with its position.
     pub fn relevant(&self) -> impl Iterator<Item = (usize, &Trial)> + Clone {
         self.all.iter().enumerate().filter(|(_, trial)| !trial.is_other_fault)
     }
 
-    pub fn rate(&self, places: &[usize]) -> crate::model::Rate {
-        places.iter().map(|&place| self.all[place].failed()).collect()
+    pub fn rate(&self, positions: &[usize]) -> Rate {
+        positions.iter().map(|&position| self.all[position].failed()).collect()
     }
 
-    /// Whether at least three quarters of the failures among `others` are also among `places`.
-    pub fn share_most_failures(&self, places: &[usize], others: &[usize]) -> bool {
-        let failures = others.iter().filter(|&&place| self.all[place].failed());
-        let shared = failures.clone().filter(|place| places.binary_search(place).is_ok());
-        4 * shared.count() >= 3 * failures.count()
+    /// Whether [most](MOST_FAILURES) of the failures among `others` are also among `positions`.
+    pub fn share_most_failures(&self, positions: &[usize], others: &[usize]) -> bool {
+        let failures = others.iter().filter(|&&position| self.all[position].failed());
+        let shared = failures.clone().filter(|position| positions.binary_search(position).is_ok());
+        shared.count() as f64 >= MOST_FAILURES * failures.count() as f64
     }
 
-    /// Parts the trials at `places` from the rest, so that from now on each side is compared only within itself.
-    pub fn part_by(&mut self, places: &[usize]) {
-        for (place, trial) in self.all.iter_mut().enumerate() {
-            trial.found = trial.found << 1 | u32::from(places.binary_search(&place).is_ok());
+    /// Parts the trials at `positions` from the rest, so that from now on each side is compared only within itself.
+    pub fn part_by(&mut self, positions: &[usize]) {
+        for (position, trial) in self.all.iter_mut().enumerate() {
+            trial.found = trial.found << 1 | u32::from(positions.binary_search(&position).is_ok());
         }
     }
 }

@@ -9,12 +9,13 @@ use super::{Calendar, Marker};
 use crate::analysis::Analysis;
 use crate::model::{Period, Rate, RunId, TestId, Timestamp, words};
 
+const DAYS_IN_WEEK: usize = 7;
 /// The share of reported changes that may be chance.
 const FALSE_DISCOVERIES: f64 = 0.05;
 /// A change of the whole suite must have a p-value this many times smaller than [`FALSE_DISCOVERIES`].
 const SUITE_STRICTNESS: f64 = 5.0;
 /// The weekly pattern is estimated from this much of the history.
-const RECENT_WEEKS: Period = Period::days(8 * 7);
+const RECENT_WEEKS: Period = Period::days(8 * DAYS_IN_WEEK as i64);
 /// A marker explains only the shifts that are within this time of it.
 const NEAR: Period = Period::days(21);
 
@@ -46,7 +47,7 @@ pub enum Sample {
 }
 
 /// A test, with a sample for each of its executions in the window.
-pub type Explained = (TestId, Vec<(RunId, Sample)>);
+pub type TestSamples = (TestId, Vec<(RunId, Sample)>);
 
 struct Shift<'a> {
     day: usize,
@@ -59,19 +60,19 @@ struct Search<'a> {
     calendar: &'a Calendar,
     markers: &'a [Marker],
     /// For each day of the week, its failure rate divided by the usual one.
-    weekly: [f64; 7],
+    weekly: [f64; DAYS_IN_WEEK],
 }
 
 /// Finds the changes of each test and of the suite, newest first.
-pub fn find(analysis: &Analysis, calendar: &Calendar, tests: &[Explained], markers: &[Marker]) -> Vec<Change> {
-    let mut search = Search { analysis, calendar, markers, weekly: [1.0; 7] };
-    let suite = search.suite_series(tests);
-    search.weekly = weekly_pattern(calendar, &suite);
+pub fn find(analysis: &Analysis, calendar: &Calendar, tests: &[TestSamples], markers: &[Marker]) -> Vec<Change> {
+    let mut search = Search { analysis, calendar, markers, weekly: [1.0; DAYS_IN_WEEK] };
+    // The weekly pattern is estimated from a first tally, in which all days weigh the same.
+    search.weekly = weekly_pattern(calendar, &search.suite_series(tests));
     let suite = search.suite_series(tests);
     let all_days = 0..calendar.days.len();
 
     let clearest_p_value =
-        |(test, runs): &Explained| Some(search.shift(Some(*test), &search.series(runs), all_days.clone())?.p_value);
+        |(test, runs): &TestSamples| Some(search.shift(Some(*test), &search.series(runs), all_days.clone())?.p_value);
     let p_values: Vec<Option<f64>> = tests.par_iter().map(clearest_p_value).collect();
     let limit = discovery_limit(p_values.iter().flatten().copied().collect(), FALSE_DISCOVERIES);
     let found = tests.iter().zip(p_values).filter(|(_, p_value)| p_value.is_some_and(|p_value| p_value <= limit));
@@ -82,12 +83,12 @@ pub fn find(analysis: &Analysis, calendar: &Calendar, tests: &[Explained], marke
     changes
 }
 
-fn weekly_pattern(calendar: &Calendar, suite: &[Tally]) -> [f64; 7] {
+fn weekly_pattern(calendar: &Calendar, suite: &[Tally]) -> [f64; DAYS_IN_WEEK] {
     /// Failures that each day of the week is credited with, so that a few make no pattern.
     const CAUTION: f64 = 5.0;
     /// In a shorter history than this, a shift cannot be told from a weekly pattern.
     const SHORTEST_HISTORY: Period = Period::days(21);
-    let mut by_weekday = [Tally::default(); 7];
+    let mut by_weekday = [Tally::default(); DAYS_IN_WEEK];
     for (&date, &tally) in calendar.days.iter().zip(suite) {
         if calendar.days.last().is_some_and(|&last| last - date < RECENT_WEEKS) {
             by_weekday[date.weekday()] = by_weekday[date.weekday()] + tally;
@@ -107,7 +108,7 @@ impl<'a> Search<'a> {
 
     /// Tallies the flakes of each day among the executions of the tests that ever flake. Other tests are left out, so
     /// that a growing suite does not look like a healthier one.
-    fn suite_series(&self, tests: &[Explained]) -> Vec<Tally> {
+    fn suite_series(&self, tests: &[TestSamples]) -> Vec<Tally> {
         let flaky =
             tests.par_iter().filter(|(_, executions)| executions.iter().any(|(_, sample)| *sample == Sample::Flake));
         let each = flaky.map(|(_, executions)| self.tally(executions, |sample| sample != Sample::Failure));
@@ -162,8 +163,8 @@ impl<'a> Search<'a> {
             }
         }
         shifts.sort_by_key(|shift| shift.day);
-        while let Some(idle) = self.idlest(test, series, &shifts) {
-            shifts.remove(idle);
+        while let Some(needless) = self.needless_shift(test, series, &shifts) {
+            shifts.remove(needless);
         }
         let change = |(shift, edges): (&Shift, &[usize])| {
             let before = sum(&series[edges[0]..edges[1]]);
@@ -183,7 +184,7 @@ impl<'a> Search<'a> {
 
     /// Finds a shift that is not needed. An early split may fall beside the true shift, and once that one is found too,
     /// the early split only parts two equal levels.
-    fn idlest(&self, test: Option<TestId>, series: &[Tally], shifts: &[Shift]) -> Option<usize> {
+    fn needless_shift(&self, test: Option<TestId>, series: &[Tally], shifts: &[Shift]) -> Option<usize> {
         let p_value = |edges: &[usize]| self.shift(test, series, edges[0]..edges[2]).map_or(1.0, |shift| shift.p_value);
         let (index, weakest) =
             edges(shifts, series).windows(3).map(p_value).enumerate().max_by(|a, b| a.1.total_cmp(&b.1))?;

@@ -14,6 +14,9 @@ const SETTLING_RUNS: usize = 20;
 /// These keys tell how a test failed and not why, so they never explain a change.
 const OUTCOMES: [&str; 2] = ["http_status", "passes_of_n"];
 
+/// These keys are on an attempt only because an earlier one failed, so their rates compare nothing.
+const RETRY_MARKS: [&str; 2] = [INFERRED_RETRY.0, Rerun::DIMENSION];
+
 #[derive(Clone, Debug)]
 pub struct DimensionRate {
     pub key: String,
@@ -78,13 +81,10 @@ pub fn rates(analysis: &Analysis) -> Vec<DimensionRate> {
         tried.for_each(|attempt| by_batch[attempt.batch.index()].record(attempt.failed()));
     }
     let mut keys: BTreeMap<&str, BTreeMap<&str, (RunId, Rate)>> = BTreeMap::new();
-    for (batch, rate) in
-        history.batches.iter().zip(by_batch).filter(|(batch, _)| scoped.in_scope(batch.run, batch.variant))
-    {
-        for (key, value) in history.dimension_sets[batch.dimension_set]
-            .iter()
-            .filter(|(key, _)| ![INFERRED_RETRY.0, Rerun::DIMENSION].contains(&key.as_str()))
-        {
+    let in_scope = history.batches.iter().zip(by_batch).filter(|(batch, _)| scoped.in_scope(batch.run, batch.variant));
+    for (batch, rate) in in_scope {
+        let dimensions = history.dimension_sets[batch.dimension_set].iter();
+        for (key, value) in dimensions.filter(|(key, _)| !RETRY_MARKS.contains(&key.as_str())) {
             let (_, sum) = keys.entry(key).or_default().entry(value).or_insert((batch.run, Rate::default()));
             *sum += if scoped.in_window(batch.run) { rate } else { Rate::default() };
         }

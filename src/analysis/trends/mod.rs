@@ -10,7 +10,7 @@ use foldhash::{HashMap, HashSet};
 use rayon::prelude::*;
 
 pub use self::changes::{Change, Direction};
-use self::changes::{Explained, Sample};
+use self::changes::{Sample, TestSamples};
 pub use self::dimensions::{DimensionRate, Marker};
 use super::account::{Account, Episode, Explanation, LONG_STREAK};
 use super::scoped_runs::Line;
@@ -63,6 +63,7 @@ pub struct Trends {
 /// The days of the window that have a run.
 struct Calendar {
     days: Vec<Timestamp>,
+    /// For each run, the position of its day.
     by_run: Vec<Option<usize>>,
 }
 
@@ -93,7 +94,7 @@ impl Analysis {
         markers.extend(dimensions::markers(self, &dimensions));
 
         let failing = self.findings.par_iter().filter(|finding| finding.failed_runs > 0);
-        let (tests, fixed): (Vec<Explained>, Vec<Vec<RunId>>) =
+        let (tests, fixed): (Vec<TestSamples>, Vec<Vec<RunId>>) =
             failing.map(|finding| self.explain_runs(finding, &markers)).unzip();
         let changes = changes::find(self, &calendar, &tests, &markers);
         for row in &mut dimensions {
@@ -133,7 +134,7 @@ impl Analysis {
     }
 
     /// What each of a test's executions says about its level, and the runs in which it was fixed.
-    fn explain_runs(&self, finding: &Finding, markers: &[Marker]) -> (Explained, Vec<RunId>) {
+    fn explain_runs(&self, finding: &Finding, markers: &[Marker]) -> (TestSamples, Vec<RunId>) {
         let executions = self.scoped.executions(&self.history, finding.test);
         let account = self.ledger().account(finding.test, &executions);
         let mut failures = HashMap::default();
@@ -201,7 +202,7 @@ impl Analysis {
         bars
     }
 
-    fn flaky_runs(&self, tests: &[Explained]) -> Rate {
+    fn flaky_runs(&self, tests: &[TestSamples]) -> Rate {
         let flakes = tests.iter().flat_map(|(_, runs)| runs).filter(|(_, sample)| *sample == Sample::Flake);
         let flaky: HashSet<RunId> = flakes.map(|(run, _)| *run).collect();
         let since = self.scoped.span.map(|(_, last)| last - Period::WEEK);

@@ -25,7 +25,7 @@ pub struct TestTriage {
     pub assignee: Option<String>,
     /// This is set only while a snooze holds.
     pub snoozed_until: Option<Timestamp>,
-    /// How the fix has fared, if no later step has overruled it.
+    /// How the fix has fared, unless the test has been snoozed or opened again since.
     pub fix: Option<FixOutcome>,
     /// The steps that people have taken, oldest first.
     pub steps: Vec<TriageStep>,
