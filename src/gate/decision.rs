@@ -45,6 +45,18 @@ pub struct Decision {
 }
 
 impl Problem {
+    /// Words a problem that only the job which ran the tests can see, so that it can be passed on to a later gate.
+    pub fn unseen_in_reports(&self) -> Option<String> {
+        match self {
+            Self::BrokenRun(clause) => Some(clause.clone()),
+            Self::NoTestRan => Some("no test ran".to_owned()),
+            Self::UnexplainedExit(code) | Self::Unfinished(code) => {
+                Some(format!("the test command exited with {code}"))
+            }
+            _ => None,
+        }
+    }
+
     fn is_damage(&self) -> bool {
         matches!(self, Self::UnreadableReport(_) | Self::EmptyReport(_) | Self::NoTestRan)
     }
@@ -73,6 +85,7 @@ impl Decision {
             self.problems.push(Problem::NoTestRan);
         }
         self.problems.extend(remarks.run_errors.iter().cloned().map(Problem::OutsideAnyTest));
+        self.problems.extend(remarks.broken_runs.iter().cloned().map(Problem::BrokenRun));
     }
 
     /// Adds the tests that are green only by an inferred retry.

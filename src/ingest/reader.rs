@@ -24,6 +24,8 @@ pub struct Remarks {
     pub advice: Vec<&'static str>,
     /// Failures that belong to no test.
     pub run_errors: Vec<String>,
+    /// What manifests say of runs that broke in a way that their reports do not show.
+    pub broken_runs: Vec<String>,
     pub faults: Vec<Fault>,
     /// Files that were passed over, though they may be reports that were never finished.
     pub doubtful: Vec<String>,
@@ -36,6 +38,7 @@ impl Remarks {
         self.faults.extend(other.faults);
         self.doubtful.extend(other.doubtful);
         self.run_errors.extend(other.run_errors);
+        self.broken_runs.extend(other.broken_runs);
         self.advice.extend(other.advice);
         self.advice.sort_unstable();
         self.advice.dedup();
@@ -64,8 +67,13 @@ struct Reader<'r, 'c> {
 impl Visitor for Reader<'_, '_> {
     fn file(&mut self, location: &Location, source: &mut dyn Read) {
         if location.is_manifest() {
-            let facts = manifest::read(source).map_err(|problem| self.damaged(location, problem));
-            self.content.manifests.0.insert(location.folders().to_vec(), facts.ok());
+            let manifest = manifest::read(source).map_err(|problem| self.damaged(location, problem)).ok();
+            let clauses = manifest.iter().flat_map(|manifest| &manifest.broken_because);
+            self.content
+                .remarks
+                .broken_runs
+                .extend(clauses.map(|clause| format!("{} says that {clause}", location.shown)));
+            self.content.manifests.0.insert(location.folders().to_vec(), manifest.map(|manifest| manifest.facts));
             return;
         }
         let outcome = formats::read(source, self.recorder);

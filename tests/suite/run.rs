@@ -322,3 +322,40 @@ echo "<testsuite><testcase classname='shop.CartTest' name='adds'>$failure</testc
     let report = std::fs::read_to_string(sandbox.path("target/surefire-reports/TEST-shop.CartTest.xml")).unwrap();
     assert_has(&report, "<failure");
 }
+
+#[test]
+fn a_later_gate_on_the_uploaded_folder_blocks_where_run_did() {
+    for (lines, code) in [("A B", 0), ("A late", 0), ("A exit3", 1), ("A !B late", 1)] {
+        let project = Project::new();
+        project.quarantine("B");
+        assert_eq!(project.run("", &[lines]).0, code, "{lines}");
+        let later = project.0.run("gate flakedesk-reports");
+        assert_eq!(later.code, code, "{lines}: {}", later.out);
+        assert_eq!(later.out.contains("run.json says that"), code != 0, "{lines}: {}", later.out);
+    }
+}
+
+#[test]
+fn the_folder_of_a_run_that_was_killed_is_not_green() {
+    let project = Project::new();
+    project.0.write("r.xml", junit(1, "a"));
+    project.0.shell("flakedesk run -- sh -c 'kill -9 $PPID'");
+    let later = project.0.run("gate r.xml flakedesk-reports");
+    assert_eq!(later.code, 1);
+    assert_has(&later.out, "was stopped before");
+}
+
+#[test]
+fn a_credential_of_the_job_is_masked_in_the_uploaded_reports() {
+    const TOKEN: &str = "q7Lm2Xv9Tb4Kc8Wn3";
+    let sandbox = Sandbox::new().with("DEPLOY_TOKEN", TOKEN).with("DB_PASSWORD", "postgres");
+    let case =
+        format!(r#"<testcase classname="a" name="postgres"><failure message="{TOKEN} was refused"/></testcase>"#);
+    sandbox.write("r.xml", format!("<testsuite>{case}</testsuite>"));
+    assert_eq!(sandbox.shell(r#"flakedesk run -- sh -c 'cp r.xml "$FLAKEDESK_REPORT"; exit 1'"#).code, 1);
+    assert_has(
+        &sandbox.shell("cat flakedesk-reports/*/report-1*").out,
+        r#"name="postgres"><failure message="[masked] was"#,
+    );
+    assert_eq!(sandbox.rows("test_id message"), ["a::postgres [masked] was refused"]);
+}

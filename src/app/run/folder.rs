@@ -10,15 +10,21 @@ use std::time::SystemTime;
 
 use anyhow::{Context, Result};
 
+use super::credentials::KnownCredentials;
+use crate::failure::mask_secrets;
 use crate::ingest::{RunFacts, manifest_text};
 
 /// This folder is not hidden, because upload steps leave hidden folders out.
 pub const ROOT: &str = "flakedesk-reports";
 const MANIFEST: &str = "run.json";
+/// The manifest says this until the run has been judged, because a job that is killed can write nothing more.
+const UNFINISHED: &str = "flakedesk was stopped before it had judged the run";
 
 /// One command's own folder. A job may run several, and jobs' uploads may be unpacked into one place.
 pub struct ReportFolder {
     pub path: PathBuf,
+    facts: RunFacts,
+    credentials: KnownCredentials,
     /// The lock keeps a command that starts meanwhile from clearing this folder away.
     _lock: Option<File>,
 }
@@ -39,11 +45,19 @@ impl ReportFolder {
             }
             fs::create_dir(&path)?;
             let lock = File::open(&path).ok().filter(|folder| folder.try_lock().is_ok());
-            fs::write(path.join(MANIFEST), manifest_text(facts))?;
+            fs::write(path.join(MANIFEST), manifest_text(facts, &[UNFINISHED.to_owned()]))?;
             Ok(lock)
         };
         let lock = create().with_context(|| format!("cannot prepare the folder {ROOT}"))?;
-        Ok(Self { path, _lock: lock })
+        Ok(Self { path, facts: facts.clone(), credentials: KnownCredentials::of_environment()?, _lock: lock })
+    }
+
+    /// Records that the run has been judged, and each way in which it was broken that its reports do not show.
+    pub fn close(&self, broken_because: impl Iterator<Item = String>) -> Result<()> {
+        let clauses = Vec::from_iter(broken_because.map(|clause| mask_secrets(&clause).into_owned()));
+        let text = manifest_text(&self.facts, &clauses);
+        let file = self.path.join(MANIFEST);
+        fs::write(&file, text).with_context(|| format!("cannot write {}", file.display()))
     }
 
     /// Copies the reports that a runner wrote for us. Their names must not suggest a run or a variant.
@@ -66,8 +80,11 @@ impl ReportFolder {
 
     fn copy(&self, report: &Path, name: &Path) -> Result<()> {
         let target = self.path.join(name);
-        let copied = fs::create_dir_all(target.parent().unwrap_or(&self.path)).and_then(|()| fs::copy(report, &target));
-        copied.map(drop).with_context(|| format!("cannot copy {} to {}", report.display(), target.display()))
+        let copy = || {
+            fs::create_dir_all(target.parent().unwrap_or(&self.path))?;
+            self.credentials.copy_masked(File::open(report)?, File::create(&target)?)
+        };
+        copy().with_context(|| format!("cannot copy {} to {}", report.display(), target.display()))
     }
 }
 

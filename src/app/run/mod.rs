@@ -1,6 +1,7 @@
 //! `run`: the tests, the reruns that they call for, the gate, and the history.
 
 mod burn_in;
+mod credentials;
 mod error_log;
 mod folder;
 mod foreground;
@@ -79,6 +80,7 @@ impl TestRun {
         let decided = run.decide(&suite);
         let is_stored = if self.stores && !suite.results.reports.is_empty() { run.store() } else { Ok(false) };
         let (judged, burn_in) = decided?;
+        run.folder.close(judged.decision.problems.iter().filter_map(Problem::unseen_in_reports))?;
         Ok(Ran { judged, run_id: run.run_id, folder: run.folder.path, burn_in, is_stored })
     }
 
@@ -159,7 +161,9 @@ impl OngoingRun<'_> {
 
     fn read_folder(&self) -> Result<(Desk, Ingested)> {
         let reports = Desk::in_memory(Home::Scratch, self.settings.clone())?;
-        let ingested = self.ingest_into(&reports)?;
+        let mut ingested = self.ingest_into(&reports)?;
+        // The manifest calls the run unfinished until it has been judged, which is what is happening now.
+        ingested.remarks.broken_runs.clear();
         Ok((reports, ingested))
     }
 

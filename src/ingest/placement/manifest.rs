@@ -13,6 +13,14 @@ use crate::ingest::report::RunFacts;
 
 /// The key of a head that was not tested. It cannot be `head_sha`, which in GitHub's documents usually was.
 const UNTESTED_HEAD: &str = "untested_head_sha";
+/// The key of the list of ways in which the run was broken.
+const BROKEN: &str = "broken_because";
+
+pub struct Manifest {
+    pub facts: RunFacts,
+    /// Clauses that say how the run was broken, where its reports cannot show that.
+    pub broken_because: Vec<String>,
+}
 
 /// The manifest of each folder. A damaged one is kept as `None`, so that its reports are not filed under a guess.
 #[derive(Default)]
@@ -31,8 +39,8 @@ impl Manifests {
     }
 }
 
-/// The text that [`read`] takes back to these facts.
-pub fn manifest_text(facts: &RunFacts) -> String {
+/// The text that [`read`] takes back to these facts and faults.
+pub fn manifest_text(facts: &RunFacts, broken_because: &[String]) -> String {
     let mut members = serde_json::json!({
         "run_id": facts.run_id,
         "run_attempt": facts.run_attempt,
@@ -43,6 +51,7 @@ pub fn manifest_text(facts: &RunFacts) -> String {
         "url": facts.url,
         "variant": facts.variant,
         "dimensions": facts.dimensions,
+        BROKEN: Some(broken_because).filter(|clauses| !clauses.is_empty()),
     });
     if let Some(members) = members.as_object_mut() {
         members.retain(|_, value| !value.is_null());
@@ -50,7 +59,7 @@ pub fn manifest_text(facts: &RunFacts) -> String {
     format!("{members:#}\n")
 }
 
-pub fn read(source: impl Read) -> Result<RunFacts, Problem> {
+pub fn read(source: impl Read) -> Result<Manifest, Problem> {
     let text = read_text(source)?;
     let Members(members) = json::parse(&text, 1)?;
     let raw = |name: &str| members.iter().find(|(key, _)| key == name).map(|(_, value)| value);
@@ -76,7 +85,10 @@ pub fn read(source: impl Read) -> Result<RunFacts, Problem> {
         .map(|text| text.trim_end_matches(".0").parse().map_err(|error| invalid("run_attempt", &error)));
     let time = get(&["started_at", "createdAt", "startedAt", "created_at"])
         .map(|text| text.parse().map_err(|error| invalid("started_at", &error)));
-    Ok(RunFacts {
+    let broken_because: Vec<String> = raw(BROKEN)
+        .map_or(Ok(Vec::new()), |list| serde_json::from_str(list))
+        .map_err(|error| invalid(BROKEN, &error))?;
+    let facts = RunFacts {
         run_id: get(&["run_id", "databaseId", "id"]),
         run_attempt: attempt.transpose()?,
         commit_sha: get(&["commit_sha", "commit"]).as_deref().and_then(commit).or(tested.commit_sha),
@@ -87,5 +99,6 @@ pub fn read(source: impl Read) -> Result<RunFacts, Problem> {
         variant: get(&["variant"]),
         dimensions: dimensions.iter().filter_map(|(key, value)| dimension(key, value)).collect(),
         experiment: false,
-    })
+    };
+    Ok(Manifest { facts, broken_because: broken_because.iter().filter_map(|clause| stated(clause)).collect() })
 }
