@@ -7,6 +7,7 @@ use std::collections::BTreeMap;
 
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
+use serde_bytes::ByteBuf;
 use xxhash_rust::xxh3::Xxh3;
 
 use super::account::{Account, Sequel};
@@ -25,7 +26,7 @@ pub struct Checkpoint {
     pub backdrop: Backdrop,
     digest: u64,
     /// Each account is sealed by itself, because most tests that once failed are never asked about.
-    accounts: BTreeMap<TestId, Vec<u8>>,
+    accounts: BTreeMap<TestId, ByteBuf>,
 }
 
 impl Checkpoint {
@@ -79,7 +80,7 @@ pub fn checkpoint_at(history: &History, run: RunId, default_branch: Option<&str>
             ledger.advance(account, test, &scoped.executions_during(history, test, first..run), |_, _| {});
         });
         account.forget(&sequel);
-        seal(&account, CHECKPOINT_VERSION).map(|sealed| (test, sealed))
+        seal(&account, CHECKPOINT_VERSION).map(|sealed| (test, ByteBuf::from(sealed)))
     };
     let has_failed = |&test: &TestId| earlier_attempts(history, test, run).iter().any(Attempt::failed);
     let failing: Vec<TestId> = history.test_ids().filter(has_failed).collect();
@@ -102,7 +103,7 @@ fn earlier_attempts(history: &History, test: TestId, end: RunId) -> &[Attempt] {
 
 /// A hash of all that accounts are told about the runs before `end`. A stored batch never changes, so its key stands for
 /// its passes and its dimensions.
-fn digest(history: &History, scoped: &ScopedRuns, end: RunId) -> u64 {
+pub(super) fn digest(history: &History, scoped: &ScopedRuns, end: RunId) -> u64 {
     const ABSENT: u32 = u32::MAX;
     let mut hasher = Xxh3::new();
     let mut add = |numbers: [u32; 4]| hasher.update(numbers.map(u32::to_le_bytes).as_flattened());

@@ -12,8 +12,8 @@ use super::ledger::Ledger;
 use super::neighbours::{first_attempt, turned_run_red};
 use super::relief::Relief;
 use super::rules::CostRules;
-use super::scoped_runs::Line;
-use crate::model::{Batch, Execution, Period, Run, RunId, TestId, VariantId};
+use super::scoped_runs::{Line, ScopedRuns};
+use crate::model::{Batch, Execution, Period, RunId, TestId, Timestamp, VariantId};
 
 /// A run this old counts half as much as the newest.
 const HALF_LIFE: Period = Period::days(28);
@@ -32,7 +32,7 @@ pub struct Cost {
 }
 
 impl Cost {
-    fn times(self, factor: f64) -> Self {
+    pub(super) fn times(self, factor: f64) -> Self {
         Self { hours: self.hours * factor, ci_minutes: self.ci_minutes * factor }
     }
 
@@ -56,10 +56,21 @@ impl std::iter::Sum for Cost {
     }
 }
 
+/// The factor that turns a cost in a run that started at this time into a cost per week. Recent runs weigh more.
+pub fn weekly_share(scoped: &ScopedRuns, started_at: Option<Timestamp>) -> f64 {
+    let weight = |age: Period| (-age.per(HALF_LIFE)).exp2();
+    // An hour of history is not multiplied up into a week.
+    let length = scoped.length().max(Period::WEEK);
+    // This is the integral of the weight over the window, measured in weeks.
+    let weeks = (1.0 - weight(length)) * HALF_LIFE.per(Period::WEEK) / std::f64::consts::LN_2;
+    let age = scoped.span.zip(started_at).map_or(Period(0), |((_, last), time)| last - time);
+    weight(age) / weeks
+}
+
 pub struct Pricing<'a> {
     ledger: Ledger<'a>,
     rules: &'a CostRules,
-    /// For each run, the factor that turns a cost in that run into a cost per week. Recent runs weigh more.
+    /// The [`weekly_share`] of each run in the window, at the index of its id.
     per_week: Vec<f64>,
     /// How many milliseconds each job in the window took, before any re-run.
     job_durations: HashMap<(RunId, VariantId), u64>,
@@ -68,20 +79,14 @@ pub struct Pricing<'a> {
 impl<'a> Pricing<'a> {
     pub fn new(ledger: Ledger<'a>, rules: &'a CostRules) -> Self {
         let Ledger { history, scoped, .. } = ledger;
-        let weight = |age: Period| (-age.per(HALF_LIFE)).exp2();
-        // An hour of history is not multiplied up into a week.
-        let length = scoped.length().max(Period::WEEK);
-        // This is the integral of the weight over the window, measured in weeks.
-        let weeks = (1.0 - weight(length)) * HALF_LIFE.per(Period::WEEK) / std::f64::consts::LN_2;
-        let age = |run: &Run| scoped.span.zip(run.started_at).map_or(Period(0), |((_, last), time)| last - time);
         let window = &history.batches[history.batches_during(scoped.start()..RunId::END).start.index()..];
         let duration = |job: &[Batch]| (job[0].job(), first_attempt(job).iter().map(|batch| batch.duration_ms).sum());
-        Self {
-            job_durations: window.chunk_by(|a, b| a.job() == b.job()).map(duration).collect(),
-            ledger,
-            rules,
-            per_week: history.runs.iter().map(|run| weight(age(run)) / weeks).collect(),
+        let mut per_week = vec![0.0; history.runs.len()];
+        for &run in &scoped.runs {
+            per_week[run.index()] = weekly_share(scoped, history[run].started_at);
         }
+        let job_durations = window.chunk_by(|a, b| a.job() == b.job()).map(duration).collect();
+        Self { ledger, rules, per_week, job_durations }
     }
 
     /// Returns the test's weekly cost in one variant, and any recent fall in its rate, which lowers that cost.

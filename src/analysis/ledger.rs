@@ -35,12 +35,23 @@ impl Survey {
     }
 
     pub(super) fn from_checkpoint(history: &History, scoped: &ScopedRuns, checkpoint: Checkpoint) -> Self {
-        Self {
-            sequel: sequel_from(history, scoped, checkpoint.run()),
-            since_checkpoint: Neighbours::survey(history, scoped, &checkpoint.backdrop, RunId::END),
-            before_checkpoint: OnceLock::new(),
-            checkpoint,
+        let since_checkpoint = Neighbours::survey(history, scoped, &checkpoint.backdrop, RunId::END);
+        Self::of_parts(history, scoped, checkpoint, since_checkpoint)
+    }
+
+    /// The survey of a later history, which has the same runs before `first_changed`.
+    pub(super) fn updated(&self, first_changed: RunId, history: &History, scoped: &ScopedRuns) -> Self {
+        let checkpoint = Checkpoint::of(history, scoped);
+        if checkpoint.run() != self.checkpoint.run() || checkpoint.run() > first_changed {
+            return Self::from_checkpoint(history, scoped, checkpoint);
         }
+        let since_checkpoint = self.since_checkpoint.updated(first_changed, history, scoped, &checkpoint.backdrop);
+        Self::of_parts(history, scoped, checkpoint, since_checkpoint)
+    }
+
+    fn of_parts(history: &History, scoped: &ScopedRuns, checkpoint: Checkpoint, since_checkpoint: Neighbours) -> Self {
+        let sequel = sequel_from(history, scoped, checkpoint.run());
+        Self { checkpoint, sequel, since_checkpoint, before_checkpoint: OnceLock::new() }
     }
 
     /// `run` must not be before the checkpoint.

@@ -4,6 +4,7 @@ mod account;
 mod alerts;
 mod assessment;
 mod attendance;
+mod carryover;
 mod checkpoint;
 mod classic;
 mod clusters;
@@ -37,6 +38,7 @@ use std::sync::{Arc, OnceLock};
 pub use self::account::{Account, Explanation};
 pub use self::alerts::Alert;
 pub use self::assessment::{Assessed, Assessment, Facts, assess, assess_by};
+use self::carryover::Carryover;
 pub use self::checkpoint::{CHECKPOINT_VERSION, checkpoint_at, renew_checkpoint};
 pub use self::classic::{Detector, Scores};
 pub use self::clusters::Cluster;
@@ -94,9 +96,29 @@ impl Analysis {
     /// The same analysis, for someone who will ask for the [`Self::news`] since a time. It notes on its way what the
     /// verdicts were then, which saves going through each failing test's past again.
     pub fn expecting_news(history: Arc<History>, scope: Scope, rules: Rules, since: Option<Timestamp>) -> Self {
+        Self::following(None, history, scope, rules, since)
+    }
+
+    /// Like [`Self::expecting_news`], for a later state of this analysis's history. Only the tests that the changes
+    /// concern are examined again.
+    pub fn updated(&self, history: Arc<History>, since: Option<Timestamp>) -> Self {
+        Self::following(Some(self), history, self.scope.clone(), self.rules.clone(), since)
+    }
+
+    fn following(
+        earlier: Option<&Self>,
+        history: Arc<History>,
+        scope: Scope,
+        rules: Rules,
+        since: Option<Timestamp>,
+    ) -> Self {
         let first_unseen = since.map(|since| triage::first_run_after(&history, since));
         let scoped = ScopedRuns::new(&history, &scope, rules.default_branch.as_deref());
-        let survey = Survey::new(&history, &scoped);
+        let carryover = earlier.and_then(|earlier| Carryover::find(earlier, &history, &scoped, first_unseen));
+        let survey = match &carryover {
+            Some(carryover) => carryover.earlier.survey.updated(carryover.first_changed, &history, &scoped),
+            None => Survey::new(&history, &scoped),
+        };
         let mut analysis = Self {
             history,
             scope,
@@ -115,7 +137,7 @@ impl Analysis {
             assessed: OnceLock::new(),
             hindcasts: Hindcasts::default(),
         };
-        analysis.findings = analysis.rank();
+        analysis.findings = analysis.rank(carryover.as_ref());
         analysis.rank_problems();
         analysis.incidents = analysis.find_incidents();
         analysis.ranks = vec![None; analysis.history.tests.len()];

@@ -5,6 +5,7 @@ use std::cmp::{Ordering, Reverse};
 use rayon::prelude::*;
 
 use super::attendance::{Attendance, CleanRecord};
+use super::carryover::Carryover;
 use super::classic::Classic;
 use super::cost::Pricing;
 use super::problems::Symptom;
@@ -13,7 +14,7 @@ use crate::model::TestId;
 
 impl Analysis {
     /// The findings that stand out come first, with the costliest at the top. The rest follow in the order of their ids.
-    pub(super) fn rank(&self) -> Vec<Finding> {
+    pub(super) fn rank(&self, carryover: Option<&Carryover>) -> Vec<Finding> {
         let history = &*self.history;
         let pricing = Pricing::new(self.ledger(), &self.rules.cost);
         let attendance = Attendance::count(history, &self.scoped);
@@ -23,8 +24,9 @@ impl Analysis {
 
         let needs_a_look = |test: &TestId| !attendance.is_enough_for(&history[*test]);
         let doubtful: Vec<TestId> = tests.iter().copied().filter(needs_a_look).collect();
-        let mut examined: Vec<Finding> =
-            doubtful.into_par_iter().filter_map(|test| self.examine(test, &pricing)).collect();
+        let carried_over = |test| carryover?.finding(history, test);
+        let conclude = |test| carried_over(test).or_else(|| self.examine(test, &pricing));
+        let mut examined: Vec<Finding> = doubtful.into_par_iter().filter_map(conclude).collect();
         let mut findings = Vec::with_capacity(tests.len());
         findings.extend(examined.extract_if(.., |finding| finding.stands_out()));
         findings.sort_by(costliest_first);

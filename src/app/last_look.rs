@@ -34,6 +34,12 @@ pub fn news_since(look: Option<LastLook>, analysis: &Analysis, triage: &Triage) 
     News { since: Some(look.map_or(start, |look| look.at)), ..analysis.news(triage, start) }
 }
 
+/// Brings an analysis from [`Desk::analyse_after`] up to a later state of its history.
+pub fn analyse_again(earlier: &Analysis, look: Option<LastLook>, history: Arc<History>) -> Analysis {
+    let since = start_of_news(look, &history);
+    earlier.updated(history, since)
+}
+
 /// Where the system keeps what a program remembers for one person.
 pub(super) fn state_folder() -> Option<PathBuf> {
     let named = ["XDG_STATE_HOME", "LOCALAPPDATA"].into_iter().find_map(variable).map(PathBuf::from);

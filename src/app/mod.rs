@@ -71,7 +71,7 @@ pub use self::ingest::Ingested;
 pub use self::inspection::Inspection;
 pub use self::lab::{Lab, Trial, TrialOutcome};
 pub use self::label_import::{LabelImport, LabelImportOptions};
-pub use self::last_look::{LastLook, news_since};
+pub use self::last_look::{LastLook, analyse_again, news_since};
 pub use self::lookup::find_test;
 pub use self::overview::Overview;
 pub use self::owners::Owners;

@@ -105,6 +105,8 @@ impl Session {
             };
             self.out.line(format_args!("{headline}\n{}", wording::basis(&analysis)))?;
         }
+        // The process is about to end, and freeing every test one by one would take a twentieth of its time.
+        std::mem::forget(analysis);
         Ok(Exit::Done)
     }
 

@@ -28,7 +28,11 @@ impl<'a> Input<'a> {
     /// Text in UTF-8. A byte order mark decides the encoding, and otherwise `encoding` does.
     /// With neither, the bytes pass through unchecked.
     pub fn text(source: impl Read + 'a, encoding: Option<&'static Encoding>) -> Self {
-        Self::new(DecodeReaderBytesBuilder::new().encoding(encoding).bom_override(true).build(source))
+        let mut builder = DecodeReaderBytesBuilder::new();
+        builder.encoding(encoding).bom_override(true);
+        // The decoder reads the file in pieces of its own buffer's size, which is small by default.
+        let decoder = builder.build_with_buffer(source, vec![0; BUFFER_BYTES]);
+        Self::new(decoder.expect("the buffer has room for a character"))
     }
 
     /// The unread bytes: at least `wanted` of them, unless the stream ends first.

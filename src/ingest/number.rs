@@ -48,12 +48,18 @@ fn has_decimal_comma(digits: &str, expected: Comma) -> bool {
 /// Reads a runner's duration in seconds. A lone comma is a decimal mark, since runners that group digits also write a point.
 #[inline]
 pub fn seconds(text: &str) -> Option<Millis> {
-    // Nearly all look like 0.123, and this is several times quicker than a general parser.
-    if let [whole @ b'0'..=b'9', b'.', a @ b'0'..=b'9', b @ b'0'..=b'9', c @ b'0'..=b'9'] = text.as_bytes() {
-        return Some(Millis::new([whole, a, b, c].iter().fold(0, |ms, digit| ms * 10 + u32::from(*digit - b'0'))));
+    if let Some(duration) = usual_seconds(text.as_bytes()) {
+        return Some(duration);
     }
     let seconds = text.parse().ok().or_else(|| parse(text.trim_end_matches('s'), Comma::Decimal))?;
     Millis::from_f64(seconds * 1000.0)
+}
+
+/// Reads a duration such as `0.123`. Nearly all look like that, and this is several times quicker than a general parser.
+#[inline]
+pub fn usual_seconds(text: &[u8]) -> Option<Millis> {
+    let &[whole @ b'0'..=b'9', b'.', a @ b'0'..=b'9', b @ b'0'..=b'9', c @ b'0'..=b'9'] = text else { return None };
+    Some(Millis::new([whole, a, b, c].into_iter().fold(0, |ms, digit| ms * 10 + u32::from(digit - b'0'))))
 }
 
 #[cfg(test)]

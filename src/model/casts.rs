@@ -23,9 +23,17 @@ pub struct Casts {
     of_batch: Vec<u32>,
     /// For each cast, its batches in order.
     batches: Vec<Vec<BatchId>>,
-    /// For each group of neighbouring keys, the casts that have any of them. Each cast comes with a mask that has one
-    /// bit for each of those keys that it has.
-    by_group: Vec<Vec<(u32, u64)>>,
+    /// For each group of neighbouring keys, the casts that have any of them.
+    by_group: Vec<Vec<Share>>,
+}
+
+/// Which keys of one group a cast has. A monorepo has a million of these, so they have no padding.
+#[derive(Clone, Copy, Debug)]
+#[repr(Rust, packed(4))]
+struct Share {
+    cast: u32,
+    /// One bit for each key.
+    mask: u64,
 }
 
 impl Casts {
@@ -43,8 +51,8 @@ impl Casts {
         let bit = 1 << (key % TESTS_PER_GROUP);
         let group = self.by_group.get((key / TESTS_PER_GROUP) as usize).map_or(&[][..], Vec::as_slice);
         let mut found = Vec::new();
-        for &(cast, _) in group.iter().filter(|(_, mask)| mask & bit != 0) {
-            found.extend_from_slice(within(&self.batches[cast as usize], wanted));
+        for share in group.iter().filter(|share| share.mask & bit != 0) {
+            found.extend_from_slice(within(&self.batches[share.cast as usize], wanted));
         }
         found.sort();
         found
@@ -106,24 +114,39 @@ pub(super) fn within<'a>(sorted: &'a [BatchId], range: &Range<BatchId>) -> &'a [
     &from_start[..from_start.partition_point(|&batch| batch < range.end)]
 }
 
-fn index_by_group(casts: &[Cast]) -> Vec<Vec<(u32, u64)>> {
+fn index_by_group(casts: &[Cast]) -> Vec<Vec<Share>> {
     let keys = casts.iter().filter_map(|cast| cast.last()).map(|span| span.end).max().unwrap_or(0);
-    let mut by_group: Vec<Vec<(u32, u64)>> = vec![Vec::new(); keys.div_ceil(TESTS_PER_GROUP) as usize];
+    // Counting first keeps the lists from growing, which would leave as much garbage behind as they hold.
+    let mut sizes = vec![0; keys.div_ceil(TESTS_PER_GROUP) as usize];
+    for cast in casts {
+        each_group(cast, |group, _| sizes[group] += 1);
+    }
+    let mut by_group: Vec<Vec<Share>> = sizes.into_iter().map(Vec::with_capacity).collect();
     for (position, cast) in (0..).zip(casts) {
-        for span in cast.iter() {
-            let mut key = span.start;
-            while key < span.end {
-                let offset = key % TESTS_PER_GROUP;
-                let length = (span.end - key).min(TESTS_PER_GROUP - offset);
-                let mask = (u64::MAX >> (TESTS_PER_GROUP - length)) << offset;
-                let group = &mut by_group[(key / TESTS_PER_GROUP) as usize];
-                match group.last_mut() {
-                    Some((last, bits)) if *last == position => *bits |= mask,
-                    _ => group.push((position, mask)),
-                }
-                key += length;
-            }
-        }
+        each_group(cast, |group, mask| by_group[group].push(Share { cast: position, mask }));
     }
     by_group
+}
+
+/// Visits each group in which a cast has any keys, with the mask of those keys.
+fn each_group(cast: &[Range<u32>], mut visit: impl FnMut(usize, u64)) {
+    let mut group = 0;
+    let mut mask = 0;
+    for span in cast {
+        let mut key = span.start;
+        while key < span.end {
+            let group_of_key = (key / TESTS_PER_GROUP) as usize;
+            if group_of_key != group && mask != 0 {
+                visit(group, std::mem::take(&mut mask));
+            }
+            group = group_of_key;
+            let offset = key % TESTS_PER_GROUP;
+            let length = (span.end - key).min(TESTS_PER_GROUP - offset);
+            mask |= (u64::MAX >> (TESTS_PER_GROUP - length)) << offset;
+            key += length;
+        }
+    }
+    if mask != 0 {
+        visit(group, mask);
+    }
 }

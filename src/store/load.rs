@@ -28,7 +28,9 @@ impl<T: Copy> FromIterator<(u32, T)> for ByKey<T> {
     fn from_iter<I: IntoIterator<Item = (u32, T)>>(pairs: I) -> Self {
         let mut slots = Vec::new();
         for (key, value) in pairs {
-            slots.resize(slots.len().max(key as usize + 1), None);
+            if slots.len() <= key as usize {
+                slots.resize(key as usize + 1, None);
+            }
             slots[key as usize] = Some(value);
         }
         Self(slots)
@@ -58,10 +60,14 @@ impl Store {
     /// time, so it must come from this store, and not from inside a transaction that may be rolled back.
     pub fn follow(&self, results: &mut Results) -> Result<History> {
         self.read(|store| {
-            *results = store.catch_up(std::mem::take(results))?;
-            let mut history = History { tests: store.tests()?, checkpoint: store.checkpoint()?, ..History::default() };
+            let mut history = History::default();
+            let runs = store.catch_up(results, || {
+                history.tests = store.tests()?;
+                history.checkpoint = store.checkpoint()?;
+                store.load_runs(&mut history)
+            })?;
             let tests = tests_by_key(&history);
-            let rows = store.load_batches(&mut history, results)?;
+            let rows = store.load_batches(&mut history, results, &runs)?;
             let batches = batches_by_key(&history);
             store.load_attempts(&mut history, results, &batches, &tests)?;
             add_passes(&mut history, results, &rows, &batches, &tests)?;
@@ -72,7 +78,8 @@ impl Store {
 
     /// Every test that was ever stored, with no attempts.
     pub fn tests(&self) -> Result<Vec<Test>> {
-        let mut tests = Vec::<Test>::new();
+        let count = self.value("SELECT count(*) FROM tests", [])?.unwrap_or(0);
+        let mut tests = Vec::<Test>::with_capacity(count);
         let mut aliases = Vec::<(u32, u32, String)>::new();
         self.each_row("SELECT id, name, file, alias_of, runner FROM tests ORDER BY id", [], |row| {
             match row.get(3)? {
@@ -133,9 +140,13 @@ impl Store {
         Ok(keys.into_iter().collect())
     }
 
-    /// Adds the runs and their batches to the history, and returns the row of each batch, in the history's order.
-    fn load_batches<'a>(&self, history: &mut History, results: &'a Results) -> Result<Vec<&'a BatchRow>> {
-        let runs = self.load_runs(history)?;
+    /// Adds the batches to the history, and returns the row of each batch, in the history's order.
+    fn load_batches<'a>(
+        &self,
+        history: &mut History,
+        results: &'a Results,
+        runs: &ByKey<LoadedRun>,
+    ) -> Result<Vec<&'a BatchRow>> {
         let sets = self.load_dimension_sets(history)?;
         let is_replayed: Vec<bool> = history.dimension_sets.iter().map(|set| set.contains_key(REPLAYED)).collect();
         history.variants = results.variants.iter().cloned().collect();

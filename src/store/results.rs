@@ -91,14 +91,25 @@ impl Results {
 }
 
 impl Store {
-    /// Adds what has been stored since `known` were read. If any older row has changed, it reads them all again.
-    pub(super) fn catch_up(&self, known: Results) -> Result<Results> {
+    /// Adds what has been stored since `results` were read. If any older row has changed, it reads them all again.
+    ///
+    /// Unpacking needs no connection, so the store answers the queries of `meanwhile` at the same time.
+    pub(super) fn catch_up<T>(&self, results: &mut Results, meanwhile: impl FnOnce() -> Result<T>) -> Result<T> {
         let rewrites = self.value("SELECT count FROM rewrites", [])?.ok_or(StoreError::Corrupt)?;
-        let is_current = known.rewrites == rewrites && !known.batches.is_empty();
-        let mut results = if is_current { known } else { Results { rewrites, ..self.packed_results()? } };
+        let mut packs = Vec::new();
+        if results.rewrites != rewrites || results.batches.is_empty() {
+            *results = Results { rewrites, ..Results::default() };
+            packs = self.packs()?;
+        }
+        let answer = rayon::in_place_scope(|scope| {
+            if !packs.is_empty() {
+                scope.spawn(|_| results.unpack(packs));
+            }
+            meanwhile()
+        })?;
         // A batch is stored together with its attempts, and its key is higher than any before it.
         results.extend(self.results_after(results.last_batch())?);
-        Ok(results)
+        Ok(answer)
     }
 
     /// Reads the batches whose keys are higher than this one, with their attempts.

@@ -19,17 +19,20 @@ fn version_after(last_batch: u32) -> u64 {
     u64::from(last_batch) << u32::BITS | PACK_VERSION
 }
 
-impl Store {
-    /// Reads the rows of the packs, up to the first pack that is missing or that this program cannot read.
-    pub(super) fn packed_results(&self) -> Result<Results> {
-        let mut results = Results::default();
-        let mut statement = self.db.prepare_cached("SELECT sealed FROM packs ORDER BY last_batch_id")?;
-        let mut rows = statement.query([])?;
-        while let Some(row) = rows.next()? {
-            let Some(pack) = unseal(row.get_ref(0)?.as_blob()?, version_after(results.last_batch())) else { break };
-            results.extend(pack);
+impl Results {
+    /// Adds the rows of the packs, up to the first pack that is missing or that this program cannot read.
+    pub(super) fn unpack(&mut self, packs: Vec<Vec<u8>>) {
+        for sealed in packs {
+            let Some(pack) = unseal(&sealed, version_after(self.last_batch())) else { break };
+            self.extend(pack);
         }
-        Ok(results)
+    }
+}
+
+impl Store {
+    /// Each pack as it is stored, oldest first.
+    pub(super) fn packs(&self) -> Result<Vec<Vec<u8>>> {
+        self.rows("SELECT sealed FROM packs ORDER BY last_batch_id", [], |row| row.get(0))
     }
 
     /// Packs the rows that are in no pack, if there are enough of them. Returns whether it did.
@@ -39,7 +42,9 @@ impl Store {
             return Ok(false);
         }
         self.transact(|| {
-            let last_packed = self.packed_results()?.last_batch();
+            let mut packed = Results::default();
+            packed.unpack(self.packs()?);
+            let last_packed = packed.last_batch();
             // This deletes only the packs that could not be read.
             self.execute("DELETE FROM packs WHERE last_batch_id > ?", [last_packed])?;
             let pack = self.results_after(last_packed)?;

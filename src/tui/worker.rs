@@ -12,7 +12,7 @@ use super::errands::{Errand, ErrandNews};
 use super::lazy::Lazy;
 use super::syncing::SyncEnd;
 use crate::analysis::{Analysis, News, Scope, Triage};
-use crate::app::{Desk, Home, LastLook, Owners, Results, Seen, news_since};
+use crate::app::{Desk, Home, LastLook, Owners, Results, Seen, analyse_again, news_since};
 use crate::model::TestId;
 use crate::pilot::{Comparison, Team, Truth};
 use crate::quarantine::Quarantine;
@@ -138,10 +138,7 @@ impl Worker {
                 let is_edited = self.snapshot.is_some() && self.desk.allowlist_revision() != self.allowlist_revision;
                 is_edited.then(|| self.refresh()).transpose()?.map(Reply::Loaded)
             }
-            Task::Poll => {
-                self.snapshot = None;
-                Some(Reply::Loaded(self.analyse()?))
-            }
+            Task::Poll => Some(Reply::Loaded(self.load()?)),
             Task::Read(read) => {
                 read(&self.desk);
                 Some(Reply::Fetched)
@@ -167,7 +164,7 @@ impl Worker {
                 self.desk.save()?;
                 self.results = Results::default();
                 self.snapshot = None;
-                self.analyse()?;
+                self.load()?;
                 let done = self.apply(change)?;
                 let said = format!("Saved the reports. {}", done.said);
                 Some(Reply::Changed(Done { said, ..done }, self.refresh()?))
@@ -185,27 +182,36 @@ impl Worker {
         self.changes.apply(change, &self.desk, &snapshot.analysis.history)
     }
 
+    /// Reads what has changed in the history, and brings the figures up to date.
+    fn load(&mut self) -> Result<Snapshot> {
+        let earlier = self.snapshot.take().map(|snapshot| snapshot.analysis);
+        if earlier.is_some() {
+            // The screen keeps its snapshot until the next is ready. The allocator would keep the one before that too.
+            mimalloc::collect(true);
+        }
+        self.revision = self.desk.revision()?;
+        let history = self.desk.follow(&mut self.results)?;
+        let look = *self.last_look.get_or_init(|| self.desk.last_look());
+        self.desk.remember_look(&history);
+        let owners = Arc::new(self.desk.owners(&history)?);
+        let analysis = match earlier {
+            Some(earlier) => analyse_again(&earlier, look, history),
+            None => self.desk.analyse_after(look, history, self.scope.clone()),
+        };
+        let analysis = Arc::new(analysis);
+        let whole = widen(&analysis);
+        self.add_peoples_work(analysis, whole, owners)
+    }
+
+    /// Analyses the loaded history under the present scope.
     fn analyse(&mut self) -> Result<Snapshot> {
-        let (history, whole, owners) = match self.snapshot.take() {
-            Some(old) => (old.analysis.history.clone(), Some(old.whole), old.owners),
-            None => {
-                self.revision = self.desk.revision()?;
-                let history = self.desk.follow(&mut self.results)?;
-                self.last_look.get_or_init(|| self.desk.last_look());
-                self.desk.remember_look(&history);
-                let owners = Arc::new(self.desk.owners(&history)?);
-                (history, None, owners)
-            }
+        let Some(Snapshot { analysis, whole, owners, .. }) = self.snapshot.take() else { return self.load() };
+        let analysis = if self.scope == Scope::everything() {
+            Arc::clone(&whole)
+        } else {
+            let look = self.last_look.get().copied().flatten();
+            Arc::new(self.desk.analyse_after(look, analysis.history.clone(), self.scope.clone()))
         };
-        let analysis = match &whole {
-            Some(whole) if self.scope == Scope::everything() => Arc::clone(whole),
-            _ => {
-                Arc::new(self.desk.analyse_after(self.last_look.get().copied().flatten(), history, self.scope.clone()))
-            }
-        };
-        let whole = whole.unwrap_or_else(|| widen(&analysis));
-        // The clusters are worked out here, so that the thread that draws finds them ready.
-        analysis.clusters();
         self.add_peoples_work(analysis, whole, owners)
     }
 
@@ -230,6 +236,8 @@ impl Worker {
         whole: Lazy<Arc<Analysis>>,
         owners: Arc<Owners>,
     ) -> Result<Snapshot> {
+        // The clusters are worked out here, so that the thread that draws finds them ready.
+        analysis.clusters();
         self.allowlist_revision = self.desk.allowlist_revision();
         let quarantine = self.desk.quarantine(&analysis.history.tests);
         // A filter must not hide the runs that decide whether a snooze or a fix holds.

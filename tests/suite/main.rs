@@ -69,6 +69,7 @@ mod sync;
 mod terminal;
 mod trends;
 mod triage;
+mod updates;
 mod upgrade;
 mod vendors;
 mod verdicts;

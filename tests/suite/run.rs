@@ -325,7 +325,7 @@ echo "<testsuite><testcase classname='shop.CartTest' name='adds'>$failure</testc
 
 #[test]
 fn a_later_gate_on_the_uploaded_folder_blocks_where_run_did() {
-    for (lines, code) in [("A B", 0), ("A late", 0), ("A exit3", 1), ("A !B late", 1)] {
+    for (lines, code) in [("A B", 0), ("A !B late\nA late", 0), ("A exit3", 1), ("A !B late\nA exit1", 1)] {
         let project = Project::new();
         project.quarantine("B");
         assert_eq!(project.run("", &[lines]).0, code, "{lines}");

@@ -15,6 +15,7 @@ use super::ledger::signatures_in;
 use super::scoped_runs::ScopedRuns;
 use crate::model::{Attempt, Batch, Execution, History, RunId, SignatureId, Status, TestId, VariantId};
 
+#[derive(Clone, Default)]
 pub struct Neighbours {
     /// For each run, the tests that failed in it and were not already failing on the default branch.
     new_failures: Vec<Vec<TestId>>,
@@ -33,21 +34,34 @@ impl Neighbours {
     /// This must keep to one thread. It can run under a lock that other rayon tasks wait for, and if it used rayon, its
     /// own thread could pick up one of those tasks and deadlock.
     pub fn survey(history: &History, scoped: &ScopedRuns, backdrop: &Backdrop, end: RunId) -> Self {
-        let runs = backdrop.run..end;
+        Self::default().with_runs(backdrop.run..end, history, scoped, backdrop)
+    }
+
+    /// The survey of a later history, which has the same runs before `first_changed`, and the same backdrop.
+    pub fn updated(&self, first_changed: RunId, history: &History, scoped: &ScopedRuns, backdrop: &Backdrop) -> Self {
+        let mut kept = self.clone();
+        kept.new_failures.truncate(first_changed.index());
+        kept.culprits.truncate(first_changed.index());
+        kept.by_signature.retain(|&(run, _), _| run < first_changed);
+        kept.failed_parents.retain(|&(_, run, _)| run < first_changed);
+        kept.with_runs(first_changed..RunId::END, history, scoped, backdrop)
+    }
+
+    /// Adds these runs to a survey that has those between the backdrop and them.
+    fn with_runs(mut self, runs: Range<RunId>, history: &History, scoped: &ScopedRuns, backdrop: &Backdrop) -> Self {
         let has_failed = |&test: &TestId| history.attempts_during(test, runs.clone()).iter().any(Attempt::failed);
         let failing: Vec<TestId> = history.test_ids().filter(has_failed).collect();
-        let mut neighbours = Self {
-            new_failures: vec![Vec::new(); history.runs.len()],
-            by_signature: HashMap::default(),
-            crowds: BTreeMap::new(),
-            failed_parents: find_failed_parents(history, &failing, runs.clone()),
-            culprits: vec![0; history.runs.len()],
-        };
+        self.new_failures.resize(history.runs.len(), Vec::new());
+        self.culprits.resize(history.runs.len(), 0);
+        self.failed_parents.extend(find_failed_parents(history, &failing, runs.clone()));
         for test in failing {
-            neighbours.add_failures(history, test, failures_of(history, scoped, test, backdrop, end));
+            let mut failures = failures_of(history, scoped, test, backdrop, runs.end);
+            failures.retain(|(execution, _)| execution.run >= runs.start);
+            self.add_failures(history, test, failures);
         }
-        neighbours.crowds = find_crowds(history, scoped, &neighbours.new_failures, runs, &mut backdrop.usual.clone());
-        neighbours
+        let mut usual = backdrop.usual.clone();
+        self.crowds = find_crowds(history, scoped, &self.new_failures, backdrop.run..runs.end, &mut usual);
+        self
     }
 
     fn add_failures(&mut self, history: &History, test: TestId, failures: Vec<(Execution, bool)>) {

@@ -88,26 +88,29 @@ pub fn join(history: &History, findings: &[&Finding], partition: &mut Partition)
     }
 }
 
-fn patterns<'a>(id: &'a str, strikes: &[Strike]) -> impl Iterator<Item = (Link<'a>, Pattern)> + use<'a> {
+fn patterns<'a>(id: &'a str, strikes: &[Strike]) -> Vec<(Link<'a>, Pattern)> {
     let scope = Some(scope(id)).filter(|scope| !scope.is_empty());
     let stem = Some(stem(id)).filter(|stem| stem.len() < id.len() && !stem.is_empty());
-    let mut jobs_by_link: HashMap<Link, Vec<JobKey>> = HashMap::default();
+    let all_jobs: Vec<JobKey> = strikes.chunk_by(|a, b| a.job == b.job).map(|of_job| of_job[0].job).collect();
+    let mut jobs_by_signature: HashMap<SignatureId, Vec<JobKey>> = HashMap::default();
     for strike in strikes {
-        let links = [
-            stem.map(Link::Parameters),
-            scope.zip(strike.signature).map(|(scope, signature)| Link::ScopeAndMessage(scope, signature)),
-            scope.map(Link::Scope),
-            strike.signature.map(Link::Message),
-        ];
-        for link in links.into_iter().flatten() {
-            let jobs = jobs_by_link.entry(link).or_default();
-            if jobs.last() != Some(&strike.job) {
-                jobs.push(strike.job);
-            }
+        if let Some(signature) = strike.signature {
+            jobs_by_signature.entry(signature).or_default().push(strike.job);
         }
     }
-    let failures = strikes.chunk_by(|a, b| a.job == b.job).count();
-    jobs_by_link.into_iter().map(move |(link, jobs)| (link, Pattern { jobs, failures }))
+    let mut patterns = Vec::new();
+    let mut add = |link: Option<Link<'a>>, jobs: &[JobKey]| {
+        if let Some(link) = link.filter(|_| !jobs.is_empty()) {
+            patterns.push((link, Pattern { jobs: jobs.to_vec(), failures: all_jobs.len() }));
+        }
+    };
+    add(stem.map(Link::Parameters), &all_jobs);
+    add(scope.map(Link::Scope), &all_jobs);
+    for (&signature, jobs) in &jobs_by_signature {
+        add(scope.map(|scope| Link::ScopeAndMessage(scope, signature)), jobs);
+        add(Some(Link::Message(signature)), jobs);
+    }
+    patterns
 }
 
 /// Tests that always fail are bound to fail in the same runs, so that says little. They are joined if they are
@@ -133,8 +136,9 @@ fn join_flakes(link: Link, circle: &Circle, partition: &mut Partition) {
                 partition.join(alike.members[0], other.1.members[0]);
             }
         }
-        for &job in &pattern.jobs {
-            met_in.entry(job).or_default().push(index);
+        // Most circles have one pattern, and nobody looks for the last.
+        if index + 1 < circle.len() {
+            pattern.jobs.iter().for_each(|&job| met_in.entry(job).or_default().push(index));
         }
     }
 }

@@ -1,5 +1,7 @@
 //! The failures for which a test needs attention, in the form in which they are compared with other tests'.
 
+use std::sync::Arc;
+
 use crate::analysis::account::{Account, Crowd, Episode, Explanation, Failure};
 use crate::analysis::scoped_runs::{CommitId, ScopedRuns};
 use crate::analysis::{Evidence, Verdict};
@@ -12,9 +14,9 @@ pub enum Symptom {
     /// The test used to pass, and has been red on the default branch since the onset.
     Onset(Onset),
     /// The test fails now and then. The strikes are in order.
-    Flakes(Vec<Strike>),
+    Flakes(Arc<[Strike]>),
     /// The test has never passed. The strikes are in order.
-    NoPass(Vec<Strike>),
+    NoPass(Arc<[Strike]>),
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -87,7 +89,7 @@ fn strikes<'a>(
     scoped: &ScopedRuns,
     evidence: impl Iterator<Item = &'a Evidence>,
     counts: impl Fn(&Failure, Explanation) -> bool,
-) -> Vec<Strike> {
+) -> Arc<[Strike]> {
     let mut strikes = Vec::new();
     for (_, failure, explanation) in
         evidence.flat_map(|of_variant| account.explained_failures(of_variant.variant, scoped.start()))
@@ -102,5 +104,5 @@ fn strikes<'a>(
         }
     }
     strikes.sort_unstable();
-    strikes
+    strikes.into()
 }

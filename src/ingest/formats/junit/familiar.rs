@@ -79,14 +79,20 @@ impl FamiliarCases {
     /// The case that `markup` starts with, if it is familiar and has no children.
     #[inline]
     pub fn recognise(&mut self, surroundings: Surroundings, markup: &[u8]) -> Option<Recognised> {
-        let read = |position| self.cases.get_index(position)?.1.read(surroundings, markup);
-        let (position, recognised) = match read(self.expected) {
-            Some(recognised) => (self.expected, recognised),
-            None => {
-                let position = self.cases.get_index_of(&self.hash(surroundings, likely_spelling(markup)?))?;
-                (position, read(position)?)
+        let expected = self.cases.get_index(self.expected);
+        match expected.and_then(|(_, familiar)| familiar.read(surroundings, markup)) {
+            Some(recognised) => {
+                self.expected += 1;
+                Some(recognised)
             }
-        };
+            None => self.look_up(surroundings, markup),
+        }
+    }
+
+    #[inline(never)]
+    fn look_up(&mut self, surroundings: Surroundings, markup: &[u8]) -> Option<Recognised> {
+        let (position, _, familiar) = self.cases.get_full(&self.hash(surroundings, likely_spelling(markup)?))?;
+        let recognised = familiar.read(surroundings, markup)?;
         self.expected = position + 1;
         Some(recognised)
     }
@@ -97,7 +103,7 @@ impl FamiliarCases {
 }
 
 impl Familiar {
-    #[inline]
+    #[inline(always)]
     fn read(&self, surroundings: Surroundings, markup: &[u8]) -> Option<Recognised> {
         if surroundings != self.surroundings {
             return None;
@@ -110,7 +116,7 @@ impl Familiar {
             [b'>', inside @ ..] => inside.trim_ascii_start().strip_prefix(END_TAG)?,
             _ => return None,
         };
-        let duration = number::seconds(str::from_utf8(time).ok()?);
+        let duration = number::usual_seconds(time).or_else(|| number::seconds(str::from_utf8(time).ok()?));
         Some(Recognised { meaning: self.meaning, duration, length: markup.len() - rest.len() })
     }
 }
