@@ -230,9 +230,11 @@ BEGIN INSERT INTO changes (kind, key) VALUES ('events', new.at); END;
 CREATE TABLE rewrites (count INTEGER NOT NULL) STRICT;
 INSERT INTO rewrites (count) VALUES (0);
 
--- The next two tables only save work. They are local and never merged, and emptying them changes no answer.
+-- The next three tables only save work. They are local and never merged, and emptying them changes no answer.
 -- A pack repeats the rows of `batches` and `attempts` that follow the pack before it, in a form that is quick to read.
 CREATE TABLE packs (last_batch_id INTEGER PRIMARY KEY, sealed BLOB NOT NULL) STRICT;
+-- At most one row: the same for the rows of `tests`, up to the newest that there was.
+CREATE TABLE test_packs (id INTEGER PRIMARY KEY, sealed BLOB NOT NULL) STRICT;
 -- At most one row: each failing test's account of the runs before the window.
 CREATE TABLE checkpoints (id INTEGER PRIMARY KEY, sealed BLOB NOT NULL) STRICT;
 
@@ -242,6 +244,7 @@ CREATE TRIGGER batch_deleted AFTER DELETE ON batches
 BEGIN UPDATE rewrites SET count = count + 1; DELETE FROM packs WHERE last_batch_id >= old.id; END;
 CREATE TRIGGER attempt_changed AFTER UPDATE ON attempts
 BEGIN UPDATE rewrites SET count = count + 1; DELETE FROM packs WHERE last_batch_id >= old.batch_id; END;
+CREATE TRIGGER test_rewritten AFTER UPDATE ON tests BEGIN DELETE FROM test_packs; END;
 CREATE TRIGGER failure_signed AFTER UPDATE OF signature_id ON failures
 BEGIN UPDATE rewrites SET count = count + 1; DELETE FROM packs; END;
 

@@ -1,6 +1,6 @@
 //! How often each test ran in the window. That is all there is to say of most tests, so it is counted for all at once.
 
-use rayon::prelude::*;
+use smallvec::SmallVec;
 
 use super::scoped_runs::ScopedRuns;
 use crate::model::{BatchId, Counts, History, Test, VariantId};
@@ -21,7 +21,7 @@ pub struct Attendance<'a> {
 pub struct CleanRecord {
     pub runs: usize,
     /// The number of executions in each variant in which the test ran.
-    pub executions: Vec<(VariantId, usize)>,
+    pub executions: SmallVec<(VariantId, usize), 1>,
     pub passes: usize,
 }
 
@@ -40,7 +40,7 @@ impl<'a> Attendance<'a> {
             history,
             scoped,
             runs: casts.count(shown.chunk_by(|&a, &b| history[a].run == history[b].run)),
-            executions: jobs_by_variant.into_par_iter().map(|jobs| casts.count(jobs)).collect(),
+            executions: casts.count_each(jobs_by_variant),
             first_tries: casts.count(shown.chunks(1)),
             experiments: casts.count([experiments.as_slice()]),
         }
@@ -53,7 +53,7 @@ impl<'a> Attendance<'a> {
 
     /// Whether the counts are enough for a finding. Some classic scores need two executions in a row, and with fewer a
     /// closer look costs little.
-    pub fn is_enough_for(&self, test: &Test) -> bool {
+    fn is_enough_for(&self, test: &Test) -> bool {
         self.executions.iter().any(|counts| counts.of(test.key) > 1) && self.is_only_in_counts(test)
     }
 

@@ -5,6 +5,7 @@ use std::cmp::Reverse;
 use super::classic::Classic;
 use super::cost::Pricing;
 use super::problems::Symptom;
+use super::ranking::was_skipped;
 use super::scoped_runs::by_variant;
 use super::{Account, Analysis, Cost, Evidence, Experiment, Finding, Reason, Verdict};
 use crate::model::{Batch, Execution, RunId, TestId, VariantId};
@@ -17,7 +18,7 @@ impl Analysis {
         let Past { executions, first_run, account, seen_verdict } = self.past_of(test);
         let recent = scoped.recent(&executions);
         let hunts = if scoped.has_experiments() { self.hunts(test) } else { Vec::new() };
-        if recent.is_empty() && hunts.is_empty() && !self.was_skipped(test) {
+        if recent.is_empty() && hunts.is_empty() && !was_skipped(history, scoped, test) {
             return None;
         }
         let mut runs_by_variant = vec![0; history.variants.len()];

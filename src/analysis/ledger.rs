@@ -146,9 +146,9 @@ impl<'a> Ledger<'a> {
         for execution in failed() {
             let signatures = signatures_in(self.history, test, execution);
             let alone = || self.history.reruns_in(test, execution, Rerun::Alone);
-            let passed_alone = alone().any(|attempt| attempt.status == Status::Pass);
+            let passed_alone = execution.passed() && alone().any(|attempt| attempt.status == Status::Pass);
             // Tries count against a failure where all of them failed, and these ended in a pass.
-            let forgiven_tries = alone().filter(|attempt| passed_alone && attempt.failed()).count();
+            let forgiven_tries = if passed_alone { alone().filter(|attempt| attempt.failed()).count() } else { 0 };
             result.failed.push(Failure {
                 run: execution.run,
                 variant: execution.variant,

@@ -55,6 +55,7 @@ pub use self::incidents::Incident;
 pub use self::ledger::{Ledger, Survey};
 pub use self::neighbours::first_attempt;
 pub use self::problems::{Problem, ProblemKey, Title};
+use self::ranking::RollCall;
 pub use self::reason::Reason;
 pub use self::relief::Relief;
 pub use self::rules::{AlertRules, CostRules, DetectorRules, Rules};
@@ -115,10 +116,11 @@ impl Analysis {
         let first_unseen = since.map(|since| triage::first_run_after(&history, since));
         let scoped = ScopedRuns::new(&history, &scope, rules.default_branch.as_deref());
         let carryover = earlier.and_then(|earlier| Carryover::find(earlier, &history, &scoped, first_unseen));
-        let survey = match &carryover {
+        let survey = || match &carryover {
             Some(carryover) => carryover.earlier.survey.updated(carryover.first_changed, &history, &scoped),
             None => Survey::new(&history, &scoped),
         };
+        let (survey, roll_call) = rayon::join(survey, || RollCall::take(&history, &scoped));
         let mut analysis = Self {
             history,
             scope,
@@ -137,7 +139,7 @@ impl Analysis {
             assessed: OnceLock::new(),
             hindcasts: Hindcasts::default(),
         };
-        analysis.findings = analysis.rank(carryover.as_ref());
+        analysis.findings = analysis.rank(roll_call, carryover.as_ref());
         analysis.rank_problems();
         analysis.incidents = analysis.find_incidents();
         analysis.ranks = vec![None; analysis.history.tests.len()];

@@ -9,21 +9,51 @@ use super::carryover::Carryover;
 use super::classic::Classic;
 use super::cost::Pricing;
 use super::problems::Symptom;
+use super::scoped_runs::ScopedRuns;
 use super::{Analysis, Cost, Evidence, Finding, Verdict};
-use crate::model::TestId;
+use crate::model::{History, TestId};
+
+/// The tests of the window, sorted by whether counts are enough for their findings.
+pub(super) struct RollCall {
+    /// Each test in the order of their ids, with the position of its clean record if it has one.
+    tests: Vec<(TestId, Option<usize>)>,
+    /// Tests with neighbouring ids nearly always have the same clean record, so they share one of these.
+    clean_records: Vec<CleanRecord>,
+}
+
+impl RollCall {
+    pub fn take(history: &History, scoped: &ScopedRuns) -> Self {
+        let attendance = Attendance::count(history, scoped);
+        let mut present: Vec<TestId> = history.test_ids().collect();
+        present.retain(|&test| !attendance.was_absent(&history[test]) || was_skipped(history, scoped, test));
+        present.sort_by_key(|&test| &history[test].id);
+
+        let mut clean_records: Vec<CleanRecord> = Vec::new();
+        let position_of = |test: TestId| {
+            let position = attendance.clean_record(&history[test]).map(|record| {
+                if clean_records.last() != Some(&record) {
+                    clean_records.push(record);
+                }
+                clean_records.len() - 1
+            });
+            (test, position)
+        };
+        Self { tests: present.into_iter().map(position_of).collect(), clean_records }
+    }
+}
+
+pub(super) fn was_skipped(history: &History, scoped: &ScopedRuns, test: TestId) -> bool {
+    history[test].last_skip.is_some_and(|batch| scoped.shows(&history[batch]))
+}
 
 impl Analysis {
     /// The findings that stand out come first, with the costliest at the top. The rest follow in the order of their ids.
-    pub(super) fn rank(&self, carryover: Option<&Carryover>) -> Vec<Finding> {
+    pub(super) fn rank(&self, roll_call: RollCall, carryover: Option<&Carryover>) -> Vec<Finding> {
         let history = &*self.history;
         let pricing = Pricing::new(self.ledger(), &self.rules.cost);
-        let attendance = Attendance::count(history, &self.scoped);
-        let mut tests: Vec<TestId> = history.test_ids().collect();
-        tests.retain(|&test| !attendance.was_absent(&history[test]) || self.was_skipped(test));
-        tests.sort_by_key(|&test| &history[test].id);
-
-        let needs_a_look = |test: &TestId| !attendance.is_enough_for(&history[*test]);
-        let doubtful: Vec<TestId> = tests.iter().copied().filter(needs_a_look).collect();
+        let RollCall { tests, clean_records } = roll_call;
+        let doubtful: Vec<TestId> =
+            tests.iter().filter(|(_, record)| record.is_none()).map(|&(test, _)| test).collect();
         let carried_over = |test| carryover?.finding(history, test);
         let conclude = |test| carried_over(test).or_else(|| self.examine(test, &pricing));
         let mut examined: Vec<Finding> = doubtful.into_par_iter().filter_map(conclude).collect();
@@ -31,29 +61,22 @@ impl Analysis {
         findings.extend(examined.extract_if(.., |finding| finding.stands_out()));
         findings.sort_by(costliest_first);
 
-        // Tests with neighbouring ids nearly always have the same clean record, so they share one finding.
+        let clean_findings: Vec<Finding> = clean_records.iter().map(|record| self.clean_finding(record)).collect();
         let mut examined = examined.into_iter().peekable();
-        let mut previous: Option<(CleanRecord, Finding)> = None;
-        for test in tests {
-            let Some(record) = attendance.clean_record(&history[test]) else {
-                findings.extend(examined.next_if(|finding| finding.test == test));
-                continue;
-            };
-            previous.take_if(|(other, _)| *other != record);
-            let (_, alike) = previous.get_or_insert_with(|| (record.clone(), self.clean_finding(test, &record)));
-            findings.push(Finding { test, ..alike.clone() });
+        for (test, record) in tests {
+            match record {
+                Some(position) => findings.push(Finding { test, ..clean_findings[position].clone() }),
+                None => findings.extend(examined.next_if(|finding| finding.test == test)),
+            }
         }
         findings
     }
 
-    pub(super) fn was_skipped(&self, test: TestId) -> bool {
-        self.history[test].last_skip.is_some_and(|batch| self.scoped.shows(&self.history[batch]))
-    }
-
-    /// What [`Self::examine`] would find of a test that only passed, without a look at each execution.
-    fn clean_finding(&self, test: TestId, record: &CleanRecord) -> Finding {
+    /// What [`Self::examine`] would find of a test that only passed, without a look at each execution. The caller
+    /// fills in the test.
+    fn clean_finding(&self, record: &CleanRecord) -> Finding {
         Finding {
-            test,
+            test: TestId::END,
             verdict: Verdict::Stable,
             evidence: record.executions.iter().map(|&(variant, runs)| Evidence::clean(variant, runs)).collect(),
             runs: record.runs,

@@ -41,10 +41,12 @@ impl Relief {
                 splits.push(Self { since, before, after });
             }
         }
-        let gain = |split: &Self| split.before.log_likelihood() + split.after.log_likelihood() - whole.log_likelihood();
+        let as_one_rate = whole.log_likelihood();
+        let gain = |split: &Self| split.before.log_likelihood() + split.after.log_likelihood() - as_one_rate;
         let falls =
             splits.into_iter().filter(|split| split.after.value() <= split.before.value().map(|old| old * MOST_LEFT));
-        falls.max_by(|a, b| gain(a).total_cmp(&gain(b))).filter(|best| gain(best) >= least_gain)
+        let (best_gain, best) = falls.map(|split| (gain(&split), split)).max_by(|(a, _), (b, _)| a.total_cmp(b))?;
+        (best_gain >= least_gain).then_some(best)
     }
 
     /// The rate to expect from now on. It is never zero, because the test has not been shown to be healed.

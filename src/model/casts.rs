@@ -60,7 +60,24 @@ impl Casts {
 
     /// Counts the sets of batches that have each test in any of their casts.
     pub fn count<'a>(&self, sets: impl IntoIterator<Item = &'a [BatchId]>) -> Counts {
-        let repeats = self.distinct(sets);
+        self.count_repeats(&self.distinct(sets))
+    }
+
+    /// Like [`Self::count`], for each of several lists of sets. The variants of a matrix mostly run the same tests, so a
+    /// list that comes to the same as the one before is not counted again.
+    pub fn count_each(&self, lists: Vec<Vec<&[BatchId]>>) -> Vec<Counts> {
+        let mut all: Vec<Counts> = Vec::new();
+        let mut previous = HashMap::default();
+        for sets in lists {
+            let repeats = self.distinct(sets);
+            let known = all.last().filter(|_| repeats == previous).cloned();
+            all.push(known.unwrap_or_else(|| self.count_repeats(&repeats)));
+            previous = repeats;
+        }
+        all
+    }
+
+    fn count_repeats(&self, repeats: &HashMap<Vec<u32>, u32>) -> Counts {
         if repeats.is_empty() {
             return Counts::default();
         }
@@ -68,7 +85,7 @@ impl Casts {
         let mut counts = vec![0; keys];
         // A test that is in two casts of one set counts once, so each key remembers the last set that counted it.
         let mut counted_by = vec![0_u32; keys];
-        for (set, (casts, &times)) in (1..).zip(&repeats) {
+        for (set, (casts, &times)) in (1..).zip(repeats) {
             for span in casts.iter().flat_map(|&cast| self.casts[cast as usize].iter()) {
                 let span = span.start as usize..span.end as usize;
                 for (count, last) in counts[span.clone()].iter_mut().zip(&mut counted_by[span]) {
@@ -99,7 +116,7 @@ impl Casts {
 }
 
 /// A number for each test's key in the store.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Counts(Vec<u32>);
 
 impl Counts {

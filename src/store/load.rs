@@ -8,7 +8,7 @@ use super::results::{BatchRow, Results};
 use super::{Result, Store, StoreError, spans};
 use crate::model::{
     Attempt, Batch, BatchId, Casts, Cause, FailureRef, History, Millis, Passes, REPLAYED, Run, RunId, SignatureId,
-    SignatureTitle, StoredRun, Test, TestId, VariantId, put_in_order, spell_out_commits,
+    SignatureTitle, StoredRun, TestId, VariantId, put_in_order, spell_out_commits,
 };
 
 /// Finds things in a history by their keys in the store.
@@ -19,6 +19,13 @@ impl<T: Copy> ByKey<T> {
         *self.0.get(key as usize)?
     }
 
+    fn insert(&mut self, key: u32, value: T) {
+        if self.0.len() <= key as usize {
+            self.0.resize(key as usize + 1, None);
+        }
+        self.0[key as usize] = Some(value);
+    }
+
     pub fn require(&self, key: u32) -> Result<T> {
         self.get(key).ok_or(StoreError::Corrupt)
     }
@@ -26,14 +33,9 @@ impl<T: Copy> ByKey<T> {
 
 impl<T: Copy> FromIterator<(u32, T)> for ByKey<T> {
     fn from_iter<I: IntoIterator<Item = (u32, T)>>(pairs: I) -> Self {
-        let mut slots = Vec::new();
-        for (key, value) in pairs {
-            if slots.len() <= key as usize {
-                slots.resize(key as usize + 1, None);
-            }
-            slots[key as usize] = Some(value);
-        }
-        Self(slots)
+        let mut by_key = Self(Vec::new());
+        pairs.into_iter().for_each(|(key, value)| by_key.insert(key, value));
+        by_key
     }
 }
 
@@ -42,7 +44,11 @@ pub(super) fn batches_by_key(history: &History) -> ByKey<BatchId> {
 }
 
 pub(super) fn tests_by_key(history: &History) -> ByKey<TestId> {
-    history.test_ids().flat_map(|test| history[test].keys().map(move |key| (key, test))).collect()
+    let mut tests = ByKey(Vec::with_capacity(history.tests.len() + 1));
+    for test in history.test_ids() {
+        history[test].keys().for_each(|key| tests.insert(key, test));
+    }
+    tests
 }
 
 #[derive(Clone, Copy)]
@@ -74,31 +80,6 @@ impl Store {
             add_skips(&mut history, results, &rows, &tests)?;
             Ok(history)
         })
-    }
-
-    /// Every test that was ever stored, with no attempts.
-    pub fn tests(&self) -> Result<Vec<Test>> {
-        let count = self.value("SELECT count(*) FROM tests", [])?.unwrap_or(0);
-        let mut tests = Vec::<Test>::with_capacity(count);
-        let mut aliases = Vec::<(u32, u32, String)>::new();
-        self.each_row("SELECT id, name, file, alias_of, runner FROM tests ORDER BY id", [], |row| {
-            match row.get(3)? {
-                Some(target) => aliases.push((target, row.get(0)?, row.get(1)?)),
-                None => tests.push(Test {
-                    key: row.get(0)?,
-                    id: row.get(1)?,
-                    file: row.get(2)?,
-                    runner: row.get(4)?,
-                    ..Test::default()
-                }),
-            }
-            Ok(())
-        })?;
-        for (target, key, id) in aliases {
-            let index = tests.binary_search_by_key(&target, |test| test.key).map_err(|_| StoreError::Corrupt)?;
-            tests[index].former.push((key, id));
-        }
-        Ok(tests)
     }
 
     /// Adds the runs to the history, oldest first.

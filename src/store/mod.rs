@@ -29,6 +29,7 @@ mod runners;
 mod shortcuts;
 mod signing;
 mod spans;
+mod test_list;
 mod triage;
 mod upgrade;
 mod upkeep;

@@ -56,6 +56,7 @@ impl Store {
                     params![pack.last_batch(), sealed],
                 )?;
             }
+            self.pack_tests()?;
             Ok(true)
         })
     }

@@ -187,6 +187,7 @@ impl Worker {
         let earlier = self.snapshot.take().map(|snapshot| snapshot.analysis);
         if earlier.is_some() {
             // The screen keeps its snapshot until the next is ready. The allocator would keep the one before that too.
+            rayon::broadcast(|_| mimalloc::collect(true));
             mimalloc::collect(true);
         }
         self.revision = self.desk.revision()?;

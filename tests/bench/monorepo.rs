@@ -3,7 +3,7 @@
 use flakedesk::app::Desk;
 use flakedesk::model::Period;
 
-use crate::histories::Shape;
+use crate::histories::{END, Shape};
 use crate::screen::Screen;
 use crate::{flakedesk, reports, scratch_folder, workload};
 
@@ -59,7 +59,11 @@ pub fn compare() {
     let open = || Screen::open(Desk::open(&db, Default::default()).unwrap(), Default::default(), 160, 48);
     let mut screen = measure("open the workbench", open);
     for run in 0..NEW_RUNS {
-        flakedesk(folder, &format!("ingest new.xml --run new-{run} --branch main --variant variant-0"));
+        let start = END + Period(Period::HOUR.0 * (1 + run as i64));
+        flakedesk(
+            folder,
+            &format!("ingest new.xml --run new-{run} --branch main --variant variant-0 --started-at {start}"),
+        );
         measure("a new run arrives", || assert!(screen.poll().text().contains("1 new run arrived")));
     }
     measure("open the Pilot", || screen.press("5").buffer());

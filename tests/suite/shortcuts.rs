@@ -175,7 +175,7 @@ fn assert_same_answers_after(sandbox: &Sandbox, sql: &str) {
 
 #[test]
 fn packs_and_checkpoints_follow_every_change_to_a_history() {
-    const WITHOUT_SHORTCUTS: &str = "DELETE FROM packs; DELETE FROM checkpoints";
+    const WITHOUT_SHORTCUTS: &str = "DELETE FROM packs; DELETE FROM test_packs; DELETE FROM checkpoints";
     let sandbox = Sandbox::new();
     let script = Script::default().many(3, "t", &"..xr.sy.R.".repeat(40)).on("linux", "u", &".x.".repeat(130));
     let table = script.csv();
@@ -195,4 +195,14 @@ fn packs_and_checkpoints_follow_every_change_to_a_history() {
         assert_same_answers_after(&sandbox, WITHOUT_SHORTCUTS);
     }
     assert_eq!(count(&sandbox, "packs"), 1);
+}
+
+#[test]
+fn the_pack_of_tests_follows_a_rename() {
+    let sandbox = Sandbox::new();
+    let script = Script::default().test("old", &"x".repeat(300)).test("new", &(" ".repeat(300) + "."));
+    sandbox.write("t.csv", script.csv()).ok("ingest t.csv");
+    assert_eq!(count(&sandbox, "test_packs"), 1);
+    sandbox.ok("alias old new");
+    assert_eq!(sandbox.json("show new --window all")["runs"], 301);
 }
