@@ -186,9 +186,7 @@ impl Worker {
     fn load(&mut self) -> Result<Snapshot> {
         let earlier = self.snapshot.take().map(|snapshot| snapshot.analysis);
         if earlier.is_some() {
-            // The screen keeps its snapshot until the next is ready. The allocator would keep the one before that too.
-            rayon::broadcast(|_| mimalloc::collect(true));
-            mimalloc::collect(true);
+            return_free_memory();
         }
         self.revision = self.desk.revision()?;
         let history = self.desk.follow(&mut self.results)?;
@@ -275,4 +273,12 @@ fn widen(analysis: &Arc<Analysis>) -> Lazy<Arc<Analysis>> {
     let history = analysis.history.clone();
     let rules = analysis.rules.clone();
     Lazy::new(move || Arc::new(Analysis::new(history, Scope::everything(), rules)))
+}
+
+/// Makes the allocator give back what is free, now and from now on. The screen keeps its snapshot until the next one is
+/// ready, and the remains of a third would add a quarter to the peak.
+fn return_free_memory() {
+    mimalloc::option_set(mimalloc::sys::mi_option_purge_delay, 0);
+    rayon::broadcast(|_| mimalloc::collect(true));
+    mimalloc::collect(true);
 }

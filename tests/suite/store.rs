@@ -155,6 +155,34 @@ fn assert_read_only(sandbox: &Sandbox, history: &[u8], test: &str, readings: &[(
     assert_has(&run("backlog"), "check the permissions");
 }
 
+/// Like the fixture of format 1, this one is never made again. Its packs and its checkpoint may be of an older version.
+#[test]
+fn a_history_of_format_2_opens_whole() {
+    let sandbox = Sandbox::new();
+    sandbox.write(".flakedesk/history.db", stored_history("format-2"));
+
+    let rows = sandbox.rows("run_id variant attempt test_id status duration_ms message");
+    assert_eq!(rows.len(), 1152);
+    for row in [
+        "290 linux 1 Cart::checkout fail 300 TimeoutError: the broker did not answer",
+        "290 linux 2 Cart::checkout pass 200 -",
+        "299 macos 1 Cart::total pass 200 -",
+    ] {
+        assert_has(&rows.join("\n"), row);
+    }
+    assert_eq!(sandbox.json("show Cart::checkout")["verdict"], "flaky");
+    for (command, expected) in [
+        ("runs", "pruned"),
+        ("label export", "Cart::checkout,flaky,races with the broker,lead"),
+        ("triage Cart::checkout", "the broker starts late"),
+        ("pilot report", "acme (running)"),
+        ("event list", "CI image upgraded"),
+        ("alias Cart::sum --undo", "Cart::sum"),
+    ] {
+        assert_has(&sandbox.ok(command), expected);
+    }
+}
+
 /// The fixture stands for users' files, so it is never made again. A new format gets one of its own.
 #[test]
 fn a_history_of_format_1_opens_whole() {

@@ -135,8 +135,8 @@ impl Analysis {
 
     /// What each of a test's executions says about its level, and the runs in which it was fixed.
     fn explain_runs(&self, finding: &Finding, markers: &[Marker]) -> (TestSamples, Vec<RunId>) {
-        let executions = self.scoped.executions(&self.history, finding.test);
-        let account = self.ledger().account(finding.test, &executions);
+        let executions = self.executions(finding.test);
+        let account = self.ledger().account_of_window(finding.test);
         let mut failures = HashMap::default();
         for episode in &account.episodes {
             let is_at_marker = self.began_at_marker(episode, markers);
@@ -155,7 +155,7 @@ impl Analysis {
         }
         // Branches from before a regression go on passing, and would blur its date.
         let tells = |run: RunId| finding.verdict != Verdict::Regression || self.scoped.line(run) == Line::Default;
-        let telling = self.scoped.recent(&executions).iter().filter(|execution| tells(execution.run));
+        let telling = executions.iter().filter(|execution| tells(execution.run));
         let sample = |execution: &Execution| {
             let sample = if execution.failed() { *failures.get(&execution.job())? } else { Sample::Clean };
             Some((execution.run, sample))
