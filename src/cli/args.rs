@@ -84,9 +84,7 @@ pub enum Format {
     Prometheus,
 }
 
-// Only the arguments of the chosen command are built, which saves a millisecond at every start.
 #[derive(Subcommand)]
-#[command(defer = true)]
 pub enum Command {
     /// Open the workbench on the built-in demo history (--db FILE keeps it)
     #[command(after_help = "Example:\n  flakedesk demo --db demo.db")]
